@@ -38,39 +38,6 @@ static rvvk_status f16_chain_portable(size_t rows, size_t channels, const rvvk_f
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=1
-RVVK_ZVFH static rvvk_status f16_chain_lmul4_unroll1(size_t rows, size_t channels,
-    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  if (rows == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status = rvvk_check_rows(rows, channels, channels, !x || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  enum { BLOCK = 1024 };
-  rvvk_f16 block[BLOCK];
-  for (size_t row = 0, height; row < rows && channels > 0; row += height) {
-    height = RVVK_MIN(rows - row, RVVK_MAX(BLOCK / channels, 1));
-    for (size_t channel = 0; channel < channels; channel += BLOCK) {
-      const size_t width = RVVK_MIN(channels - channel, BLOCK);
-      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
-      const rvvk_f16 *from = x + place.index;
-      const size_t count = height * width;
-      for (size_t done = 0, vl; done < count; done += vl) {
-        vl = __riscv_vsetvl_e16m4(count - done);
-        __riscv_vse16_v_f16m4((_Float16 *)(block + done),
-            __riscv_vle16_v_f16m4((const _Float16 *)(from + done), vl), vl);
-      }
-      rvvk_f16_finish(post, block, height, width, y + row * channels + channel, channels, &place);
-    }
-  }
-  return RVVK_OK;
-}
-
 // lmul=8, unroll=1
 RVVK_ZVFH static rvvk_status f16_chain_lmul8_unroll1(size_t rows, size_t channels,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post) {
@@ -120,7 +87,7 @@ rvvk_status rvvk_f16_chain(size_t rows, size_t channels, const rvvk_f16 *x, rvvk
       const rvvk_postops *post);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_chain_first_call, f16_chain_portable,
-    f16_chain_lmul4_unroll1,  // spacemit-k1
+    f16_chain_lmul8_unroll1,  // spacemit-k1
     f16_chain_lmul8_unroll1,  // spacemit-k3
     f16_chain_lmul8_unroll1,  // sifive-x280
     f16_chain_lmul8_unroll1,  // generic

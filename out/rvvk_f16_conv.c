@@ -97,52 +97,6 @@ RVVK_ZVFH static rvvk_status f16_conv_pack_lmul4(const rvvk_convolution *conv,
   return RVVK_OK;
 }
 
-// lmul=2
-RVVK_ZVFH static rvvk_status f16_conv_pack_lmul2(const rvvk_convolution *conv,
-    const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
-  const rvvk_status status = rvvk_check_convolution(conv);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  const size_t inputs = conv->in_channels / conv->groups, taps =
-      conv->height.kernel * conv->width.kernel;
-  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
-      __riscv_vsetvlmax_e16m4();
-  if (packed == NULL || (weights == NULL && n * k > 0)) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const rvvk_packing *packing = &RVVK_F16_WEIGHTS;
-  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
-  const bool taps_first = conv->layout == RVVK_NHWC;
-  const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
-  for (size_t group = 0; group < conv->groups && n > 0; group++) {
-    char *own = (char *)packed + group * rvvk_packed_size(packing, n, k);
-    rvvk_begin_packing(own, packing, n, k, &header);
-    rvvk_f16 *biases = (void *)(own + rvvk_section_offset(packing, n, RVVK_FLOAT_BIAS));
-    rvvk_f16 *panels = (void *)(own + rvvk_panels_offset(packing, n));
-    for (size_t first = 0; first < n; first += panel) {
-      const size_t width = RVVK_MIN(panel, n - first);
-      for (size_t j = 0, channel = group * n + first; j < width; j++, channel++) {
-        biases[first + j] = bias ? bias[channel] : 0;
-        for (size_t tap = 0; tap < taps && inputs > 0; tap++) {
-          const rvvk_f16 *in = weights + channel * k + tap * tap_step;
-          rvvk_f16 *out = panels + first * k + tap * inputs * width + j;
-          for (size_t i = 0, vl; i < inputs; i += vl) {
-            vl = __riscv_vsetvl_e16m2(inputs - i);
-            const vfloat16m2_t x = in_step == 1 ?
-                __riscv_vle16_v_f16m2((const _Float16 *)(in + i * in_step), vl) :
-                __riscv_vlse16_v_f16m2((const _Float16 *)(in + i * in_step),
-                (ptrdiff_t)(in_step * sizeof(rvvk_f16)), vl);
-            __riscv_vsse16_v_f16m2((_Float16 *)(out + i * width),
-                (ptrdiff_t)(width * sizeof(rvvk_f16)), x, vl);
-          }
-        }
-      }
-    }
-  }
-  return RVVK_OK;
-}
-
 // lmul=1
 RVVK_ZVFH static rvvk_status f16_conv_pack_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
@@ -207,9 +161,9 @@ rvvk_status rvvk_f16_conv_pack(const rvvk_convolution *conv, const rvvk_f16 *wei
     f16_conv_pack_first_call, f16_conv_pack_portable,
     f16_conv_pack_lmul4,  // spacemit-k1
     f16_conv_pack_lmul4,  // spacemit-k3
-    f16_conv_pack_lmul2,  // sifive-x280
+    f16_conv_pack_lmul4,  // sifive-x280
     f16_conv_pack_lmul1,  // generic
-    f16_conv_pack_lmul2,  // k230
+    f16_conv_pack_lmul4,  // k230
     f16_conv_pack_lmul1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](conv, weights, bias, packed);

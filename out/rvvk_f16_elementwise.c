@@ -160,63 +160,6 @@ RVVK_ZVFH static void f16_relu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=4
-// Worst error seen: 0.50 ULP at -0x1p-14.
-RVVK_ZVFH static void f16_relu_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_relu_vector_in_floats(n, x, y, alpha);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
-    vfloat16m4_t vx_3 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 3 * vl), vl);
-    vbool4_t negative_0 = __riscv_vmflt_vf_f16m4_b4(vx_0, (_Float16)0.0f, vl);
-    vbool4_t negative_1 = __riscv_vmflt_vf_f16m4_b4(vx_1, (_Float16)0.0f, vl);
-    vbool4_t negative_2 = __riscv_vmflt_vf_f16m4_b4(vx_2, (_Float16)0.0f, vl);
-    vbool4_t negative_3 = __riscv_vmflt_vf_f16m4_b4(vx_3, (_Float16)0.0f, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmax_vf_f16m4_mu(negative_0, vx_0, vx_0, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmax_vf_f16m4_mu(negative_1, vx_1, vx_1, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vfloat16m4_t vy_2 = __riscv_vfmax_vf_f16m4_mu(negative_2, vx_2, vx_2, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vfloat16m4_t vy_3 = __riscv_vfmax_vf_f16m4_mu(negative_3, vx_3, vx_3, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vy_0 = __riscv_vfmul_vf_f16m4_mu(negative_0, vy_0, vy_0, (_Float16)alpha, vl);
-    vy_1 = __riscv_vfmul_vf_f16m4_mu(negative_1, vy_1, vy_1, (_Float16)alpha, vl);
-    vy_2 = __riscv_vfmul_vf_f16m4_mu(negative_2, vy_2, vy_2, (_Float16)alpha, vl);
-    vy_3 = __riscv_vfmul_vf_f16m4_mu(negative_3, vy_3, vy_3, (_Float16)alpha, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vbool4_t negative = __riscv_vmflt_vf_f16m4_b4(vx, (_Float16)0.0f, vl);
-    vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(negative, vx, vx, (_Float16)alpha == 0 ?
-        (_Float16)0.0f : (_Float16)-INFINITY, vl);
-    vy = __riscv_vfmul_vf_f16m4_mu(negative, vy, vy, (_Float16)alpha, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f16_relu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 64) {
     f16_relu_lmul2_unroll1(n, x, y, alpha);
@@ -245,7 +188,7 @@ static void f16_relu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 
   if (n <= 64) {
     f16_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
-    f16_relu_lmul4_unroll4(n, x, y, alpha);
+    f16_relu_lmul8_unroll2(n, x, y, alpha);
   }
 }
 
@@ -571,20 +514,6 @@ RVVK_ZVFH static void f16_abs_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=1
-RVVK_ZVFH static void f16_abs_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t vy = __riscv_vfabs_v_f16m8(vx, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_abs_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -633,14 +562,6 @@ static void f16_abs_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_abs_lmul4_unroll1(n, x, y);
   } else {
-    f16_abs_lmul8_unroll1(n, x, y);
-  }
-}
-
-static void f16_abs_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_abs_lmul4_unroll1(n, x, y);
-  } else {
     f16_abs_lmul8_unroll2(n, x, y);
   }
 }
@@ -670,7 +591,7 @@ void rvvk_f16_abs(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_abs_for_spacemit_k3,  // spacemit-k3
     f16_abs_for_sifive_x280,  // sifive-x280
     f16_abs_for_spacemit_k1,  // generic
-    f16_abs_for_k230,  // k230
+    f16_abs_for_sifive_x280,  // k230
     f16_abs_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
@@ -690,18 +611,24 @@ static void f16_sqrt_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sqrt_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
     vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
+    vfloat16m4_t vx_3 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 3 * vl), vl);
     vfloat16m4_t vy_0 = __riscv_vfsqrt_v_f16m4(vx_0, vl);
     vfloat16m4_t vy_1 = __riscv_vfsqrt_v_f16m4(vx_1, vl);
+    vfloat16m4_t vy_2 = __riscv_vfsqrt_v_f16m4(vx_2, vl);
+    vfloat16m4_t vy_3 = __riscv_vfsqrt_v_f16m4(vx_3, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), vy_3, vl);
 
     x += step;
     y += step;
@@ -748,185 +675,9 @@ RVVK_ZVFH static void f16_sqrt_lmul1_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=4
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t vx_2 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 2 * vl), vl);
-    vfloat16m4_t vx_3 = __riscv_vle16_v_f16m4((const _Float16 *)(x + 3 * vl), vl);
-    vfloat16m4_t vy_0 = __riscv_vfsqrt_v_f16m4(vx_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfsqrt_v_f16m4(vx_1, vl);
-    vfloat16m4_t vy_2 = __riscv_vfsqrt_v_f16m4(vx_2, vl);
-    vfloat16m4_t vy_3 = __riscv_vfsqrt_v_f16m4(vx_3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), vy_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vy = __riscv_vfsqrt_v_f16m4(vx, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t vy = __riscv_vfsqrt_v_f16m8(vx, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vy = __riscv_vfsqrt_v_f16m4(vx, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vy = __riscv_vfsqrt_v_f16m1(vx, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t vx_0 = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vx_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t vy_0 = __riscv_vfsqrt_v_f16m2(vx_0, vl);
-    vfloat16m2_t vy_1 = __riscv_vfsqrt_v_f16m2(vx_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t vy = __riscv_vfsqrt_v_f16m2(vx, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=4
-// Worst error seen: 0.50 ULP at 0x1.ffcp+15.
-RVVK_ZVFH static void f16_sqrt_lmul1_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    vfloat16m1_t vx_2 = __riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl);
-    vfloat16m1_t vx_3 = __riscv_vle16_v_f16m1((const _Float16 *)(x + 3 * vl), vl);
-    vfloat16m1_t vy_0 = __riscv_vfsqrt_v_f16m1(vx_0, vl);
-    vfloat16m1_t vy_1 = __riscv_vfsqrt_v_f16m1(vx_1, vl);
-    vfloat16m1_t vy_2 = __riscv_vfsqrt_v_f16m1(vx_2, vl);
-    vfloat16m1_t vy_3 = __riscv_vfsqrt_v_f16m1(vx_3, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), vy_1, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), vy_2, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + 3 * vl), vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vy = __riscv_vfsqrt_v_f16m1(vx, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f16_sqrt_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_sqrt_lmul1_unroll2(n, x, y);
-  } else {
-    f16_sqrt_lmul4_unroll2(n, x, y);
-  }
-}
-
-static void f16_sqrt_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_sqrt_lmul1_unroll2(n, x, y);
-  } else {
-    f16_sqrt_lmul4_unroll4(n, x, y);
-  }
-}
-
-static void f16_sqrt_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_sqrt_lmul4_unroll1(n, x, y);
-  } else {
-    f16_sqrt_lmul8_unroll1(n, x, y);
-  }
-}
-
-static void f16_sqrt_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_sqrt_lmul1_unroll1(n, x, y);
-  } else {
-    f16_sqrt_lmul4_unroll4(n, x, y);
-  }
-}
-
-static void f16_sqrt_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_sqrt_lmul2_unroll2(n, x, y);
   } else {
     f16_sqrt_lmul4_unroll4(n, x, y);
   }
@@ -946,11 +697,11 @@ void rvvk_f16_sqrt(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_sqrt_first_call, f16_sqrt_portable,
     f16_sqrt_for_spacemit_k1,  // spacemit-k1
-    f16_sqrt_for_spacemit_k3,  // spacemit-k3
-    f16_sqrt_for_sifive_x280,  // sifive-x280
-    f16_sqrt_for_generic,  // generic
-    f16_sqrt_for_k230,  // k230
-    f16_sqrt_lmul1_unroll4,  // spacemit-k3-a100
+    f16_sqrt_for_spacemit_k1,  // spacemit-k3
+    f16_sqrt_lmul4_unroll4,  // sifive-x280
+    f16_sqrt_for_spacemit_k1,  // generic
+    f16_sqrt_for_spacemit_k1,  // k230
+    f16_sqrt_lmul1_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
 #else
@@ -1134,46 +885,6 @@ RVVK_ZVFH static void f16_linear_lmul8_unroll3(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=4, unroll=2
-// Worst error seen: 0.50 ULP at 0x1p-12.
-RVVK_ZVFH static void f16_linear_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha, float beta) {
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  int is_beta_near =
-      fabsf((float)(_Float16)beta - beta) <= 0x1.004p-12f * fabsf(beta);
-  __asm__("" : "+r"(is_alpha_near), "+r"(is_beta_near));
-  if (RVVK_UNLIKELY(!is_alpha_near || !is_beta_near)) {
-    f16_linear_vector_in_floats(n, x, y, alpha, beta);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)beta, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t vy_0 = __riscv_vfmadd_vf_f16m4(vx_0, (_Float16)alpha, c0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmadd_vf_f16m4(vx_1, (_Float16)alpha, c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vy = __riscv_vfmadd_vf_f16m4(vx, (_Float16)alpha, c0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=3
 // Worst error seen: 0.90 ULP at -0x1.3ep+1.
 RVVK_ZVFH static void f16_linear_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -1238,7 +949,7 @@ static void f16_linear_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
 static void f16_linear_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f16_linear_lmul4_unroll2(n, x, y, alpha, beta);
+    f16_linear_lmul4_unroll4(n, x, y, alpha, beta);
   } else {
     f16_linear_lmul8_unroll3(n, x, y, alpha, beta);
   }
@@ -1465,34 +1176,6 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=1, unroll=1
-// Worst error seen: 0.50 ULP at 0x0p+0.
-RVVK_ZVFH static void f16_clip_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
-    float beta) {
-  if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vbool16_t vy_is_number = __riscv_vmfeq_vv_f16m1_b16(vx, vx, vl);
-    vfloat16m1_t vy = __riscv_vfmax_vf_f16m1_mu(vy_is_number, vx, vx, (_Float16)alpha, vl);
-    vy = __riscv_vfmin_vf_f16m1_mu(vy_is_number, vy, vy, (_Float16)beta, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f16_clip_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
@@ -1522,7 +1205,7 @@ static void f16_clip_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float al
 static void f16_clip_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f16_clip_lmul1_unroll1(n, x, y, alpha, beta);
+    f16_clip_lmul2_unroll1(n, x, y, alpha, beta);
   } else {
     f16_clip_lmul4_unroll3(n, x, y, alpha, beta);
   }
@@ -1655,37 +1338,6 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=4, unroll=1
-// Worst error seen: 3353.37 ULP at -0x1.ffcp-2.
-RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha, float beta) {
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-11f * fabsf(alpha);
-  int is_beta_near =
-      (float)(_Float16)beta == beta;
-  __asm__("" : "+r"(is_alpha_near), "+r"(is_beta_near));
-  if (RVVK_UNLIKELY(!is_alpha_near || !is_beta_near)) {
-    f16_hardsigmoid_vector_in_floats(n, x, y, alpha, beta);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t c0 = __riscv_vfmv_v_f_f16m4((_Float16)beta, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t line = __riscv_vfmadd_vf_f16m4(vx, (_Float16)alpha, c0, vl);
-    vbool4_t vy_is_number = __riscv_vmfeq_vv_f16m4_b4(line, line, vl);
-    vfloat16m4_t vy = __riscv_vfmax_vf_f16m4_mu(vy_is_number, line, line, (_Float16)0.0f, vl);
-    vy = __riscv_vfmin_vf_f16m4_mu(vy_is_number, vy, vy, (_Float16)1.0f, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=3
 // Worst error seen: 3353.37 ULP at -0x1.ffcp-2.
 RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
@@ -1756,7 +1408,7 @@ static void f16_hardsigmoid_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f1
 static void f16_hardsigmoid_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
   if (n <= 64) {
-    f16_hardsigmoid_lmul4_unroll1(n, x, y, alpha, beta);
+    f16_hardsigmoid_lmul4_unroll3(n, x, y, alpha, beta);
   } else {
     f16_hardsigmoid_lmul8_unroll1(n, x, y, alpha, beta);
   }
@@ -2344,40 +1996,6 @@ RVVK_ZVFH static void f16_add_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_add_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t vb_0 = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    vfloat16m8_t vb_1 = __riscv_vle16_v_f16m8((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfadd_vv_f16m8(va_0, vb_0, vl);
-    va_1 = __riscv_vfadd_vv_f16m8(va_1, vb_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfadd_vv_f16m8(va, vb, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_ZVFH static void f16_add_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -2423,7 +2041,7 @@ static void f16_add_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
   if (n <= 64) {
     f16_add_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_add_lmul8_unroll2(n, a, b, y);
+    f16_add_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -2444,7 +2062,7 @@ static void f16_add_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_add(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 160);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -2720,152 +2338,6 @@ RVVK_ZVFH static void f16_add_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=1, unroll=2
-RVVK_ZVFH static void f16_add_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      (float)(_Float16)b == b;
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    if (fabsf(b) <= 65504) {
-      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
-      size_t vl = __riscv_vsetvlmax_e16m1();
-
-      for (const size_t step = 2 * vl; n >= step; n -= step) {
-        vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-        vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
-        va_0 = __riscv_vfadd_vf_f16m1(va_0, high, vl);
-        va_1 = __riscv_vfadd_vf_f16m1(va_1, high, vl);
-        va_0 = __riscv_vfadd_vf_f16m1(va_0, low, vl);
-        va_1 = __riscv_vfadd_vf_f16m1(va_1, low, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
-
-        a += step;
-        y += step;
-      }
-
-      while (n > 0) {
-        vl = __riscv_vsetvl_e16m1(n);
-        vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-        va = __riscv_vfadd_vf_f16m1(va, high, vl);
-        va = __riscv_vfadd_vf_f16m1(va, low, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-        n -= vl;
-        a += vl;
-        y += vl;
-      }
-      return;
-    }
-    f16_add_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfadd_vf_f16m1(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfadd_vf_f16m1(va_1, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfadd_vf_f16m1(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=4
-RVVK_ZVFH static void f16_add_scalar_lmul8_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      (float)(_Float16)b == b;
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    if (fabsf(b) <= 65504) {
-      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
-      size_t vl = __riscv_vsetvlmax_e16m8();
-
-      for (const size_t step = 4 * vl; n >= step; n -= step) {
-        vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-        vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-        vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-        vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
-        va_0 = __riscv_vfadd_vf_f16m8(va_0, high, vl);
-        va_1 = __riscv_vfadd_vf_f16m8(va_1, high, vl);
-        va_2 = __riscv_vfadd_vf_f16m8(va_2, high, vl);
-        va_3 = __riscv_vfadd_vf_f16m8(va_3, high, vl);
-        va_0 = __riscv_vfadd_vf_f16m8(va_0, low, vl);
-        va_1 = __riscv_vfadd_vf_f16m8(va_1, low, vl);
-        va_2 = __riscv_vfadd_vf_f16m8(va_2, low, vl);
-        va_3 = __riscv_vfadd_vf_f16m8(va_3, low, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
-
-        a += step;
-        y += step;
-      }
-
-      while (n > 0) {
-        vl = __riscv_vsetvl_e16m8(n);
-        vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-        va = __riscv_vfadd_vf_f16m8(va, high, vl);
-        va = __riscv_vfadd_vf_f16m8(va, low, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-        n -= vl;
-        a += vl;
-        y += vl;
-      }
-      return;
-    }
-    f16_add_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfadd_vf_f16m8(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfadd_vf_f16m8(va_1, (_Float16)b, vl);
-    va_2 = __riscv_vfadd_vf_f16m8(va_2, (_Float16)b, vl);
-    va_3 = __riscv_vfadd_vf_f16m8(va_3, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfadd_vf_f16m8(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_add_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -2993,7 +2465,7 @@ static void f16_add_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
 
 static void f16_add_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_add_scalar_lmul1_unroll2(n, a, b, y);
+    f16_add_scalar_lmul2_unroll1(n, a, b, y);
   } else {
     f16_add_scalar_lmul8_unroll3(n, a, b, y);
   }
@@ -3003,7 +2475,7 @@ static void f16_add_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f
   if (n <= 64) {
     f16_add_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_add_scalar_lmul8_unroll4(n, a, b, y);
+    f16_add_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
 
@@ -3023,7 +2495,7 @@ static void f16_add_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_add_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 422);
+  RVVK_PROBE_DEBUG_STACK(16, 350);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -3142,40 +2614,6 @@ RVVK_ZVFH static void f16_sub_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_sub_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t vb_0 = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    vfloat16m8_t vb_1 = __riscv_vle16_v_f16m8((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfsub_vv_f16m8(va_0, vb_0, vl);
-    va_1 = __riscv_vfsub_vv_f16m8(va_1, vb_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfsub_vv_f16m8(va, vb, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_ZVFH static void f16_sub_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -3221,7 +2659,7 @@ static void f16_sub_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
   if (n <= 64) {
     f16_sub_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_sub_lmul8_unroll2(n, a, b, y);
+    f16_sub_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -3242,7 +2680,7 @@ static void f16_sub_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_sub(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 160);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -3518,152 +2956,6 @@ RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=1, unroll=2
-RVVK_ZVFH static void f16_sub_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      (float)(_Float16)b == b;
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    if (fabsf(b) <= 65504) {
-      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
-      size_t vl = __riscv_vsetvlmax_e16m1();
-
-      for (const size_t step = 2 * vl; n >= step; n -= step) {
-        vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-        vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
-        va_0 = __riscv_vfsub_vf_f16m1(va_0, high, vl);
-        va_1 = __riscv_vfsub_vf_f16m1(va_1, high, vl);
-        va_0 = __riscv_vfsub_vf_f16m1(va_0, low, vl);
-        va_1 = __riscv_vfsub_vf_f16m1(va_1, low, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
-
-        a += step;
-        y += step;
-      }
-
-      while (n > 0) {
-        vl = __riscv_vsetvl_e16m1(n);
-        vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-        va = __riscv_vfsub_vf_f16m1(va, high, vl);
-        va = __riscv_vfsub_vf_f16m1(va, low, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-        n -= vl;
-        a += vl;
-        y += vl;
-      }
-      return;
-    }
-    f16_sub_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfsub_vf_f16m1(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfsub_vf_f16m1(va_1, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfsub_vf_f16m1(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=4
-RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      (float)(_Float16)b == b;
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    if (fabsf(b) <= 65504) {
-      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
-      size_t vl = __riscv_vsetvlmax_e16m8();
-
-      for (const size_t step = 4 * vl; n >= step; n -= step) {
-        vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-        vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-        vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-        vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
-        va_0 = __riscv_vfsub_vf_f16m8(va_0, high, vl);
-        va_1 = __riscv_vfsub_vf_f16m8(va_1, high, vl);
-        va_2 = __riscv_vfsub_vf_f16m8(va_2, high, vl);
-        va_3 = __riscv_vfsub_vf_f16m8(va_3, high, vl);
-        va_0 = __riscv_vfsub_vf_f16m8(va_0, low, vl);
-        va_1 = __riscv_vfsub_vf_f16m8(va_1, low, vl);
-        va_2 = __riscv_vfsub_vf_f16m8(va_2, low, vl);
-        va_3 = __riscv_vfsub_vf_f16m8(va_3, low, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
-
-        a += step;
-        y += step;
-      }
-
-      while (n > 0) {
-        vl = __riscv_vsetvl_e16m8(n);
-        vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-        va = __riscv_vfsub_vf_f16m8(va, high, vl);
-        va = __riscv_vfsub_vf_f16m8(va, low, vl);
-        __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-        n -= vl;
-        a += vl;
-        y += vl;
-      }
-      return;
-    }
-    f16_sub_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfsub_vf_f16m8(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfsub_vf_f16m8(va_1, (_Float16)b, vl);
-    va_2 = __riscv_vfsub_vf_f16m8(va_2, (_Float16)b, vl);
-    va_3 = __riscv_vfsub_vf_f16m8(va_3, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfsub_vf_f16m8(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -3791,7 +3083,7 @@ static void f16_sub_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
 
 static void f16_sub_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_sub_scalar_lmul1_unroll2(n, a, b, y);
+    f16_sub_scalar_lmul2_unroll1(n, a, b, y);
   } else {
     f16_sub_scalar_lmul8_unroll3(n, a, b, y);
   }
@@ -3801,7 +3093,7 @@ static void f16_sub_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f
   if (n <= 64) {
     f16_sub_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_sub_scalar_lmul8_unroll4(n, a, b, y);
+    f16_sub_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
 
@@ -3821,7 +3113,7 @@ static void f16_sub_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_sub_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 422);
+  RVVK_PROBE_DEBUG_STACK(16, 350);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -3940,40 +3232,6 @@ RVVK_ZVFH static void f16_mul_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_mul_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t vb_0 = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    vfloat16m8_t vb_1 = __riscv_vle16_v_f16m8((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfmul_vv_f16m8(va_0, vb_0, vl);
-    va_1 = __riscv_vfmul_vv_f16m8(va_1, vb_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfmul_vv_f16m8(va, vb, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_ZVFH static void f16_mul_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -4019,7 +3277,7 @@ static void f16_mul_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
   if (n <= 64) {
     f16_mul_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_mul_lmul8_unroll2(n, a, b, y);
+    f16_mul_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -4040,7 +3298,7 @@ static void f16_mul_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_mul(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 160);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -4246,47 +3504,6 @@ RVVK_ZVFH static void f16_mul_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=4
-RVVK_ZVFH static void f16_mul_scalar_lmul8_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_mul_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmul_vf_f16m8(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfmul_vf_f16m8(va_1, (_Float16)b, vl);
-    va_2 = __riscv_vfmul_vf_f16m8(va_2, (_Float16)b, vl);
-    va_3 = __riscv_vfmul_vf_f16m8(va_3, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfmul_vf_f16m8(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -4374,7 +3591,7 @@ static void f16_mul_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f
   if (n <= 64) {
     f16_mul_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_mul_scalar_lmul8_unroll4(n, a, b, y);
+    f16_mul_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
 
@@ -4394,7 +3611,7 @@ static void f16_mul_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_mul_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 206);
+  RVVK_PROBE_DEBUG_STACK(16, 174);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -4500,99 +3717,6 @@ RVVK_ZVFH static void f16_div_lmul1_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=4
-RVVK_ZVFH static void f16_div_lmul2_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    vfloat16m2_t va_2 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m2_t va_3 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 3 * vl), vl);
-    vfloat16m2_t vb_0 = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    vfloat16m2_t vb_1 = __riscv_vle16_v_f16m2((const _Float16 *)(b + vl), vl);
-    vfloat16m2_t vb_2 = __riscv_vle16_v_f16m2((const _Float16 *)(b + 2 * vl), vl);
-    vfloat16m2_t vb_3 = __riscv_vle16_v_f16m2((const _Float16 *)(b + 3 * vl), vl);
-    va_0 = __riscv_vfdiv_vv_f16m2(va_0, vb_0, vl);
-    va_1 = __riscv_vfdiv_vv_f16m2(va_1, vb_1, vl);
-    va_2 = __riscv_vfdiv_vv_f16m2(va_2, vb_2, vl);
-    va_3 = __riscv_vfdiv_vv_f16m2(va_3, vb_3, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t vb = __riscv_vle16_v_f16m2((const _Float16 *)(b), vl);
-    va = __riscv_vfdiv_vv_f16m2(va, vb, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-RVVK_ZVFH static void f16_div_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfdiv_vv_f16m8(va, vb, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-RVVK_ZVFH static void f16_div_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vfdiv_vv_f16m4(va, vb, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_div_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
-    va = __riscv_vfdiv_vv_f16m1(va, vb, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_ZVFH static void f16_div_lmul2_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -4635,36 +3759,20 @@ static void f16_div_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 
   }
 }
 
-static void f16_div_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_lmul4_unroll1(n, a, b, y);
-  } else {
-    f16_div_lmul8_unroll1(n, a, b, y);
-  }
-}
-
-static void f16_div_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_div_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f16_div_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_div_lmul2_unroll2(n, a, b, y);
   } else {
-    f16_div_lmul2_unroll4(n, a, b, y);
+    f16_div_lmul4_unroll4(n, a, b, y);
   }
 }
 
 static void f16_div_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_lmul1_unroll1(n, a, b, y);
+    f16_div_lmul1_unroll2(n, a, b, y);
   } else {
-    f16_div_lmul2_unroll4(n, a, b, y);
+    f16_div_lmul2_unroll2(n, a, b, y);
   }
 }
 
@@ -4682,9 +3790,9 @@ void rvvk_f16_div(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_div_first_call, f16_div_portable,
     f16_div_for_spacemit_k1,  // spacemit-k1
-    f16_div_lmul2_unroll4,  // spacemit-k3
-    f16_div_for_sifive_x280,  // sifive-x280
-    f16_div_for_generic,  // generic
+    f16_div_lmul2_unroll2,  // spacemit-k3
+    f16_div_lmul4_unroll4,  // sifive-x280
+    f16_div_for_spacemit_k1,  // generic
     f16_div_for_k230,  // k230
     f16_div_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -4719,183 +3827,6 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_div_scalar_vector_in_floats(size_t n, co
     }
     va = result;
     __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=3
-RVVK_ZVFH static void f16_div_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_0 = __riscv_vfdiv_vf_f16m4(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfdiv_vf_f16m4(va_1, (_Float16)b, vl);
-    va_2 = __riscv_vfdiv_vf_f16m4(va_2, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m4(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1
-RVVK_ZVFH static void f16_div_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m2(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=4
-RVVK_ZVFH static void f16_div_scalar_lmul8_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m8_t va_3 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfdiv_vf_f16m8(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfdiv_vf_f16m8(va_1, (_Float16)b, vl);
-    va_2 = __riscv_vfdiv_vf_f16m8(va_2, (_Float16)b, vl);
-    va_3 = __riscv_vfdiv_vf_f16m8(va_3, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m8(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=2
-RVVK_ZVFH static void f16_div_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfdiv_vf_f16m1(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfdiv_vf_f16m1(va_1, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m1(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-RVVK_ZVFH static void f16_div_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m8(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-RVVK_ZVFH static void f16_div_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m4(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -4979,8 +3910,8 @@ RVVK_ZVFH static void f16_div_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=4
-RVVK_ZVFH static void f16_div_scalar_lmul2_unroll4(size_t n, const rvvk_f16 *a, float b,
+// lmul=1, unroll=2
+RVVK_ZVFH static void f16_div_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
       fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
@@ -4988,49 +3919,22 @@ RVVK_ZVFH static void f16_div_scalar_lmul2_unroll4(size_t n, const rvvk_f16 *a, 
     f16_div_scalar_vector_in_floats(n, a, b, y);
     return;
   }
-  size_t vl = __riscv_vsetvlmax_e16m2();
+  size_t vl = __riscv_vsetvlmax_e16m1();
 
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    vfloat16m2_t va_2 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m2_t va_3 = __riscv_vle16_v_f16m2((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfdiv_vf_f16m2(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfdiv_vf_f16m2(va_1, (_Float16)b, vl);
-    va_2 = __riscv_vfdiv_vf_f16m2(va_2, (_Float16)b, vl);
-    va_3 = __riscv_vfdiv_vf_f16m2(va_3, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + 3 * vl), va_3, vl);
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
+    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vfdiv_vf_f16m1(va_0, (_Float16)b, vl);
+    va_1 = __riscv_vfdiv_vf_f16m1(va_1, (_Float16)b, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
 
     a += step;
     y += step;
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfdiv_vf_f16m2(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_div_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_div_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
     va = __riscv_vfdiv_vf_f16m1(va, (_Float16)b, vl);
     __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
@@ -5043,9 +3947,9 @@ RVVK_ZVFH static void f16_div_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, 
 
 static void f16_div_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_div_scalar_lmul2_unroll1(n, a, b, y);
+    f16_div_scalar_lmul2_unroll2(n, a, b, y);
   } else {
-    f16_div_scalar_lmul4_unroll3(n, a, b, y);
+    f16_div_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -5053,39 +3957,7 @@ static void f16_div_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
   if (n <= 64) {
     f16_div_scalar_lmul1_unroll2(n, a, b, y);
   } else {
-    f16_div_scalar_lmul8_unroll4(n, a, b, y);
-  }
-}
-
-static void f16_div_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f16_div_scalar_lmul8_unroll1(n, a, b, y);
-  }
-}
-
-static void f16_div_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_scalar_lmul1_unroll2(n, a, b, y);
-  } else {
     f16_div_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
-static void f16_div_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_scalar_lmul2_unroll2(n, a, b, y);
-  } else {
-    f16_div_scalar_lmul8_unroll4(n, a, b, y);
-  }
-}
-
-static void f16_div_scalar_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_div_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_div_scalar_lmul2_unroll4(n, a, b, y);
   }
 }
 
@@ -5097,17 +3969,17 @@ static void f16_div_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_div_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 206);
+  RVVK_PROBE_DEBUG_STACK(16, 118);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_div_scalar_first_call, f16_div_scalar_portable,
     f16_div_scalar_for_spacemit_k1,  // spacemit-k1
     f16_div_scalar_for_spacemit_k3,  // spacemit-k3
-    f16_div_scalar_for_sifive_x280,  // sifive-x280
-    f16_div_scalar_for_generic,  // generic
-    f16_div_scalar_for_k230,  // k230
-    f16_div_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f16_div_scalar_lmul4_unroll4,  // sifive-x280
+    f16_div_scalar_for_spacemit_k3,  // generic
+    f16_div_scalar_for_spacemit_k1,  // k230
+    f16_div_scalar_for_spacemit_k3,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -5127,12 +3999,12 @@ static void f16_max_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_max_lmul4_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
 
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
@@ -5155,27 +4027,16 @@ RVVK_ZVFH static void f16_max_lmul4_unroll4(size_t n, const rvvk_f16 *a, const r
     __asm__ volatile("" : "+vr"(va_1));
     vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     vfloat16m4_t loser_2 = __riscv_vfmin_vv_f16m4(va_2, vb_2, vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
     va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
         __riscv_vadd_vx_i16m4_mu(
         __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
         __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
         __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
-    vfloat16m4_t vb_3 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 3 * vl), vl);
-    vfloat16m4_t loser_3 = __riscv_vfmin_vv_f16m4(va_3, vb_3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_3 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_3),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_3), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_3),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_3), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
     __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -5271,67 +4132,6 @@ RVVK_ZVFH static void f16_max_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=3
-RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
-
-    vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
-    vfloat16m4_t loser_0 = __riscv_vfmin_vv_f16m4(va_0, vb_0, vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
-    vfloat16m4_t loser_1 = __riscv_vfmin_vv_f16m4(va_1, vb_1, vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
-    vfloat16m4_t loser_2 = __riscv_vfmin_vv_f16m4(va_2, vb_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    a += step, b += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(
-        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmin_vv_f16m4(va, vb, vl)),
-        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_max_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -5380,7 +4180,7 @@ static void f16_max_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 
   if (n <= 64) {
     f16_max_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_max_lmul4_unroll4(n, a, b, y);
+    f16_max_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -5397,22 +4197,6 @@ static void f16_max_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
     f16_max_lmul4_unroll1(n, a, b, y);
   } else {
     f16_max_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_max_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_max_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_max_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_max_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_max_lmul4_unroll1(n, a, b, y);
-  } else {
-    f16_max_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -5433,7 +4217,7 @@ static void f16_max_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_max(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 284);
+  RVVK_PROBE_DEBUG_STACK(16, 228);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -5441,8 +4225,8 @@ void rvvk_f16_max(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_max_for_spacemit_k1,  // spacemit-k1
     f16_max_for_spacemit_k3,  // spacemit-k3
     f16_max_for_sifive_x280,  // sifive-x280
-    f16_max_for_generic,  // generic
-    f16_max_for_k230,  // k230
+    f16_max_for_spacemit_k1,  // generic
+    f16_max_for_sifive_x280,  // k230
     f16_max_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
@@ -5462,86 +4246,6 @@ static void f16_max_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f
 }
 
 #if defined(RVVK_ZVFH)
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_max_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
-
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmax_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_0, va_0, vl), va_0, va_0,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmax_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_1, va_1, vl), va_1, va_1,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_2 = __riscv_vfmax_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_2, va_2, vl), va_2, va_2,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_3 = __riscv_vfmax_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_3, va_3, vl), va_3, va_3,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_3));
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmax_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va, va, vl), va, va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1
-RVVK_ZVFH static void f16_max_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmax_vf_f16m2_mu(__riscv_vmfeq_vv_f16m2_b8(va, va, vl), va, va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
 
 // lmul=4, unroll=3
 RVVK_ZVFH static void f16_max_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
@@ -5592,6 +4296,31 @@ RVVK_ZVFH static void f16_max_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=2, unroll=1
+RVVK_ZVFH static void f16_max_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e16m1(n);
+      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    va = __riscv_vfmax_vf_f16m2_mu(__riscv_vmfeq_vv_f16m2_b8(va, va, vl), va, va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_max_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -5617,64 +4346,7 @@ RVVK_ZVFH static void f16_max_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=3
-RVVK_ZVFH static void f16_max_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)a, vl);
-
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmax_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va_0, va_0, vl), va_0, va_0,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmax_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va_1, va_1, vl), va_1, va_1,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    __riscv_vse16_v_f16m8((_Float16 *)y, va_0, vl);
-    va_2 = __riscv_vfmax_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va_2, va_2, vl), va_2, va_2,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    a += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfmax_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va, va, vl), va, va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 static void f16_max_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_max_scalar_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_max_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
-static void f16_max_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_max_scalar_lmul2_unroll1(n, a, b, y);
   } else {
@@ -5690,14 +4362,6 @@ static void f16_max_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b,
   }
 }
 
-static void f16_max_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_max_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f16_max_scalar_lmul8_unroll3(n, a, b, y);
-  }
-}
-
 static void f16_max_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   rvvk_select_once();
   rvvk_f16_max_scalar(n, a, b, y);
@@ -5706,17 +4370,17 @@ static void f16_max_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_max_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 179);
+  RVVK_PROBE_DEBUG_STACK(16, 91);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_max_scalar_first_call, f16_max_scalar_portable,
     f16_max_scalar_for_spacemit_k1,  // spacemit-k1
-    f16_max_scalar_for_spacemit_k3,  // spacemit-k3
+    f16_max_scalar_for_spacemit_k1,  // spacemit-k3
     f16_max_scalar_for_sifive_x280,  // sifive-x280
-    f16_max_scalar_for_spacemit_k3,  // generic
-    f16_max_scalar_for_k230,  // k230
-    f16_max_scalar_for_spacemit_k3,  // spacemit-k3-a100
+    f16_max_scalar_for_spacemit_k1,  // generic
+    f16_max_scalar_for_sifive_x280,  // k230
+    f16_max_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -5736,12 +4400,12 @@ static void f16_min_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_min_lmul4_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=3
+RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
 
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
@@ -5764,27 +4428,16 @@ RVVK_ZVFH static void f16_min_lmul4_unroll4(size_t n, const rvvk_f16 *a, const r
     __asm__ volatile("" : "+vr"(va_1));
     vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     vfloat16m4_t loser_2 = __riscv_vfmax_vv_f16m4(va_2, vb_2, vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
+    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
     va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
         __riscv_vadd_vx_i16m4_mu(
         __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
         __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
         __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
-    vfloat16m4_t vb_3 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 3 * vl), vl);
-    vfloat16m4_t loser_3 = __riscv_vfmax_vv_f16m4(va_3, vb_3, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_3 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_3),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_3), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_3),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_3), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
     __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -5880,67 +4533,6 @@ RVVK_ZVFH static void f16_min_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=3
-RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y) {
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
-
-    vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
-    vfloat16m4_t loser_0 = __riscv_vfmax_vv_f16m4(va_0, vb_0, vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
-    vfloat16m4_t loser_1 = __riscv_vfmax_vv_f16m4(va_1, vb_1, vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
-    vfloat16m4_t loser_2 = __riscv_vfmax_vv_f16m4(va_2, vb_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
-        __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    a += step, b += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
-    va = __riscv_vreinterpret_v_i16m4_f16m4(
-        __riscv_vadd_vx_i16m4_mu(
-        __riscv_vmseq_vv_i16m4_b4(
-        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb, vl)),
-        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
-        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_min_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -5989,7 +4581,7 @@ static void f16_min_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 
   if (n <= 64) {
     f16_min_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_min_lmul4_unroll4(n, a, b, y);
+    f16_min_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -6006,22 +4598,6 @@ static void f16_min_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
     f16_min_lmul4_unroll1(n, a, b, y);
   } else {
     f16_min_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_min_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_min_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_min_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_min_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_min_lmul4_unroll1(n, a, b, y);
-  } else {
-    f16_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -6042,7 +4618,7 @@ static void f16_min_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_min(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 284);
+  RVVK_PROBE_DEBUG_STACK(16, 228);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -6050,8 +4626,8 @@ void rvvk_f16_min(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_min_for_spacemit_k1,  // spacemit-k1
     f16_min_for_spacemit_k3,  // spacemit-k3
     f16_min_for_sifive_x280,  // sifive-x280
-    f16_min_for_generic,  // generic
-    f16_min_for_k230,  // k230
+    f16_min_for_spacemit_k1,  // generic
+    f16_min_for_sifive_x280,  // k230
     f16_min_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
@@ -6071,86 +4647,6 @@ static void f16_min_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f
 }
 
 #if defined(RVVK_ZVFH)
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_min_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
-
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmin_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_0, va_0, vl), va_0, va_0,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmin_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_1, va_1, vl), va_1, va_1,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_2 = __riscv_vfmin_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_2, va_2, vl), va_2, va_2,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
-    va_3 = __riscv_vfmin_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va_3, va_3, vl), va_3, va_3,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_3));
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmin_vf_f16m4_mu(__riscv_vmfeq_vv_f16m4_b4(va, va, vl), va, va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1
-RVVK_ZVFH static void f16_min_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmin_vf_f16m2_mu(__riscv_vmfeq_vv_f16m2_b8(va, va, vl), va, va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
 
 // lmul=4, unroll=3
 RVVK_ZVFH static void f16_min_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
@@ -6201,6 +4697,31 @@ RVVK_ZVFH static void f16_min_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=2, unroll=1
+RVVK_ZVFH static void f16_min_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e16m1(n);
+      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
+    va = __riscv_vfmin_vf_f16m2_mu(__riscv_vmfeq_vv_f16m2_b8(va, va, vl), va, va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_min_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -6226,64 +4747,7 @@ RVVK_ZVFH static void f16_min_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=3
-RVVK_ZVFH static void f16_min_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vfmv_v_f_f16m1((_Float16)NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)a, vl);
-
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmin_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va_0, va_0, vl), va_0, va_0,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat16m8_t va_2 = __riscv_vle16_v_f16m8((const _Float16 *)(a + 2 * vl), vl);
-    va_1 = __riscv_vfmin_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va_1, va_1, vl), va_1, va_1,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    __riscv_vse16_v_f16m8((_Float16 *)y, va_0, vl);
-    va_2 = __riscv_vfmin_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va_2, va_2, vl), va_2, va_2,
-        (_Float16)b, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    __riscv_vse16_v_f16m8((_Float16 *)(y + 2 * vl), va_2, vl);
-
-    a += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    va = __riscv_vfmin_vf_f16m8_mu(__riscv_vmfeq_vv_f16m8_b2(va, va, vl), va, va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 static void f16_min_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_min_scalar_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_min_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
-static void f16_min_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_min_scalar_lmul2_unroll1(n, a, b, y);
   } else {
@@ -6299,14 +4763,6 @@ static void f16_min_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b,
   }
 }
 
-static void f16_min_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_min_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f16_min_scalar_lmul8_unroll3(n, a, b, y);
-  }
-}
-
 static void f16_min_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   rvvk_select_once();
   rvvk_f16_min_scalar(n, a, b, y);
@@ -6315,17 +4771,17 @@ static void f16_min_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_min_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 179);
+  RVVK_PROBE_DEBUG_STACK(16, 91);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_min_scalar_first_call, f16_min_scalar_portable,
     f16_min_scalar_for_spacemit_k1,  // spacemit-k1
-    f16_min_scalar_for_spacemit_k3,  // spacemit-k3
+    f16_min_scalar_for_spacemit_k1,  // spacemit-k3
     f16_min_scalar_for_sifive_x280,  // sifive-x280
-    f16_min_scalar_for_spacemit_k3,  // generic
-    f16_min_scalar_for_k230,  // k230
-    f16_min_scalar_for_spacemit_k3,  // spacemit-k3-a100
+    f16_min_scalar_for_spacemit_k1,  // generic
+    f16_min_scalar_for_sifive_x280,  // k230
+    f16_min_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -6561,100 +5017,6 @@ RVVK_ZVFH static void f16_ge_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_ge_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rup" : "=f"(limit) : "f"(b));
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m1_b16(va, limit, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_ge_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rup" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m2_b8(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m2_b8(va_1, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m2_b8(va, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_ge_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rup" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m4_b4(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m4_b4(va_1, limit, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m4_b4(va_2, limit, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m4_b4(va_3, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfge_vf_f16m4_b4(va, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_ge_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -6683,25 +5045,9 @@ static void f16_ge_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
 
 static void f16_ge_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_ge_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_ge_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_ge_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_ge_scalar_lmul2_unroll2(n, a, b, y);
-  } else {
-    f16_ge_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_ge_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_ge_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_ge_scalar_lmul4_unroll4(n, a, b, y);
+    f16_ge_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -6713,7 +5059,7 @@ static void f16_ge_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_ge_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -6721,9 +5067,9 @@ void rvvk_f16_ge_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_ge_scalar_for_spacemit_k1,  // spacemit-k1
     f16_ge_scalar_for_spacemit_k1,  // spacemit-k3
     f16_ge_scalar_for_sifive_x280,  // sifive-x280
-    f16_ge_scalar_for_generic,  // generic
-    f16_ge_scalar_for_k230,  // k230
-    f16_ge_scalar_for_sifive_x280,  // spacemit-k3-a100
+    f16_ge_scalar_for_spacemit_k1,  // generic
+    f16_ge_scalar_for_sifive_x280,  // k230
+    f16_ge_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -6959,100 +5305,6 @@ RVVK_ZVFH static void f16_gt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_gt_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rdn" : "=f"(limit) : "f"(b));
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m1_b16(va, limit, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_gt_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rdn" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m2_b8(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m2_b8(va_1, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m2_b8(va, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_gt_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rdn" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m4_b4(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m4_b4(va_1, limit, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m4_b4(va_2, limit, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m4_b4(va_3, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfgt_vf_f16m4_b4(va, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_gt_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -7081,25 +5333,9 @@ static void f16_gt_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
 
 static void f16_gt_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_gt_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_gt_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_gt_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_gt_scalar_lmul2_unroll2(n, a, b, y);
-  } else {
-    f16_gt_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_gt_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_gt_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_gt_scalar_lmul4_unroll4(n, a, b, y);
+    f16_gt_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -7111,7 +5347,7 @@ static void f16_gt_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_gt_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -7119,9 +5355,9 @@ void rvvk_f16_gt_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_gt_scalar_for_spacemit_k1,  // spacemit-k1
     f16_gt_scalar_for_spacemit_k1,  // spacemit-k3
     f16_gt_scalar_for_sifive_x280,  // sifive-x280
-    f16_gt_scalar_for_generic,  // generic
-    f16_gt_scalar_for_k230,  // k230
-    f16_gt_scalar_for_sifive_x280,  // spacemit-k3-a100
+    f16_gt_scalar_for_spacemit_k1,  // generic
+    f16_gt_scalar_for_sifive_x280,  // k230
+    f16_gt_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -7357,100 +5593,6 @@ RVVK_ZVFH static void f16_le_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_le_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rdn" : "=f"(limit) : "f"(b));
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m1_b16(va, limit, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_le_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rdn" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m2_b8(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m2_b8(va_1, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m2_b8(va, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_le_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rdn" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m4_b4(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m4_b4(va_1, limit, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m4_b4(va_2, limit, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m4_b4(va_3, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfle_vf_f16m4_b4(va, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_le_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -7479,25 +5621,9 @@ static void f16_le_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
 
 static void f16_le_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_le_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_le_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_le_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_le_scalar_lmul2_unroll2(n, a, b, y);
-  } else {
-    f16_le_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_le_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_le_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_le_scalar_lmul4_unroll4(n, a, b, y);
+    f16_le_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -7509,7 +5635,7 @@ static void f16_le_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_le_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -7517,9 +5643,9 @@ void rvvk_f16_le_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_le_scalar_for_spacemit_k1,  // spacemit-k1
     f16_le_scalar_for_spacemit_k1,  // spacemit-k3
     f16_le_scalar_for_sifive_x280,  // sifive-x280
-    f16_le_scalar_for_generic,  // generic
-    f16_le_scalar_for_k230,  // k230
-    f16_le_scalar_for_sifive_x280,  // spacemit-k3-a100
+    f16_le_scalar_for_spacemit_k1,  // generic
+    f16_le_scalar_for_sifive_x280,  // k230
+    f16_le_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -7755,100 +5881,6 @@ RVVK_ZVFH static void f16_lt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_lt_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rup" : "=f"(limit) : "f"(b));
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m1_b16(va, limit, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-RVVK_ZVFH static void f16_lt_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rup" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m2_t va_0 = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    vfloat16m2_t va_1 = __riscv_vle16_v_f16m2((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m2_b8(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m2_b8(va_1, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m2_b8(va, limit, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_lt_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  _Float16 limit;
-  __asm__("fcvt.h.s %0, %1, rup" : "=f"(limit) : "f"(b));
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m4_b4(va_0, limit, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m4_b4(va_1, limit, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m4_b4(va_2, limit, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m4_b4(va_3, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmflt_vf_f16m4_b4(va, limit, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_lt_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -7877,25 +5909,9 @@ static void f16_lt_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
 
 static void f16_lt_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_lt_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_lt_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_lt_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_lt_scalar_lmul2_unroll2(n, a, b, y);
-  } else {
-    f16_lt_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_lt_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_lt_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_lt_scalar_lmul4_unroll4(n, a, b, y);
+    f16_lt_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -7907,7 +5923,7 @@ static void f16_lt_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_lt_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -7915,9 +5931,9 @@ void rvvk_f16_lt_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_lt_scalar_for_spacemit_k1,  // spacemit-k1
     f16_lt_scalar_for_spacemit_k1,  // spacemit-k3
     f16_lt_scalar_for_sifive_x280,  // sifive-x280
-    f16_lt_scalar_for_generic,  // generic
-    f16_lt_scalar_for_k230,  // k230
-    f16_lt_scalar_for_sifive_x280,  // spacemit-k3-a100
+    f16_lt_scalar_for_spacemit_k1,  // generic
+    f16_lt_scalar_for_sifive_x280,  // k230
+    f16_lt_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -8183,64 +6199,6 @@ RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_eq_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m1_b16(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_eq_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m4_b4(va_0, (_Float16)b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m4_b4(va_1, (_Float16)b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m4_b4(va_2, (_Float16)b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m4_b4(va_3, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m4_b4(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_eq_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -8276,17 +6234,9 @@ static void f16_eq_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, 
 
 static void f16_eq_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_eq_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_eq_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_eq_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_eq_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_eq_scalar_lmul4_unroll4(n, a, b, y);
+    f16_eq_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -8298,7 +6248,7 @@ static void f16_eq_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_eq_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -8307,7 +6257,7 @@ void rvvk_f16_eq_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_eq_scalar_for_spacemit_k3,  // spacemit-k3
     f16_eq_scalar_for_sifive_x280,  // sifive-x280
     f16_eq_scalar_for_spacemit_k1,  // generic
-    f16_eq_scalar_for_k230,  // k230
+    f16_eq_scalar_for_sifive_x280,  // k230
     f16_eq_scalar_for_sifive_x280,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
@@ -8574,64 +6524,6 @@ RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_ne_scalar_lmul1_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(__riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m1_b16(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
-    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
-    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
-    va_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m4_b4(va_0, (_Float16)b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m4_b4(va_1, (_Float16)b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m4_b4(va_2, (_Float16)b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m4_b4(va_3, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m4_b4(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -8667,17 +6559,9 @@ static void f16_ne_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, 
 
 static void f16_ne_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_ne_scalar_lmul1_unroll1(n, a, b, y);
-  } else {
-    f16_ne_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_ne_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_ne_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f16_ne_scalar_lmul4_unroll4(n, a, b, y);
+    f16_ne_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -8689,7 +6573,7 @@ static void f16_ne_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_ne_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -8698,7 +6582,7 @@ void rvvk_f16_ne_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_ne_scalar_for_spacemit_k3,  // spacemit-k3
     f16_ne_scalar_for_sifive_x280,  // sifive-x280
     f16_ne_scalar_for_spacemit_k1,  // generic
-    f16_ne_scalar_for_k230,  // k230
+    f16_ne_scalar_for_sifive_x280,  // k230
     f16_ne_scalar_for_sifive_x280,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
@@ -8802,25 +6686,6 @@ RVVK_ZVFH static void f16_select_lmul8_unroll1(size_t n, const int8_t *condition
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_select_lmul1_unroll1(size_t n, const int8_t *condition,
-    const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
-    va = __riscv_vmerge_vvm_f16m1(va, vb,
-        __riscv_vmseq_vx_i8mf2_b16(__riscv_vle8_v_i8mf2(condition, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    condition += vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_select_lmul4_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
@@ -8858,15 +6723,6 @@ static void f16_select_for_spacemit_k3(size_t n, const int8_t *condition, const 
   }
 }
 
-static void f16_select_for_sifive_x280(size_t n, const int8_t *condition, const rvvk_f16 *a,
-    const rvvk_f16 *b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_select_lmul1_unroll1(n, condition, a, b, y);
-  } else {
-    f16_select_lmul8_unroll1(n, condition, a, b, y);
-  }
-}
-
 static void f16_select_for_k230(size_t n, const int8_t *condition, const rvvk_f16 *a,
     const rvvk_f16 *b, rvvk_f16 *y) {
   if (n <= 64) {
@@ -8894,7 +6750,7 @@ void rvvk_f16_select(size_t n, const int8_t *condition, const rvvk_f16 *a, const
     f16_select_first_call, f16_select_portable,
     f16_select_for_spacemit_k1,  // spacemit-k1
     f16_select_for_spacemit_k3,  // spacemit-k3
-    f16_select_for_sifive_x280,  // sifive-x280
+    f16_select_lmul8_unroll1,  // sifive-x280
     f16_select_for_spacemit_k3,  // generic
     f16_select_for_k230,  // k230
     f16_select_for_spacemit_k1,  // spacemit-k3-a100
@@ -9028,23 +6884,6 @@ RVVK_ZVFH static void f16_select_scalar_lmul8_unroll1(size_t n, const int8_t *co
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_select_scalar_lmul1_unroll1(size_t n, const int8_t *condition,
-    const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m1(va, (_Float16)b,
-        __riscv_vmseq_vx_i8mf2_b16(__riscv_vle8_v_i8mf2(condition, vl), 0, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    condition += vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
@@ -9083,7 +6922,7 @@ static void f16_select_scalar_for_spacemit_k3(size_t n, const int8_t *condition,
 static void f16_select_scalar_for_sifive_x280(size_t n, const int8_t *condition, const rvvk_f16 *a,
     float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_select_scalar_lmul1_unroll1(n, condition, a, b, y);
+    f16_select_scalar_lmul2_unroll1(n, condition, a, b, y);
   } else {
     f16_select_scalar_lmul8_unroll1(n, condition, a, b, y);
   }
@@ -9095,15 +6934,6 @@ static void f16_select_scalar_for_k230(size_t n, const int8_t *condition, const 
     f16_select_scalar_lmul4_unroll1(n, condition, a, b, y);
   } else {
     f16_select_scalar_lmul8_unroll2(n, condition, a, b, y);
-  }
-}
-
-static void f16_select_scalar_for_spacemit_k3_a100(size_t n, const int8_t *condition,
-    const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_select_scalar_lmul1_unroll1(n, condition, a, b, y);
-  } else {
-    f16_select_scalar_lmul4_unroll4(n, condition, a, b, y);
   }
 }
 
@@ -9127,7 +6957,7 @@ void rvvk_f16_select_scalar(size_t n, const int8_t *condition, const rvvk_f16 *a
     f16_select_scalar_for_sifive_x280,  // sifive-x280
     f16_select_scalar_for_spacemit_k3,  // generic
     f16_select_scalar_for_k230,  // k230
-    f16_select_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f16_select_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, condition, a, b, y);
 #else
@@ -9301,91 +7131,6 @@ RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=1
-RVVK_ZVFH static void f16_sum_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y, float alpha) {
-  if (RVVK_UNLIKELY(alpha == 0)) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      __riscv_vse16_v_f16m1((_Float16 *)y, __riscv_vle16_v_f16m1((const _Float16 *)a, vl), vl);
-
-      n -= vl;
-      a += vl;
-      y += vl;
-    }
-    return;
-  }
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-11f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_sum_vector_in_floats(n, a, b, y, alpha);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t vb = __riscv_vle16_v_f16m1((const _Float16 *)(b), vl);
-    va = __riscv_vfmacc_vf_f16m1(va, (_Float16)alpha, vb, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=2
-RVVK_ZVFH static void f16_sum_lmul8_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y, float alpha) {
-  if (RVVK_UNLIKELY(alpha == 0)) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m8(n);
-      __riscv_vse16_v_f16m8((_Float16 *)y, __riscv_vle16_v_f16m8((const _Float16 *)a, vl), vl);
-
-      n -= vl;
-      a += vl;
-      y += vl;
-    }
-    return;
-  }
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-11f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_sum_vector_in_floats(n, a, b, y, alpha);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
-    vfloat16m8_t vb_0 = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    vfloat16m8_t vb_1 = __riscv_vle16_v_f16m8((const _Float16 *)(b + vl), vl);
-    va_0 = __riscv_vfmacc_vf_f16m8(va_0, (_Float16)alpha, vb_0, vl);
-    va_1 = __riscv_vfmacc_vf_f16m8(va_1, (_Float16)alpha, vb_1, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
-    vfloat16m8_t vb = __riscv_vle16_v_f16m8((const _Float16 *)(b), vl);
-    va = __riscv_vfmacc_vf_f16m8(va, (_Float16)alpha, vb, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1
 RVVK_ZVFH static void f16_sum_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
@@ -9438,28 +7183,10 @@ static void f16_sum_for_spacemit_k3(size_t n, const rvvk_f16 *a, const rvvk_f16 
   }
 }
 
-static void f16_sum_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y,
-    float alpha) {
-  if (n <= 64) {
-    f16_sum_lmul1_unroll1(n, a, b, y, alpha);
-  } else {
-    f16_sum_lmul8_unroll1(n, a, b, y, alpha);
-  }
-}
-
 static void f16_sum_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y,
     float alpha) {
   if (n <= 64) {
     f16_sum_lmul4_unroll1(n, a, b, y, alpha);
-  } else {
-    f16_sum_lmul8_unroll2(n, a, b, y, alpha);
-  }
-}
-
-static void f16_sum_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
-    rvvk_f16 *y, float alpha) {
-  if (n <= 64) {
-    f16_sum_lmul1_unroll1(n, a, b, y, alpha);
   } else {
     f16_sum_lmul4_unroll3(n, a, b, y, alpha);
   }
@@ -9474,17 +7201,17 @@ static void f16_sum_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_sum(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, float alpha) {
-  RVVK_PROBE_DEBUG_STACK(16, 226);
+  RVVK_PROBE_DEBUG_STACK(16, 158);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y, float alpha);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_sum_first_call, f16_sum_portable,
     f16_sum_for_spacemit_k1,  // spacemit-k1
     f16_sum_for_spacemit_k3,  // spacemit-k3
-    f16_sum_for_sifive_x280,  // sifive-x280
+    f16_sum_for_spacemit_k3,  // sifive-x280
     f16_sum_for_spacemit_k1,  // generic
     f16_sum_for_k230,  // k230
-    f16_sum_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f16_sum_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y, alpha);
 #else
@@ -9578,20 +7305,6 @@ RVVK_ZVFH static void f16_to_f32_lmul8_unroll2(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=8, unroll=1
-RVVK_ZVFH static void f16_to_f32_lmul8_unroll1(size_t n, const rvvk_f16 *x, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat32m8_t vy = __riscv_vfwcvt_f_f_v_f32m8(vx, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=3
 RVVK_ZVFH static void f16_to_f32_lmul4_unroll3(size_t n, const rvvk_f16 *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e16m2();
@@ -9673,14 +7386,6 @@ static void f16_to_f32_for_spacemit_k1(size_t n, const rvvk_f16 *x, float *y) {
   }
 }
 
-static void f16_to_f32_for_sifive_x280(size_t n, const rvvk_f16 *x, float *y) {
-  if (n <= 64) {
-    f16_to_f32_lmul8_unroll1(n, x, y);
-  } else {
-    f16_to_f32_lmul8_unroll2(n, x, y);
-  }
-}
-
 static void f16_to_f32_for_generic(size_t n, const rvvk_f16 *x, float *y) {
   if (n <= 64) {
     f16_to_f32_lmul2_unroll2(n, x, y);
@@ -9691,7 +7396,7 @@ static void f16_to_f32_for_generic(size_t n, const rvvk_f16 *x, float *y) {
 
 static void f16_to_f32_for_k230(size_t n, const rvvk_f16 *x, float *y) {
   if (n <= 64) {
-    f16_to_f32_lmul8_unroll1(n, x, y);
+    f16_to_f32_lmul8_unroll2(n, x, y);
   } else {
     f16_to_f32_lmul4_unroll4(n, x, y);
   }
@@ -9720,7 +7425,7 @@ void rvvk_f16_to_f32(size_t n, const rvvk_f16 *x, float *y) {
     f16_to_f32_first_call, f16_to_f32_portable,
     f16_to_f32_for_spacemit_k1,  // spacemit-k1
     f16_to_f32_for_spacemit_k1,  // spacemit-k3
-    f16_to_f32_for_sifive_x280,  // sifive-x280
+    f16_to_f32_lmul8_unroll2,  // sifive-x280
     f16_to_f32_for_generic,  // generic
     f16_to_f32_for_k230,  // k230
     f16_to_f32_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -9776,20 +7481,6 @@ RVVK_ZVFH static void f16_from_f32_lmul4_unroll1(size_t n, const float *x, rvvk_
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat16m2_t vy = __riscv_vfncvt_f_f_w_f16m2(vx, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-RVVK_ZVFH static void f16_from_f32_lmul8_unroll1(size_t n, const float *x, rvvk_f16 *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat16m4_t vy = __riscv_vfncvt_f_f_w_f16m4(vx, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -9853,14 +7544,6 @@ static void f16_from_f32_for_spacemit_k1(size_t n, const float *x, rvvk_f16 *y) 
   }
 }
 
-static void f16_from_f32_for_sifive_x280(size_t n, const float *x, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_from_f32_lmul8_unroll1(n, x, y);
-  } else {
-    f16_from_f32_lmul8_unroll2(n, x, y);
-  }
-}
-
 static void f16_from_f32_for_generic(size_t n, const float *x, rvvk_f16 *y) {
   if (n <= 64) {
     f16_from_f32_lmul2_unroll4(n, x, y);
@@ -9892,7 +7575,7 @@ void rvvk_f16_from_f32(size_t n, const float *x, rvvk_f16 *y) {
     f16_from_f32_first_call, f16_from_f32_portable,
     f16_from_f32_for_spacemit_k1,  // spacemit-k1
     f16_from_f32_for_spacemit_k1,  // spacemit-k3
-    f16_from_f32_for_sifive_x280,  // sifive-x280
+    f16_from_f32_lmul8_unroll2,  // sifive-x280
     f16_from_f32_for_generic,  // generic
     f16_from_f32_lmul8_unroll2,  // k230
     f16_from_f32_for_spacemit_k3_a100,  // spacemit-k3-a100

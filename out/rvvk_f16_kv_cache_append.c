@@ -77,36 +77,6 @@ RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul8(void *cache, size_t posit
   return status;
 }
 
-RVVK_ZVFH static void f16_kv_cache_append_lmul4_store(size_t n, const float *key,
-    const float *value, void *key_place, void *value_place) {
-  rvvk_f16 *cached_key = key_place, *cached_value = value_place;
-  for (size_t i = 0, vl; i < n; i += vl) {
-    vl = __riscv_vsetvl_e32m4(n - i);
-    const vfloat16m2_t keys = __riscv_vfncvt_f_f_w_f16m2(__riscv_vle32_v_f32m4(key + i, vl), vl);
-    const vfloat16m2_t values =
-        __riscv_vfncvt_f_f_w_f16m2(__riscv_vle32_v_f32m4(value + i, vl), vl);
-    __riscv_vsse16_v_f16m2((_Float16 *)(cached_key + i * RVVK_KV_BLOCK),
-        RVVK_KV_BLOCK * sizeof *cached_key, keys, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(cached_value + i), values, vl);
-  }
-}
-
-// lmul=4
-RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul4(void *cache, size_t position, size_t tokens,
-    const float *k, size_t k_stride, const float *v, size_t v_stride) {
-  const bool was_raised = rvvk_take_flag(RVVK_OVERFLOW_FLAG);
-  const rvvk_status status = rvvk_kv_append(f16_kv_cache_append_lmul4_store, sizeof(rvvk_f16),
-      cache, position, tokens, k, k_stride, v, v_stride);
-  if (RVVK_UNLIKELY(rvvk_take_flag(RVVK_OVERFLOW_FLAG))) {
-    rvvk_kv_append(f16_kv_cache_append_vector_saturate, sizeof(rvvk_f16), cache, position, tokens,
-        k, k_stride, v, v_stride);
-  }
-  if (was_raised) {
-    rvvk_raise_flag(RVVK_OVERFLOW_FLAG);
-  }
-  return status;
-}
-
 RVVK_ZVFH static void f16_kv_cache_append_lmul2_store(size_t n, const float *key,
     const float *value, void *key_place, void *value_place) {
   rvvk_f16 *cached_key = key_place, *cached_value = value_place;
@@ -155,7 +125,7 @@ rvvk_status rvvk_f16_kv_cache_append(void *cache, size_t position, size_t tokens
     f16_kv_cache_append_first_call, f16_kv_cache_append_portable,
     f16_kv_cache_append_lmul8,  // spacemit-k1
     f16_kv_cache_append_lmul8,  // spacemit-k3
-    f16_kv_cache_append_lmul4,  // sifive-x280
+    f16_kv_cache_append_lmul8,  // sifive-x280
     f16_kv_cache_append_lmul2,  // generic
     f16_kv_cache_append_lmul8,  // k230
     f16_kv_cache_append_lmul2,  // spacemit-k3-a100

@@ -491,7 +491,7 @@ RVVK_ZVFH static void f16_layernorm_lmul4_unroll3(size_t rows, size_t n, const r
   }
 }
 
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul1_sum(vfloat32m1_t m1) {
+RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul1_unroll2_sum(vfloat32m1_t m1) {
   return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
@@ -526,7 +526,7 @@ RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul1_unroll2_centre(size_t n, const r
     n -= vl;
     x += vl;
   }
-  return first + f16_layernorm_lmul1_sum(sum) * share;
+  return first + f16_layernorm_lmul1_unroll2_sum(sum) * share;
 }
 
 // The variance. `excess` is the part of the mean that `centre` lacks.
@@ -562,8 +562,8 @@ RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul1_unroll2_spread(size_t n, const r
     n -= vl;
     x += vl;
   }
-  *excess = f16_layernorm_lmul1_sum(sum) * share;
-  const float variance = f16_layernorm_lmul1_sum(squares) * share - *excess * *excess;
+  *excess = f16_layernorm_lmul1_unroll2_sum(sum) * share;
+  const float variance = f16_layernorm_lmul1_unroll2_sum(squares) * share - *excess * *excess;
   return variance < 0 ? 0 : variance;
 }
 
@@ -650,109 +650,6 @@ RVVK_ZVFH static void f16_layernorm_lmul1_unroll2(size_t rows, size_t n, const r
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     f16_layernorm_lmul1_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
-        excess, scale);
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul8_unroll1_sum(vfloat32m8_t m8) {
-  const vfloat32m4_t m4 =
-      __riscv_vfadd_vv_f32m4(__riscv_vget_v_f32m8_f32m4(m8, 0), __riscv_vget_v_f32m8_f32m4(m8, 1),
-      __riscv_vsetvlmax_e32m4());
-  const vfloat32m2_t m2 =
-      __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
-      __riscv_vsetvlmax_e32m2());
-  const vfloat32m1_t m1 =
-      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-// A float near the mean. Summing distances from the first element keeps a large mean out of it.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul8_unroll1_centre(size_t n, const rvvk_f16 *x,
-    float share) {
-  const float first = (float)rvvk_half(x[0]);
-  vfloat32m8_t sum = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat32m8_t d =
-        __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m8(d, first, vl);
-    sum = __riscv_vfadd_vv_f32m8_tu(sum, sum, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return first + f16_layernorm_lmul8_unroll1_sum(sum) * share;
-}
-
-// The variance. `excess` is the part of the mean that `centre` lacks.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul8_unroll1_spread(size_t n, const rvvk_f16 *x,
-    float share, float centre, float *excess) {
-  vfloat32m8_t sum = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
-  vfloat32m8_t squares = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat32m8_t d =
-        __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m8(d, centre, vl);
-    sum = __riscv_vfadd_vv_f32m8_tu(sum, sum, d, vl);
-    squares = __riscv_vfmacc_vv_f32m8_tu(squares, d, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  *excess = f16_layernorm_lmul8_unroll1_sum(sum) * share;
-  const float variance = f16_layernorm_lmul8_unroll1_sum(squares) * share - *excess * *excess;
-  return variance < 0 ? 0 : variance;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul8_unroll1_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float centre, float excess,
-    float scale) {
-  size_t done = 0;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat32m8_t d =
-        __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m8(d, centre, vl);
-    d = __riscv_vfsub_vf_f32m8(d, excess, vl);
-    d = __riscv_vfmul_vf_f32m8(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m8(d, __riscv_vfwcvt_f_f_v_f32m8(
-          __riscv_vle16_v_f16m4((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m8(d,
-          __riscv_vle16_v_f16m4((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16m4((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m4(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=8, unroll=1
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_layernorm_lmul8_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float centre = f16_layernorm_lmul8_unroll1_centre(n, in, share);
-    float excess = 0;
-    const float square =
-        f16_layernorm_lmul8_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_layernorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,
         excess, scale);
   }
 }
@@ -915,276 +812,6 @@ RVVK_ZVFH static void f16_layernorm_lmul2_unroll2(size_t rows, size_t n, const r
   }
 }
 
-// A float near the mean. Summing distances from the first element keeps a large mean out of it.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll3_centre(size_t n, const rvvk_f16 *x,
-    float share) {
-  const float first = (float)rvvk_half(x[0]);
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    vfloat32m2_t d_1 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
-    vfloat32m2_t d_2 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl), vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, first, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, first, vl);
-    d_2 = __riscv_vfsub_vf_f32m2(d_2, first, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_0, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_1, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_2, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat32m2_t d =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m2(d, first, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return first + f16_layernorm_lmul2_sum(sum) * share;
-}
-
-// The variance. `excess` is the part of the mean that `centre` lacks.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul2_unroll3_spread(size_t n, const rvvk_f16 *x,
-    float share, float centre, float *excess) {
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    vfloat32m2_t d_1 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
-    vfloat32m2_t d_2 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl), vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, centre, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, centre, vl);
-    d_2 = __riscv_vfsub_vf_f32m2(d_2, centre, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_0, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_1, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_2, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_0, d_0, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_1, d_1, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_2, d_2, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat32m2_t d =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m2(d, centre, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  *excess = f16_layernorm_lmul2_sum(sum) * share;
-  const float variance = f16_layernorm_lmul2_sum(squares) * share - *excess * *excess;
-  return variance < 0 ? 0 : variance;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul2_unroll3_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float centre, float excess,
-    float scale) {
-  size_t done = 0;
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    vfloat32m2_t d_1 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
-    vfloat32m2_t d_2 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + 2 * vl), vl), vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, centre, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, centre, vl);
-    d_2 = __riscv_vfsub_vf_f32m2(d_2, centre, vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, excess, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, excess, vl);
-    d_2 = __riscv_vfsub_vf_f32m2(d_2, excess, vl);
-    d_0 = __riscv_vfmul_vf_f32m2(d_0, scale, vl);
-    d_1 = __riscv_vfmul_vf_f32m2(d_1, scale, vl);
-    d_2 = __riscv_vfmul_vf_f32m2(d_2, scale, vl);
-    if (gamma) {
-      d_0 = __riscv_vfmul_vv_f32m2(d_0, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (gamma) {
-      d_1 = __riscv_vfmul_vv_f32m2(d_1, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done + vl), vl), vl), vl);
-    }
-    if (gamma) {
-      d_2 = __riscv_vfmul_vv_f32m2(d_2, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done + 2 * vl), vl), vl), vl);
-    }
-    if (beta) {
-      d_0 = __riscv_vfwadd_wv_f32m2(d_0,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
-    }
-    if (beta) {
-      d_1 = __riscv_vfwadd_wv_f32m2(d_1,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done + vl), vl), vl);
-    }
-    if (beta) {
-      d_2 = __riscv_vfwadd_wv_f32m2(d_2,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done + 2 * vl), vl), vl);
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d_0, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), __riscv_vfncvt_f_f_w_f16m1(d_1, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + 2 * vl), __riscv_vfncvt_f_f_w_f16m1(d_2, vl), vl);
-
-    x += step;
-    y += step;
-    done += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat32m2_t d =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m2(d, centre, vl);
-    d = __riscv_vfsub_vf_f32m2(d, excess, vl);
-    d = __riscv_vfmul_vf_f32m2(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m2(d, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m2(d,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=2, unroll=3
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_layernorm_lmul2_unroll3(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float centre = f16_layernorm_lmul2_unroll3_centre(n, in, share);
-    float excess = 0;
-    const float square =
-        f16_layernorm_lmul2_unroll3_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_layernorm_lmul2_unroll3_scale(n, in, y + row * y_stride, gamma, beta, centre,
-        excess, scale);
-  }
-}
-
-// A float near the mean. Summing distances from the first element keeps a large mean out of it.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul1_unroll1_centre(size_t n, const rvvk_f16 *x,
-    float share) {
-  const float first = (float)rvvk_half(x[0]);
-  vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16mf2(n);
-    vfloat32m1_t d =
-        __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m1(d, first, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return first + f16_layernorm_lmul1_sum(sum) * share;
-}
-
-// The variance. `excess` is the part of the mean that `centre` lacks.
-RVVK_ZVFH RVVK_INLINE float f16_layernorm_lmul1_unroll1_spread(size_t n, const rvvk_f16 *x,
-    float share, float centre, float *excess) {
-  vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  vfloat32m1_t squares = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16mf2(n);
-    vfloat32m1_t d =
-        __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m1(d, centre, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d, vl);
-    squares = __riscv_vfmacc_vv_f32m1_tu(squares, d, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  *excess = f16_layernorm_lmul1_sum(sum) * share;
-  const float variance = f16_layernorm_lmul1_sum(squares) * share - *excess * *excess;
-  return variance < 0 ? 0 : variance;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul1_unroll1_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float centre, float excess,
-    float scale) {
-  size_t done = 0;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16mf2(n);
-    vfloat32m1_t d =
-        __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfsub_vf_f32m1(d, centre, vl);
-    d = __riscv_vfsub_vf_f32m1(d, excess, vl);
-    d = __riscv_vfmul_vf_f32m1(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m1(d, __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m1(d,
-          __riscv_vle16_v_f16mf2((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16mf2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16mf2(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=1, unroll=1
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_layernorm_lmul1_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float centre = f16_layernorm_lmul1_unroll1_centre(n, in, share);
-    float excess = 0;
-    const float square =
-        f16_layernorm_lmul1_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_layernorm_lmul1_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,
-        excess, scale);
-  }
-}
-
 static void f16_layernorm_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
     float epsilon) {
@@ -1211,11 +838,7 @@ static void f16_layernorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 
   if (n <= 32) {
     f16_layernorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
-    if (n <= 768) {
-      f16_layernorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    } else {
-      f16_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    }
+    f16_layernorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
 }
 
@@ -1225,20 +848,6 @@ static void f16_layernorm_for_generic(size_t rows, size_t n, const rvvk_f16 *x, 
     f16_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
     f16_layernorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f16_layernorm_for_spacemit_k3_a100(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n <= 32) {
-    f16_layernorm_lmul1_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    if (n <= 768) {
-      f16_layernorm_lmul2_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    } else {
-      f16_layernorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    }
   }
 }
 
@@ -1263,7 +872,7 @@ void rvvk_f16_layernorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_strid
     f16_layernorm_for_sifive_x280,  // sifive-x280
     f16_layernorm_for_generic,  // generic
     f16_layernorm_lmul4_unroll2,  // k230
-    f16_layernorm_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f16_layernorm_for_spacemit_k3,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

@@ -1024,7 +1024,7 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll1(const rvvk_pooling *pooling,
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
 }
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul2_max_of_lanes(vfloat16m2_t m2) {
+RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul2_unroll4_max_of_lanes(vfloat16m2_t m2) {
   const vfloat16m1_t m1 =
       __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0), __riscv_vget_v_f16m2_f16m1(m2, 1),
       __riscv_vsetvlmax_e16m1());
@@ -1032,7 +1032,7 @@ RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul2_max_of_lanes(vfloat16m2_t m2) {
       __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
 }
 
-RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_sum_of_lanes(vfloat32m4_t m4) {
+RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_unroll4_sum_of_lanes(vfloat32m4_t m4) {
   const vfloat32m2_t m2 =
       __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
       __riscv_vsetvlmax_e32m2());
@@ -1045,8 +1045,8 @@ RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_sum_of_lanes(vfloat32m4_t m4) {
 
 // The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
 // that is NULL.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_watched_down_m2(const rvvk_f16_pool_tile tile,
-    const rvvk_f16 *x, vfloat16m2_t *witness, size_t vl) {
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_unroll4_watched_down_m2(
+    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, vfloat16m2_t *witness, size_t vl) {
   vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
   if (tile.rows > 1) {
     const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl);
@@ -1091,8 +1091,8 @@ RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_watched_down_m2(const rvvk_f16
 }
 
 // The max down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down_m2(const rvvk_f16_pool_tile tile,
-    const rvvk_f16 *x, size_t vl) {
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_unroll4_max_down_m2(
+    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, size_t vl) {
   vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
   if (tile.rows > 1) {
     total = __riscv_vfmax_vv_f16m2(total,
@@ -1114,8 +1114,8 @@ RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down_m2(const rvvk_f16_poo
 }
 
 // The sum down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_average_down_m2(const rvvk_f16_pool_tile tile,
-    const rvvk_f16 *x, size_t vl) {
+RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_unroll4_average_down_m2(
+    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, size_t vl) {
   vfloat32m4_t total =
       __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x, vl), vl);
   if (tile.rows > 1) {
@@ -1138,19 +1138,19 @@ RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_average_down_m2(const rvvk_f16
   return total;
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_max_by_pairs(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_pairs(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
   const bool three = tile.width.kernel == 3;
   const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
   _Float16 before = (_Float16)NAN;
   if (three && first > 0) {
     before = __riscv_vfmv_f_s_f16m2_f16(
-        f16_pool_lmul2_watched_down_m2(tile, tile.x + first - 1, NULL, 1));
+        f16_pool_lmul2_unroll4_watched_down_m2(tile, tile.x + first - 1, NULL, 1));
   }
   for (size_t i = 0, vl; i < tile.columns; i += vl) {
     vl = __riscv_vsetvl_e16m1(tile.columns - i);
     const vfloat16m2_t line =
-        f16_pool_lmul2_watched_down_m2(tile, tile.x + first + 2 * i, NULL, 2 * vl);
+        f16_pool_lmul2_unroll4_watched_down_m2(tile, tile.x + first + 2 * i, NULL, 2 * vl);
     const vuint32m2_t pairs =
         __riscv_vreinterpret_v_u16m2_u32m2(__riscv_vreinterpret_v_f16m2_u16m2(line));
     const vfloat16m1_t even =
@@ -1168,7 +1168,7 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_pairs(const rvvk_f16_pool_tile *give
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_channels(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
@@ -1185,7 +1185,7 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *g
         total = __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul2_watched_down_m2(tile, x + c, &witness, vl);
+          last = f16_pool_lmul2_unroll4_watched_down_m2(tile, x + c, &witness, vl);
         }
         total = __riscv_vfmax_vv_f16m2(last, last, vl);  // cheaper than a move
         size_t w = 1;
@@ -1202,14 +1202,14 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *g
           } else if (dilation == 1 && last_column != SIZE_MAX) {
             for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
               x += tile.column_step;
-              last = f16_pool_lmul2_max_down_m2(tile, x + c, vl);
+              last = f16_pool_lmul2_unroll4_max_down_m2(tile, x + c, vl);
               total = __riscv_vfmax_vv_f16m2(total, last, vl);
             }
           }
         }
         for (; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul2_watched_down_m2(tile, x + c, &witness, vl);
+          last = f16_pool_lmul2_unroll4_watched_down_m2(tile, x + c, &witness, vl);
           total = __riscv_vfmax_vv_f16m2(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -1220,7 +1220,7 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *g
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_channels(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   const size_t dilation = tile.width.dilation;
   for (size_t c = 0, vl; c < tile.channels; c += vl) {
@@ -1238,13 +1238,13 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_til
         total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
       } else {
         if (taps.first != last_column) {
-          last = f16_pool_lmul2_average_down_m2(tile, x + c, vl);
+          last = f16_pool_lmul2_unroll4_average_down_m2(tile, x + c, vl);
         }
         total = __riscv_vfadd_vf_f32m4(last, 0.0f, vl);  // cheaper than a move
         size_t w = 1;
         for (; w < taps.count; w++) {
           x += dilation * tile.column_step;
-          last = f16_pool_lmul2_average_down_m2(tile, x + c, vl);
+          last = f16_pool_lmul2_unroll4_average_down_m2(tile, x + c, vl);
           total = __riscv_vfadd_vv_f32m4(total, last, vl);
         }
         last_column = taps.first + (taps.count - 1) * dilation;
@@ -1255,14 +1255,14 @@ RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_til
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   rvvk_f16 *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.inside - i);
     const vfloat16m2_t total = RVVK_UNLIKELY(tile.rows == 0) ?
         __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl) :
-    f16_pool_lmul2_watched_down_m2(tile, tile.x + tile.skipped + i, NULL, vl);
+    f16_pool_lmul2_unroll4_watched_down_m2(tile, tile.x + tile.skipped + i, NULL, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(line + tile.before + i), total, vl);
   }
 
@@ -1281,13 +1281,13 @@ RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *give
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_average_by_lines(const rvvk_f16_pool_tile *given) {
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_lines(const rvvk_f16_pool_tile *given) {
   const rvvk_f16_pool_tile tile = *given;
   float *line = tile.line;
   for (size_t i = 0, vl; i < tile.inside; i += vl) {
     vl = __riscv_vsetvl_e16m2(tile.inside - i);
     const vfloat32m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m4(0.0f, vl) :
-    f16_pool_lmul2_average_down_m2(tile, tile.x + tile.skipped + i, vl);
+    f16_pool_lmul2_unroll4_average_down_m2(tile, tile.x + tile.skipped + i, vl);
     __riscv_vse32_v_f32m4(line + tile.before + i, total, vl);
   }
 
@@ -1362,10 +1362,10 @@ RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_windows(const rvvk_f16_pool_
           witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap1, vl);
           witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap2, tap3, vl);
         }
-        float one0 = (float)f16_pool_lmul2_max_of_lanes(total0);
-        float one1 = (float)f16_pool_lmul2_max_of_lanes(total1);
-        float one2 = (float)f16_pool_lmul2_max_of_lanes(total2);
-        float one3 = (float)f16_pool_lmul2_max_of_lanes(total3);
+        float one0 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total0);
+        float one1 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total1);
+        float one2 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total2);
+        float one3 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total3);
         if (rest > 0 && rest <= 4) {
           one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
           __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
@@ -1430,7 +1430,7 @@ RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_windows(const rvvk_f16_pool_
         }
       }
       totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
-      f16_pool_lmul2_max_of_lanes(total);
+      f16_pool_lmul2_unroll4_max_of_lanes(total);
     }
     c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
@@ -1490,10 +1490,10 @@ RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_windows(const rvvk_f16_p
           const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl);
           total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3, tap3, vl);
         }
-        float one0 = (float)f16_pool_lmul2_sum_of_lanes(total0);
-        float one1 = (float)f16_pool_lmul2_sum_of_lanes(total1);
-        float one2 = (float)f16_pool_lmul2_sum_of_lanes(total2);
-        float one3 = (float)f16_pool_lmul2_sum_of_lanes(total3);
+        float one0 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total0);
+        float one1 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total1);
+        float one2 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total2);
+        float one3 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total3);
         if (rest > 0 && rest <= 4) {
           one0 += (float)rvvk_half(x0[whole + 0]);
           one1 += (float)rvvk_half(x1[whole + 0]);
@@ -1540,7 +1540,7 @@ RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_windows(const rvvk_f16_p
         }
       }
       totals[c] = empty ? 0.0f :
-      f16_pool_lmul2_sum_of_lanes(total);
+      f16_pool_lmul2_unroll4_sum_of_lanes(total);
     }
     c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
@@ -1560,11 +1560,12 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll4(const rvvk_pooling *pooling,
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_pool_fillers fillers = {
-    .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
-    .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
+    .by_channels =
+        {f16_pool_lmul2_unroll4_max_by_channels, f16_pool_lmul2_unroll4_average_by_channels},
+    .by_lines = {f16_pool_lmul2_unroll4_max_by_lines, f16_pool_lmul2_unroll4_average_by_lines},
     .by_windows =
         {f16_pool_lmul2_unroll4_max_by_windows, f16_pool_lmul2_unroll4_average_by_windows},
-    .max_by_pairs = f16_pool_lmul2_max_by_pairs,
+    .max_by_pairs = f16_pool_lmul2_unroll4_max_by_pairs,
     .fused = false,
   };
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
@@ -1831,174 +1832,6 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll4(const rvvk_pooling *pooling,
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  _Float16 *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m2();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-      vfloat16m2_t witness = __riscv_vfmv_v_f_f16m2((_Float16)0.0f, __riscv_vsetvlmax_e16m2());
-      for (; c + 1 <= tile.channels; c += 1) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat16m2_t total0 =
-            __riscv_vle16_v_f16m2((const _Float16 *)x0, lanes);
-        witness = __riscv_vfmacc_vv_f16m2_tu(witness, total0, total0, lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, lanes);
-          witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap0, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, vl);
-          witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap0, vl);
-        }
-        float one0 = (float)f16_pool_lmul2_max_of_lanes(total0);
-        if (rest > 0 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
-        }
-        totals[c] = (_Float16)one0;
-      }
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(witness, witness, lanes)));  // flags a NaN
-    }
-    for (; c < tile.channels; c++) {
-      vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m2(taps.count - w);
-            const vfloat16m2_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfmax_vv_f16m2_tu(total, total, strip, vl);
-            __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(strip, strip, vl)));  // flags a NaN
-          }
-        }
-      }
-      totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
-      f16_pool_lmul2_max_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m2(tile.channels - c);
-      const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
-        tile.column + column, taps));
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m2();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-
-      for (; c + 1 <= tile.channels; c += 1) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat32m4_t total0 =
-            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x0, lanes), lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, vl);
-        }
-        float one0 = (float)f16_pool_lmul2_sum_of_lanes(total0);
-        if (rest > 0 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 0]);
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 1]);
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 2]);
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 3]);
-        }
-        totals[c] = (float)one0;
-      }
-    }
-    for (; c < tile.channels; c++) {
-      vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m2(taps.count - w);
-            const vfloat16m2_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfwadd_wv_f32m4_tu(total, total, strip, vl);
-          }
-        }
-      }
-      totals[c] = empty ? 0.0f :
-      f16_pool_lmul2_sum_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m2(tile.channels - c);
-      const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
-    }
-  }
-}
-
-// lmul=2, unroll=1
-// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
-RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_pool_fillers fillers = {
-    .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
-    .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
-    .by_windows =
-        {f16_pool_lmul2_unroll1_max_by_windows, f16_pool_lmul2_unroll1_average_by_windows},
-    .max_by_pairs = f16_pool_lmul2_max_by_pairs,
-    .fused = false,
-  };
-  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
-}
-
 static rvvk_status f16_pool_for_spacemit_k1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_pool_lanes(pooling) <= 32) {
@@ -2048,7 +1881,7 @@ static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_
     return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
   } else {
     if (rvvk_pool_lanes(pooling) <= 32) {
-      return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
     } else {
       if (rvvk_pool_lanes(pooling) <= 52) {
         return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
@@ -2061,14 +1894,10 @@ static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_
 
 static rvvk_status f16_pool_for_k230(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 32) {
-    return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+  if (rvvk_pool_lanes(pooling) <= 52) {
+    return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
   } else {
-    if (rvvk_pool_lanes(pooling) <= 52) {
-      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
-    } else {
-      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
-    }
+    return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
   }
 }
 
@@ -2085,7 +1914,7 @@ static rvvk_status f16_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, co
           return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
         } else {
           if (rvvk_pool_lanes(pooling) <= 60) {
-            return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+            return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
           } else {
             return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
           }

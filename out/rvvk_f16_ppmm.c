@@ -97,57 +97,6 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_
   return RVVK_OK;
 }
 
-// lmul=4
-RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul4(size_t m, size_t k, const rvvk_f16 *a,
-    size_t a_m_stride, size_t a_k_stride, void *packed) {
-  const rvvk_packing *packing = &RVVK_F16_ROWS;
-  const rvvk_f16 *b = a;
-  const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
-  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
-    return RVVK_TOO_LARGE;
-  }
-  if (n > 0 && k > 0 && b == NULL) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const rvvk_status status = rvvk_check_packing(packing, n, k);
-  if (status != RVVK_OK || packed == NULL) {
-    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
-  }
-  const size_t panel = 12;
-  const rvvk_packed_header header = {
-    .matrix =
-        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
-  };
-  rvvk_begin_packing(packed, packing, n, k, &header);
-  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
-  for (size_t first = 0; first < n && k > 0; first += panel) {
-    const size_t width = RVVK_MIN(panel, n - first);
-    rvvk_f16 *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
-    if (b_k_stride == 1 && b_n_stride != 1) {
-      for (size_t step = 0, vl; step < k; step += vl) {
-        vl = __riscv_vsetvl_e16m4(k - step);
-        for (size_t j = 0; j < width; j++) {
-          const vfloat16m4_t x =
-              __riscv_vle16_v_f16m4((const _Float16 *)(b + (first + j) * b_n_stride + step), vl);
-          __riscv_vsse16_v_f16m4((_Float16 *)(out + step * width + j),
-              (ptrdiff_t)(width * sizeof *out), x, vl);
-        }
-      }
-    } else {
-      for (size_t j = 0, vl; j < width; j += vl) {
-        vl = __riscv_vsetvl_e16m2(width - j);
-        for (size_t step = 0; step < k; step++) {
-          const rvvk_f16 *in = b + step * b_k_stride + (first + j) * b_n_stride;
-          const vfloat16m2_t x = b_n_stride == 1 ? __riscv_vle16_v_f16m2((const _Float16 *)in, vl) :
-          __riscv_vlse16_v_f16m2((const _Float16 *)in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
-          __riscv_vse16_v_f16m2((_Float16 *)(out + step * width + j), x, vl);
-        }
-      }
-    }
-  }
-  return RVVK_OK;
-}
-
 // lmul=2
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul2(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
@@ -216,8 +165,8 @@ rvvk_status rvvk_f16_ppmm_pack(size_t m, size_t k, const rvvk_f16 *a, size_t a_m
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ppmm_pack_first_call, f16_ppmm_pack_portable,
     f16_ppmm_pack_lmul8,  // spacemit-k1
-    f16_ppmm_pack_lmul4,  // spacemit-k3
-    f16_ppmm_pack_lmul4,  // sifive-x280
+    f16_ppmm_pack_lmul2,  // spacemit-k3
+    f16_ppmm_pack_lmul8,  // sifive-x280
     f16_ppmm_pack_lmul8,  // generic
     f16_ppmm_pack_lmul8,  // k230
     f16_ppmm_pack_lmul2,  // spacemit-k3-a100

@@ -204,12 +204,12 @@ RVVK_ZVFH static void f16_softmax_lmul2_unroll2(size_t rows, size_t n, const rvv
   }
 }
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_constants1_max(vfloat16m1_t m1) {
+RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_unroll2_max(vfloat16m1_t m1) {
   return __riscv_vfmv_f_s_f16m1_f16(
       __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
 }
 
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_constants1_sum(vfloat32m2_t m2) {
+RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_sum(vfloat32m2_t m2) {
   const vfloat32m1_t m1 =
       __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
       __riscv_vsetvlmax_e32m1());
@@ -217,21 +217,32 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_constants1_sum(vfloat32m2_t m2) {
       __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_unroll1_largest(size_t n, const rvvk_f16 *x) {
+RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_unroll2_largest(size_t n, const rvvk_f16 *x) {
   vfloat16m1_t largest = __riscv_vfmv_v_f_f16m1((_Float16)-INFINITY, __riscv_vsetvlmax_e16m1());
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx_0, vl);
+    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx_1, vl);
+
+    x += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
     largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx, vl);
 
     n -= vl;
     x += vl;
   }
-  return f16_softmax_lmul1_constants1_max(largest);
+  return f16_softmax_lmul1_unroll2_max(largest);
 }
 
 // Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll1_exponentials(size_t n, const rvvk_f16 *x,
+RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_exponentials(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y, _Float16 largest) {
   const uint16_t lowest_bits = 0xcd33;  // -20.794415
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -244,6 +255,46 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll1_exponentials(size_t n, con
   vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
   size_t vl = __riscv_vsetvlmax_e16m1();
   const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t z_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
+    vfloat16m1_t z_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
+    z_0 = __riscv_vfsub_vf_f16m1(z_0, largest, vl);
+    z_1 = __riscv_vfsub_vf_f16m1(z_1, largest, vl);
+    z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), lowest_bits, vl));
+    z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
+    vfloat16m1_t t_0 =
+        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t t_1 =
+        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_1, inv_ln2, vl), rounder, vl);
+    vfloat16m1_t k_0 = __riscv_vfsub_vf_f16m1(t_0, rounder, vl);
+    vfloat16m1_t k_1 = __riscv_vfsub_vf_f16m1(t_1, rounder, vl);
+    vfloat16m1_t r_0 = __riscv_vfmacc_vf_f16m1(z_0, minus_ln2_high, k_0, vl);
+    vfloat16m1_t r_1 = __riscv_vfmacc_vf_f16m1(z_1, minus_ln2_high, k_1, vl);
+    r_0 = __riscv_vfmacc_vf_f16m1(r_0, minus_ln2_low, k_0, vl);
+    r_1 = __riscv_vfmacc_vf_f16m1(r_1, minus_ln2_low, k_1, vl);
+    vfloat16m1_t p_0 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_0, p2, vl), p1, vl);
+    vfloat16m1_t p_1 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_1, p2, vl), p1, vl);
+    p_0 = __riscv_vfmadd_vv_f16m1(p_0, r_0, v_p0, vl);
+    p_1 = __riscv_vfmadd_vv_f16m1(p_1, r_1, v_p0, vl);
+    p_0 = __riscv_vfmul_vv_f16m1(p_0, r_0, vl);
+    p_1 = __riscv_vfmul_vv_f16m1(p_1, r_1, vl);
+    vfloat16m1_t s_0 = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_0), 10, vl));
+    vfloat16m1_t s_1 = __riscv_vreinterpret_v_u16m1_f16m1(
+        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_1), 10, vl));
+    vfloat16m1_t e_0 = __riscv_vfmadd_vv_f16m1(p_0, s_0, s_0, vl);
+    vfloat16m1_t e_1 = __riscv_vfmadd_vv_f16m1(p_1, s_1, s_1, vl);
+    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e_0, vl);
+    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e_1, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), e_0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), e_1, vl);
+
+    x += step;
+    y += step;
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m1(n);
@@ -268,14 +319,29 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll1_exponentials(size_t n, con
     x += vl;
     y += vl;
   }
-  return f16_softmax_lmul1_constants1_sum(sum);
+  return f16_softmax_lmul1_unroll2_sum(sum);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
+RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll2_divide(size_t n, rvvk_f16 *y, float sum) {
   const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
   const _Float16 scale = (_Float16)(1 / (sum * power));
+  size_t vl = __riscv_vsetvlmax_e16m1();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m1_t e_0 = __riscv_vle16_v_f16m1((const _Float16 *)(y), vl);
+    vfloat16m1_t e_1 = __riscv_vle16_v_f16m1((const _Float16 *)(y + vl), vl);
+    e_0 = __riscv_vfmul_vf_f16m1(e_0, scale, vl);
+    e_1 = __riscv_vfmul_vf_f16m1(e_1, scale, vl);
+    e_0 = __riscv_vfmul_vf_f16m1(e_0, (_Float16)power, vl);
+    e_1 = __riscv_vfmul_vf_f16m1(e_1, (_Float16)power, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y), e_0, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), e_1, vl);
+
+    y += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
+    vl = __riscv_vsetvl_e16m1(n);
     vfloat16m1_t e = __riscv_vle16_v_f16m1((const _Float16 *)(y), vl);
     e = __riscv_vfmul_vf_f16m1(e, scale, vl);
     e = __riscv_vfmul_vf_f16m1(e, (_Float16)power, vl);
@@ -286,16 +352,16 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll1_divide(size_t n, rvvk_f16 *
   }
 }
 
-// lmul=1, unroll=1, constants=1
+// lmul=1, unroll=2, constants=1
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
-RVVK_ZVFH static void f16_softmax_lmul1_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
+RVVK_ZVFH static void f16_softmax_lmul1_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {
   for (size_t row = 0; row < rows && n > 0; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     rvvk_f16 *out = y + row * y_stride;
-    const _Float16 largest = f16_softmax_lmul1_unroll1_largest(n, in);
-    f16_softmax_lmul1_unroll1_divide(n, out,
-        f16_softmax_lmul1_unroll1_exponentials(n, in, out, largest));
+    const _Float16 largest = f16_softmax_lmul1_unroll2_largest(n, in);
+    f16_softmax_lmul1_unroll2_divide(n, out,
+        f16_softmax_lmul1_unroll2_exponentials(n, in, out, largest));
   }
 }
 
@@ -604,154 +670,6 @@ RVVK_ZVFH static void f16_softmax_lmul4_unroll1_constants1(size_t rows, size_t n
   }
 }
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_unroll2_largest(size_t n, const rvvk_f16 *x) {
-  vfloat16m1_t largest = __riscv_vfmv_v_f_f16m1((_Float16)-INFINITY, __riscv_vsetvlmax_e16m1());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx_0, vl);
-    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_softmax_lmul1_constants1_max(largest);
-}
-
-// Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_exponentials(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, _Float16 largest) {
-  const uint16_t lowest_bits = 0xcd33;  // -20.794415
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.878p+10f;  // 1566
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t z_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t z_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    z_0 = __riscv_vfsub_vf_f16m1(z_0, largest, vl);
-    z_1 = __riscv_vfsub_vf_f16m1(z_1, largest, vl);
-    z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
-    vfloat16m1_t t_0 =
-        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t t_1 =
-        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k_0 = __riscv_vfsub_vf_f16m1(t_0, rounder, vl);
-    vfloat16m1_t k_1 = __riscv_vfsub_vf_f16m1(t_1, rounder, vl);
-    vfloat16m1_t r_0 = __riscv_vfmacc_vf_f16m1(z_0, minus_ln2_high, k_0, vl);
-    vfloat16m1_t r_1 = __riscv_vfmacc_vf_f16m1(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m1(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m1(r_1, minus_ln2_low, k_1, vl);
-    vfloat16m1_t p_0 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_0, p2, vl), p1, vl);
-    vfloat16m1_t p_1 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m1(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m1(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m1(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m1(p_1, r_1, vl);
-    vfloat16m1_t s_0 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_0), 10, vl));
-    vfloat16m1_t s_1 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_1), 10, vl));
-    vfloat16m1_t e_0 = __riscv_vfmadd_vv_f16m1(p_0, s_0, s_0, vl);
-    vfloat16m1_t e_1 = __riscv_vfmadd_vv_f16m1(p_1, s_1, s_1, vl);
-    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e_0, vl);
-    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e_1, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), e_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t z = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    z = __riscv_vfsub_vf_f16m1(z, largest, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
-    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f16_softmax_lmul1_constants1_sum(sum);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll2_divide(size_t n, rvvk_f16 *y, float sum) {
-  const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
-  const _Float16 scale = (_Float16)(1 / (sum * power));
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t e_0 = __riscv_vle16_v_f16m1((const _Float16 *)(y), vl);
-    vfloat16m1_t e_1 = __riscv_vle16_v_f16m1((const _Float16 *)(y + vl), vl);
-    e_0 = __riscv_vfmul_vf_f16m1(e_0, scale, vl);
-    e_1 = __riscv_vfmul_vf_f16m1(e_1, scale, vl);
-    e_0 = __riscv_vfmul_vf_f16m1(e_0, (_Float16)power, vl);
-    e_1 = __riscv_vfmul_vf_f16m1(e_1, (_Float16)power, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), e_1, vl);
-
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t e = __riscv_vle16_v_f16m1((const _Float16 *)(y), vl);
-    e = __riscv_vfmul_vf_f16m1(e, scale, vl);
-    e = __riscv_vfmul_vf_f16m1(e, (_Float16)power, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=2, constants=1
-// Worst error seen: 0.0045, relative, where the bound is 0.012.
-RVVK_ZVFH static void f16_softmax_lmul1_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    rvvk_f16 *out = y + row * y_stride;
-    const _Float16 largest = f16_softmax_lmul1_unroll2_largest(n, in);
-    f16_softmax_lmul1_unroll2_divide(n, out,
-        f16_softmax_lmul1_unroll2_exponentials(n, in, out, largest));
-  }
-}
-
 RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul2_unroll1_largest(size_t n, const rvvk_f16 *x) {
   vfloat16m2_t largest = __riscv_vfmv_v_f_f16m2((_Float16)-INFINITY, __riscv_vsetvlmax_e16m2());
   while (n > 0) {
@@ -837,7 +755,7 @@ RVVK_ZVFH static void f16_softmax_lmul2_unroll1(size_t rows, size_t n, const rvv
 static void f16_softmax_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     rvvk_f16 *y, size_t y_stride) {
   if (n <= 32) {
-    f16_softmax_lmul1_unroll1(rows, n, x, x_stride, y, y_stride);
+    f16_softmax_lmul1_unroll2(rows, n, x, x_stride, y, y_stride);
   } else {
     f16_softmax_lmul2_unroll2(rows, n, x, x_stride, y, y_stride);
   }

@@ -48,7 +48,7 @@ static void f16_exp_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3 Worst error
 // seen: 1.13 ULP at 0x1.c98p+0.
-RVVK_ZVFH static void f16_exp_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
   const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
@@ -136,7 +136,7 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3 Worst
 // error seen: 1.13 ULP at 0x1.c98p+0.
-RVVK_ZVFH static void f16_exp_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
   const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
@@ -182,183 +182,9 @@ RVVK_ZVFH static void f16_exp_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3 Worst error
-// seen: 1.13 ULP at 0x1.c98p+0.
-RVVK_ZVFH static void f16_exp_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
-  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 highest_t = (_Float16)0x1.8bp+10f;  // 1580
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const uint16_t lowest_bits = 0xbc00;  // -1
-  const uint16_t highest_rest_bits = 0x4000;  // 2
-  const uint16_t lowest_s_bits = 0x800;  // 0.00012207031
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  size_t vl = __riscv_vsetvlmax_e16m8();
-  const vfloat16m8_t v_p0 = __riscv_vfmv_v_f_f16m8((_Float16)1.0f, vl);
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
-    for (;;) {
-      vfloat16m8_t vx = loaded_0;
-      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, inv_ln2, vl), rounder, vl);
-      t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
-      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
-      r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
-      r = __riscv_vreinterpret_v_u16m8_f16m8(
-          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
-      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
-      p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
-      p = __riscv_vfmul_vv_f16m8(p, r, vl);
-      vuint16m8_t exponent = __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl);
-      vuint16m8_t rest_bits = __riscv_vminu_vx_u16m8(exponent, highest_rest_bits, vl);
-      exponent = __riscv_vadd_vx_u16m8(exponent, lowest_s_bits, vl);
-      vfloat16m8_t s =
-          __riscv_vreinterpret_v_u16m8_f16m8(__riscv_vsub_vv_u16m8(exponent, rest_bits, vl));
-      vfloat16m8_t rest = __riscv_vreinterpret_v_u16m8_f16m8(rest_bits);
-      vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(__riscv_vfmadd_vv_f16m8(p, s, s, vl), rest, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
-      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(vx, inv_ln2, vl), rounder, vl);
-    t = __riscv_vfmin_vf_f16m8(__riscv_vfmax_vf_f16m8(t, lowest_t, vl), highest_t, vl);
-    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m8(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(r), lowest_bits, vl));
-    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m8(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m8(p, r, vl);
-    vuint16m8_t exponent = __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl);
-    vuint16m8_t rest_bits = __riscv_vminu_vx_u16m8(exponent, highest_rest_bits, vl);
-    exponent = __riscv_vadd_vx_u16m8(exponent, lowest_s_bits, vl);
-    vfloat16m8_t s =
-        __riscv_vreinterpret_v_u16m8_f16m8(__riscv_vsub_vv_u16m8(exponent, rest_bits, vl));
-    vfloat16m8_t rest = __riscv_vreinterpret_v_u16m8_f16m8(rest_bits);
-    vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(__riscv_vfmadd_vv_f16m8(p, s, s, vl), rest, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3 Worst error
-// seen: 1.13 ULP at 0x1.c98p+0.
-RVVK_ZVFH static void f16_exp_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
-  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 highest_t = (_Float16)0x1.8bp+10f;  // 1580
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const uint16_t lowest_bits = 0xbc00;  // -1
-  const uint16_t highest_rest_bits = 0x4000;  // 2
-  const uint16_t lowest_s_bits = 0x800;  // 0.00012207031
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4((_Float16)1.0f, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_ln2, vl), rounder, vl);
-    t = __riscv_vfmin_vf_f16m4(__riscv_vfmax_vf_f16m4(t, lowest_t, vl), highest_t, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), lowest_bits, vl));
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, r, vl);
-    vuint16m4_t exponent = __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl);
-    vuint16m4_t rest_bits = __riscv_vminu_vx_u16m4(exponent, highest_rest_bits, vl);
-    exponent = __riscv_vadd_vx_u16m4(exponent, lowest_s_bits, vl);
-    vfloat16m4_t s =
-        __riscv_vreinterpret_v_u16m4_f16m4(__riscv_vsub_vv_u16m4(exponent, rest_bits, vl));
-    vfloat16m4_t rest = __riscv_vreinterpret_v_u16m4_f16m4(rest_bits);
-    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(__riscv_vfmadd_vv_f16m4(p, s, s, vl), rest, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3 Worst error
-// seen: 1.13 ULP at 0x1.c98p+0.
-RVVK_ZVFH static void f16_exp_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
-  const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 highest_t = (_Float16)0x1.8bp+10f;  // 1580
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const uint16_t lowest_bits = 0xbc00;  // -1
-  const uint16_t highest_rest_bits = 0x4000;  // 2
-  const uint16_t lowest_s_bits = 0x800;  // 0.00012207031
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, inv_ln2, vl), rounder, vl);
-    t = __riscv_vfmin_vf_f16m2(__riscv_vfmax_vf_f16m2(t, lowest_t, vl), highest_t, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(vx, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), lowest_bits, vl));
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, r, vl);
-    vuint16m2_t exponent = __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl);
-    vuint16m2_t rest_bits = __riscv_vminu_vx_u16m2(exponent, highest_rest_bits, vl);
-    exponent = __riscv_vadd_vx_u16m2(exponent, lowest_s_bits, vl);
-    vfloat16m2_t s =
-        __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vsub_vv_u16m2(exponent, rest_bits, vl));
-    vfloat16m2_t rest = __riscv_vreinterpret_v_u16m2_f16m2(rest_bits);
-    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(__riscv_vfmadd_vv_f16m2(p, s, s, vl), rest, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3 Worst
 // error seen: 1.13 ULP at 0x1.c98p+0.
-RVVK_ZVFH static void f16_exp_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
   const _Float16 lowest_t = (_Float16)0x1.8p+10f;  // 1536
@@ -452,33 +278,17 @@ RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
 
 static void f16_exp_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_exp_lmul2_unroll1_multiply(n, x, y);
+    f16_exp_lmul2_unroll1(n, x, y);
   } else {
-    f16_exp_lmul8_unroll1_multiply(n, x, y);
+    f16_exp_lmul8_unroll1(n, x, y);
   }
 }
 
 static void f16_exp_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_exp_lmul4_unroll1_shift(n, x, y);
+    f16_exp_lmul4_unroll1(n, x, y);
   } else {
-    f16_exp_lmul8_unroll1_shift(n, x, y);
-  }
-}
-
-static void f16_exp_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_exp_lmul2_unroll1_shift(n, x, y);
-  } else {
-    f16_exp_lmul8_unroll1_multiply(n, x, y);
-  }
-}
-
-static void f16_exp_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_exp_lmul4_unroll1_multiply(n, x, y);
-  } else {
-    f16_exp_lmul8_unroll1_multiply(n, x, y);
+    f16_exp_lmul8_unroll1(n, x, y);
   }
 }
 
@@ -486,7 +296,7 @@ static void f16_exp_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *
   if (n <= 48) {
     f16_exp_lmul1_unroll1(n, x, y);
   } else {
-    f16_exp_lmul8_unroll1_shift(n, x, y);
+    f16_exp_lmul8_unroll1(n, x, y);
   }
 }
 
@@ -506,8 +316,8 @@ void rvvk_f16_exp(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_exp_for_spacemit_k1,  // spacemit-k1
     f16_exp_for_spacemit_k1,  // spacemit-k3
     f16_exp_for_sifive_x280,  // sifive-x280
-    f16_exp_for_generic,  // generic
-    f16_exp_for_k230,  // k230
+    f16_exp_for_spacemit_k1,  // generic
+    f16_exp_for_sifive_x280,  // k230
     f16_exp_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
@@ -716,9 +526,9 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4 Worst error
 // seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
   const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
   const int16_t minus_exponent_unit = -0x400;  // -1024
@@ -732,35 +542,48 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
 
-  const size_t step = 2 * vl;
+  const size_t step = 3 * vl;
   if (n >= step) {
     vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
     vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
     for (;;) {
       vfloat16m2_t vx_0 = loaded_0;
       vfloat16m2_t vx_1 = loaded_1;
+      vfloat16m2_t vx_2 = loaded_2;
       vuint16m2_t offset_0 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
       vuint16m2_t offset_1 =
           __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
+      vuint16m2_t offset_2 =
+          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_2), smallest_normal_bits, vl);
       vint16m2_t k_bits_0 =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
       vint16m2_t k_bits_1 =
           __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
+      vint16m2_t k_bits_2 =
+          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_2), sqrt_half_bits, vl);
       k_bits_0 = __riscv_vmulh_vx_i16m2(k_bits_0, 64, vl);
       k_bits_1 = __riscv_vmulh_vx_i16m2(k_bits_1, 64, vl);
+      k_bits_2 = __riscv_vmulh_vx_i16m2(k_bits_2, 64, vl);
       vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
       vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
+      vfloat16m2_t k_2 = __riscv_vfcvt_f_x_v_f16m2(k_bits_2, vl);
       k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
           __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
       k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
           __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
+      k_bits_2 = __riscv_vmadd_vx_i16m2(k_bits_2, minus_exponent_unit,
+          __riscv_vreinterpret_v_f16m2_i16m2(vx_2), vl);
       vfloat16m2_t f_0 =
           __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
       vfloat16m2_t f_1 =
           __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(
-          __riscv_vmaxu_vv_u16m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
+      vfloat16m2_t f_2 =
+          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_2), (_Float16)1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
+          __riscv_vmsgtu_vx_u16m2_b8(__riscv_vmaxu_vv_u16m2(__riscv_vmaxu_vv_u16m2(offset_0,
+          offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
         {
           vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
           vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
@@ -803,28 +626,56 @@ RVVK_ZVFH static void f16_log_lmul2_unroll2_multiply(size_t n, const rvvk_f16 *x
           k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
               __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
         }
+        {
+          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_2, vl), 64, vl);
+          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_2, subnormal_scale, vl);
+          vint16m2_t scaled_k_bits =
+              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
+          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
+          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
+          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
+              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
+          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
+              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
+          f_2 = __riscv_vmerge_vvm_f16m2(f_2, scaled_f, rare, vl);
+          k_2 = __riscv_vmerge_vvm_f16m2(k_2,
+              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
+          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)-INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)INFINITY,
+              __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)INFINITY, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)NAN,
+              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl), vl);
+        }
       }
       vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
       vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
+      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_2, p2, vl), p1, vl);
       p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
       p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, f_2, v_p0, vl);
       p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
       p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_2, f_2, vl), f_2, f_2, vl);
       vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
       vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
+      vfloat16m2_t vy_2 = __riscv_vfmacc_vf_f16m2(p_2, ln2, k_2, vl);
 
       x += step;
       n -= step;
       if (n < step) {
         __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
         y += step;
         break;
       }
       loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
       loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
       __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
       __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
       y += step;
     }
   }
@@ -1054,367 +905,6 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
     p = __riscv_vfmacc_vv_f16m4(f, f_squared, p, vl);
     vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(p, ln2, k, vl);
     __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=4 Worst error
-// seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul2_unroll2_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
-  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
-  const int16_t minus_exponent_unit = -0x400;  // -1024
-  const uint16_t last_normal_offset = 0x77ff;  // 30719
-  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
-  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
-  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
-  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
-  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    for (;;) {
-      vfloat16m2_t vx_0 = loaded_0;
-      vfloat16m2_t vx_1 = loaded_1;
-      vuint16m2_t offset_0 =
-          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
-      vuint16m2_t offset_1 =
-          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
-      vint16m2_t k_bits_0 =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
-      vint16m2_t k_bits_1 =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
-      k_bits_0 = __riscv_vsra_vx_i16m2(k_bits_0, 10, vl);
-      k_bits_1 = __riscv_vsra_vx_i16m2(k_bits_1, 10, vl);
-      vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
-      vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
-      k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
-      k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
-      vfloat16m2_t f_0 =
-          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
-      vfloat16m2_t f_1 =
-          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(
-          __riscv_vmaxu_vv_u16m2(offset_0, offset_1, vl), last_normal_offset, vl), vl) >= 0)) {
-        {
-          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
-          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
-          vint16m2_t scaled_k_bits =
-              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-          f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vmerge_vvm_f16m2(k_0,
-              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
-          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
-          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
-              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
-        }
-        {
-          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
-          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
-          vint16m2_t scaled_k_bits =
-              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-          f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vmerge_vvm_f16m2(k_1,
-              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
-          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
-          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
-              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
-        }
-      }
-      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
-      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
-      vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
-      vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vuint16m2_t offset =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    vint16m2_t k_bits =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i16m2(k_bits, 10, vl);
-    vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
-    vfloat16m2_t f =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
-      vint16m2_t scaled_k_bits =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-      scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-      vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-      vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-          __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-      f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vmerge_vvm_f16m2(k,
-          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
-          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
-          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
-          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
-    }
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
-    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(p, ln2, k, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4 Worst error
-// seen: 2.04 ULP at 0x1.6a4p+0.
-RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
-  const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
-  const int16_t minus_exponent_unit = -0x400;  // -1024
-  const uint16_t last_normal_offset = 0x77ff;  // 30719
-  const _Float16 subnormal_scale = (_Float16)0x1p+10f;  // 1024
-  const _Float16 ln2 = (_Float16)0x1.63p-1f;  // 0.69335938
-  const _Float16 p0 = (_Float16)-0x1.01p-1f;  // -0.50195312
-  const _Float16 p1 = (_Float16)0x1.66p-2f;  // 0.34960938
-  const _Float16 p2 = (_Float16)-0x1.c88p-3f;  // -0.22290039
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
-
-  const size_t step = 3 * vl;
-  if (n >= step) {
-    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-    for (;;) {
-      vfloat16m2_t vx_0 = loaded_0;
-      vfloat16m2_t vx_1 = loaded_1;
-      vfloat16m2_t vx_2 = loaded_2;
-      vuint16m2_t offset_0 =
-          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_0), smallest_normal_bits, vl);
-      vuint16m2_t offset_1 =
-          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_1), smallest_normal_bits, vl);
-      vuint16m2_t offset_2 =
-          __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx_2), smallest_normal_bits, vl);
-      vint16m2_t k_bits_0 =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_0), sqrt_half_bits, vl);
-      vint16m2_t k_bits_1 =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_1), sqrt_half_bits, vl);
-      vint16m2_t k_bits_2 =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx_2), sqrt_half_bits, vl);
-      k_bits_0 = __riscv_vmulh_vx_i16m2(k_bits_0, 64, vl);
-      k_bits_1 = __riscv_vmulh_vx_i16m2(k_bits_1, 64, vl);
-      k_bits_2 = __riscv_vmulh_vx_i16m2(k_bits_2, 64, vl);
-      vfloat16m2_t k_0 = __riscv_vfcvt_f_x_v_f16m2(k_bits_0, vl);
-      vfloat16m2_t k_1 = __riscv_vfcvt_f_x_v_f16m2(k_bits_1, vl);
-      vfloat16m2_t k_2 = __riscv_vfcvt_f_x_v_f16m2(k_bits_2, vl);
-      k_bits_0 = __riscv_vmadd_vx_i16m2(k_bits_0, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(vx_0), vl);
-      k_bits_1 = __riscv_vmadd_vx_i16m2(k_bits_1, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(vx_1), vl);
-      k_bits_2 = __riscv_vmadd_vx_i16m2(k_bits_2, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(vx_2), vl);
-      vfloat16m2_t f_0 =
-          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_0), (_Float16)1.0f, vl);
-      vfloat16m2_t f_1 =
-          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_1), (_Float16)1.0f, vl);
-      vfloat16m2_t f_2 =
-          __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits_2), (_Float16)1.0f, vl);
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
-          __riscv_vmsgtu_vx_u16m2_b8(__riscv_vmaxu_vv_u16m2(__riscv_vmaxu_vv_u16m2(offset_0,
-          offset_1, vl), offset_2, vl), last_normal_offset, vl), vl) >= 0)) {
-        {
-          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_0, vl), 64, vl);
-          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_0, subnormal_scale, vl);
-          vint16m2_t scaled_k_bits =
-              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-          f_0 = __riscv_vmerge_vvm_f16m2(f_0, scaled_f, rare, vl);
-          k_0 = __riscv_vmerge_vvm_f16m2(k_0,
-              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)-INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl);
-          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_0, (_Float16)INFINITY, vl), vl);
-          k_0 = __riscv_vfmerge_vfm_f16m2(k_0, (_Float16)NAN,
-              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_0, (_Float16)0.0f, vl), vl), vl);
-        }
-        {
-          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_1, vl), 64, vl);
-          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_1, subnormal_scale, vl);
-          vint16m2_t scaled_k_bits =
-              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-          f_1 = __riscv_vmerge_vvm_f16m2(f_1, scaled_f, rare, vl);
-          k_1 = __riscv_vmerge_vvm_f16m2(k_1,
-              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)-INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl);
-          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_1, (_Float16)INFINITY, vl), vl);
-          k_1 = __riscv_vfmerge_vfm_f16m2(k_1, (_Float16)NAN,
-              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_1, (_Float16)0.0f, vl), vl), vl);
-        }
-        {
-          vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx_2, vl), 64, vl);
-          vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx_2, subnormal_scale, vl);
-          vint16m2_t scaled_k_bits =
-              __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-          scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-          vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-          scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-              __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-          vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-              __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-          f_2 = __riscv_vmerge_vvm_f16m2(f_2, scaled_f, rare, vl);
-          k_2 = __riscv_vmerge_vvm_f16m2(k_2,
-              __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)-INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl);
-          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)INFINITY,
-              __riscv_vmfeq_vf_f16m2_b8(vx_2, (_Float16)INFINITY, vl), vl);
-          k_2 = __riscv_vfmerge_vfm_f16m2(k_2, (_Float16)NAN,
-              __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx_2, (_Float16)0.0f, vl), vl), vl);
-        }
-      }
-      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_0, p2, vl), p1, vl);
-      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_1, p2, vl), p1, vl);
-      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f_2, p2, vl), p1, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, f_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, f_1, v_p0, vl);
-      p_2 = __riscv_vfmadd_vv_f16m2(p_2, f_2, v_p0, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_0, f_0, vl), f_0, f_0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_1, f_1, vl), f_1, f_1, vl);
-      p_2 = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p_2, f_2, vl), f_2, f_2, vl);
-      vfloat16m2_t vy_0 = __riscv_vfmacc_vf_f16m2(p_0, ln2, k_0, vl);
-      vfloat16m2_t vy_1 = __riscv_vfmacc_vf_f16m2(p_1, ln2, k_1, vl);
-      vfloat16m2_t vy_2 = __riscv_vfmacc_vf_f16m2(p_2, ln2, k_2, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vuint16m2_t offset =
-        __riscv_vsub_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(vx), smallest_normal_bits, vl);
-    vint16m2_t k_bits =
-        __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vmulh_vx_i16m2(k_bits, 64, vl);
-    vfloat16m2_t k = __riscv_vfcvt_f_x_v_f16m2(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i16m2(k_bits, minus_exponent_unit,
-        __riscv_vreinterpret_v_f16m2_i16m2(vx), vl);
-    vfloat16m2_t f =
-        __riscv_vfsub_vf_f16m2(__riscv_vreinterpret_v_i16m2_f16m2(k_bits), (_Float16)1.0f, vl);
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u16m2_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      vbool8_t rare = __riscv_vmsne_vx_u16m2_b8(__riscv_vfclass_v_u16m2(vx, vl), 64, vl);
-      vfloat16m2_t scaled = __riscv_vfmul_vf_f16m2(vx, subnormal_scale, vl);
-      vint16m2_t scaled_k_bits =
-          __riscv_vsub_vx_i16m2(__riscv_vreinterpret_v_f16m2_i16m2(scaled), sqrt_half_bits, vl);
-      scaled_k_bits = __riscv_vsra_vx_i16m2(scaled_k_bits, 10, vl);
-      vfloat16m2_t scaled_k = __riscv_vfcvt_f_x_v_f16m2(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i16m2(scaled_k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f16m2_i16m2(scaled), vl);
-      vfloat16m2_t scaled_f = __riscv_vfsub_vf_f16m2(
-          __riscv_vreinterpret_v_i16m2_f16m2(scaled_k_bits), (_Float16)1.0f, vl);
-      f = __riscv_vmerge_vvm_f16m2(f, scaled_f, rare, vl);
-      k = __riscv_vmerge_vvm_f16m2(k,
-          __riscv_vfsub_vf_f16m2(scaled_k, (_Float16)10.0f, vl), rare, vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)-INFINITY,
-          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)INFINITY,
-          __riscv_vmfeq_vf_f16m2_b8(vx, (_Float16)INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)NAN,
-          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f16m2_b8(vx, (_Float16)0.0f, vl), vl), vl);
-    }
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(f, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, f, v_p0, vl);
-    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, f, vl), f, f, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(p, ln2, k, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -1678,15 +1168,7 @@ static void f16_log_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_log_lmul2_unroll1_horner(n, x, y);
   } else {
-    f16_log_lmul2_unroll2_multiply(n, x, y);
-  }
-}
-
-static void f16_log_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_log_lmul2_unroll1_horner(n, x, y);
-  } else {
-    f16_log_lmul2_unroll2_shift(n, x, y);
+    f16_log_lmul2_unroll3(n, x, y);
   }
 }
 
@@ -1722,7 +1204,7 @@ void rvvk_f16_log(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
     f16_log_for_spacemit_k1,  // spacemit-k1
     f16_log_for_spacemit_k3,  // spacemit-k3
     f16_log_lmul4_unroll1_ahead_pairs_shift,  // sifive-x280
-    f16_log_for_generic,  // generic
+    f16_log_for_spacemit_k3,  // generic
     f16_log_for_k230,  // k230
     f16_log_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -1743,9 +1225,9 @@ static void f16_sin_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
   const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
@@ -1757,75 +1239,91 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
 
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat16m4_t t_0 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
-    vfloat16m4_t t_1 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t near_0 = vx_0;
-    vfloat16m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-      {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m4_t vx_0 = loaded_0;
+      vfloat16m4_t vx_1 = loaded_1;
+      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
+      vfloat16m4_t t_0 =
+          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
+      vfloat16m4_t t_1 =
+          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
+      vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
+      vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
+      vfloat16m4_t near_0 = vx_0;
+      vfloat16m4_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+        {
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
         }
       }
-      {
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
-      }
-    }
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-    vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -1907,140 +1405,6 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     p = __riscv_vfmul_vv_f16m2(p, square, vl);
     vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    for (;;) {
-      vfloat16m4_t vx_0 = loaded_0;
-      vfloat16m4_t vx_1 = loaded_1;
-      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-      vfloat16m4_t t_0 =
-          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
-      vfloat16m4_t t_1 =
-          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
-      vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-      vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-      vfloat16m4_t near_0 = vx_0;
-      vfloat16m4_t near_1 = vx_1;
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-        {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
-        }
-        {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
-        }
-      }
-      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
-    }
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, square, vl);
-    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -2345,15 +1709,7 @@ static void f16_sin_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul2_unroll1(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2_in_turn(n, x, y);
-  }
-}
-
-static void f16_sin_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_sin_lmul2_unroll1(n, x, y);
-  } else {
-    f16_sin_lmul4_unroll2_ahead(n, x, y);
+    f16_sin_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -2369,7 +1725,7 @@ static void f16_sin_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2_ahead(n, x, y);
+    f16_sin_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -2395,9 +1751,9 @@ void rvvk_f16_sin(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_sin_first_call, f16_sin_portable,
     f16_sin_for_spacemit_k1,  // spacemit-k1
-    f16_sin_for_spacemit_k3,  // spacemit-k3
+    f16_sin_for_spacemit_k1,  // spacemit-k3
     f16_sin_for_sifive_x280,  // sifive-x280
-    f16_sin_for_spacemit_k3,  // generic
+    f16_sin_for_spacemit_k1,  // generic
     f16_sin_for_k230,  // k230
     f16_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -2418,9 +1774,9 @@ static void f16_cos_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
-RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -2433,77 +1789,93 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x,
 
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
-    vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
-    t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k_0 =
-        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m4_t k_1 =
-        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m4_t near_0 = vx_0;
-    vfloat16m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-      {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m4_t vx_0 = loaded_0;
+      vfloat16m4_t vx_1 = loaded_1;
+      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+      vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
+      vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
+      vfloat16m4_t k_0 =
+          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
+      vfloat16m4_t k_1 =
+          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
+      vfloat16m4_t near_0 = vx_0;
+      vfloat16m4_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+        {
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
         }
       }
-      {
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
-      }
-    }
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-    vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      // sin r = r + r^3 P(r^2)
+      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
@@ -2590,145 +1962,6 @@ RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     p = __riscv_vfmul_vv_f16m2(p, square, vl);
     vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
-// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
-RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    for (;;) {
-      vfloat16m4_t vx_0 = loaded_0;
-      vfloat16m4_t vx_1 = loaded_1;
-      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-      vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
-      vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
-      t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
-      t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
-      vfloat16m4_t k_0 =
-          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
-      vfloat16m4_t k_1 =
-          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
-      vfloat16m4_t near_0 = vx_0;
-      vfloat16m4_t near_1 = vx_1;
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-        {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
-        }
-        {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
-        }
-      }
-      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k =
-        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m4_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
-    }
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, square, vl);
-    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -3049,15 +2282,7 @@ static void f16_cos_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul2_unroll1(n, x, y);
   } else {
-    f16_cos_lmul4_unroll2_in_turn(n, x, y);
-  }
-}
-
-static void f16_cos_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_cos_lmul2_unroll1(n, x, y);
-  } else {
-    f16_cos_lmul4_unroll2_ahead(n, x, y);
+    f16_cos_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -3073,7 +2298,7 @@ static void f16_cos_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_cos_lmul4_unroll2_ahead(n, x, y);
+    f16_cos_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -3099,9 +2324,9 @@ void rvvk_f16_cos(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_cos_first_call, f16_cos_portable,
     f16_cos_for_spacemit_k1,  // spacemit-k1
-    f16_cos_for_spacemit_k3,  // spacemit-k3
+    f16_cos_for_spacemit_k1,  // spacemit-k3
     f16_cos_for_sifive_x280,  // sifive-x280
-    f16_cos_for_spacemit_k3,  // generic
+    f16_cos_for_spacemit_k1,  // generic
     f16_cos_for_k230,  // k230
     f16_cos_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -3124,7 +2349,7 @@ static void f16_tanh_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3,
 // division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -3212,7 +2437,7 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
 // division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul2_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -3252,176 +2477,9 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1_in_turn(size_t n, const rvvk_f16 *x
   }
 }
 
-// lmul=2, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul2_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
-  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const uint16_t exponent_unit = 0x400;  // 1024
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-    for (;;) {
-      vfloat16m2_t vx = loaded_0;
-      vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
-      z = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
-      z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
-      z = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-      vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-      vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-      vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
-      vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
-      p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
-      vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
-      vfloat16m2_t e =
-          __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
-      vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
-      vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
-      vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
-      vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
-      vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m2((_Float16 *)y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-2.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl));
-    vfloat16m2_t e =
-        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)2.0f, vl);
-    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
-    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
-    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
-  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
-    for (;;) {
-      vfloat16m8_t vx = loaded_0;
-      vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
-      z = __riscv_vreinterpret_v_u16m8_f16m8(
-          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
-      z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
-      z = __riscv_vreinterpret_v_u16m8_f16m8(
-          __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
-      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
-      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
-      p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
-      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
-          __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
-      vfloat16m8_t e =
-          __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
-      vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
-      vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
-      vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
-      vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
-      vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
-      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t z = __riscv_vfmul_vf_f16m8(vx, (_Float16)-2.0f, vl);
-    z = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m8(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vminu_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(z), lowest_bits, vl));
-    vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
-    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
-    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
-    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
-    vfloat16m8_t e =
-        __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m8_t d = __riscv_vfadd_vf_f16m8(e, (_Float16)2.0f, vl);
-    vfloat16m8_t q = __riscv_vfrec7_v_f16m8(d, vl);
-    vfloat16m8_t vy = __riscv_vfmul_vv_f16m8(e, q, vl);
-    vfloat16m8_t residual = __riscv_vfnmsac_vv_f16m8(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m8(vy, q, residual, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
 // division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -3446,49 +2504,6 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, 
     p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
     vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)2.0f, vl);
-    vfloat16m4_t q = __riscv_vfrec7_v_f16m4(d, vl);
-    vfloat16m4_t vy = __riscv_vfmul_vv_f16m4(e, q, vl);
-    vfloat16m4_t residual = __riscv_vfnmsac_vv_f16m4(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m4(vy, q, residual, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
-RVVK_ZVFH static void f16_tanh_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
-  const uint16_t lowest_bits = 0xc8da;  // -9.7040605
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const uint16_t exponent_unit = 0x400;  // 1024
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t z = __riscv_vfmul_vf_f16m4(vx, (_Float16)-2.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m4(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmul_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), exponent_unit, vl));
     vfloat16m4_t e =
         __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m4_t d = __riscv_vfadd_vf_f16m4(e, (_Float16)2.0f, vl);
@@ -3548,33 +2563,17 @@ RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 
 static void f16_tanh_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_tanh_lmul2_unroll1_in_turn(n, x, y);
+    f16_tanh_lmul2_unroll1(n, x, y);
   } else {
-    f16_tanh_lmul8_unroll1_multiply(n, x, y);
-  }
-}
-
-static void f16_tanh_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_tanh_lmul2_unroll1_ahead(n, x, y);
-  } else {
-    f16_tanh_lmul8_unroll1_multiply(n, x, y);
+    f16_tanh_lmul8_unroll1(n, x, y);
   }
 }
 
 static void f16_tanh_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
-    f16_tanh_lmul4_unroll1_shift(n, x, y);
+    f16_tanh_lmul4_unroll1(n, x, y);
   } else {
-    f16_tanh_lmul8_unroll1_shift(n, x, y);
-  }
-}
-
-static void f16_tanh_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_tanh_lmul4_unroll1_multiply(n, x, y);
-  } else {
-    f16_tanh_lmul8_unroll1_multiply(n, x, y);
+    f16_tanh_lmul8_unroll1(n, x, y);
   }
 }
 
@@ -3582,7 +2581,7 @@ static void f16_tanh_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 
   if (n <= 48) {
     f16_tanh_lmul1_unroll1(n, x, y);
   } else {
-    f16_tanh_lmul8_unroll1_shift(n, x, y);
+    f16_tanh_lmul8_unroll1(n, x, y);
   }
 }
 
@@ -3600,10 +2599,10 @@ void rvvk_f16_tanh(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_tanh_first_call, f16_tanh_portable,
     f16_tanh_for_spacemit_k1,  // spacemit-k1
-    f16_tanh_for_spacemit_k3,  // spacemit-k3
+    f16_tanh_for_spacemit_k1,  // spacemit-k3
     f16_tanh_for_sifive_x280,  // sifive-x280
     f16_tanh_for_spacemit_k1,  // generic
-    f16_tanh_for_k230,  // k230
+    f16_tanh_for_sifive_x280,  // k230
     f16_tanh_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y);
@@ -3815,142 +2814,6 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvv
 
   size_t vl = __riscv_vsetvlmax_e16m2();
   const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t z = __riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f16m2(z, (_Float16)-1.0f, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, r, vl);
-    vuint16m2_t exponent =
-        __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), exponent_unit, vl);
-    vuint16m2_t rest_bits = __riscv_vminu_vx_u16m2(exponent, highest_rest_bits, vl);
-    exponent = __riscv_vadd_vx_u16m2(exponent, lowest_s_bits, vl);
-    vfloat16m2_t s =
-        __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vsub_vv_u16m2(exponent, rest_bits, vl));
-    vfloat16m2_t rest = __riscv_vreinterpret_v_u16m2_f16m2(rest_bits);
-    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
-    vfloat16m2_t d = __riscv_vfadd_vf_f16m2(e, (_Float16)1.0f, vl);
-    vfloat16m2_t q = __riscv_vfrec7_v_f16m2(d, vl);
-    vfloat16m2_t vy = __riscv_vfmul_vv_f16m2(e, q, vl);
-    vfloat16m2_t residual = __riscv_vfnmsac_vv_f16m2(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f16m2(vy, q, residual, vl);
-    vy = __riscv_vfmul_vv_f16m2(vy, rest, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
-RVVK_ZVFH static void f16_sigmoid_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
-  const uint16_t lowest_bits = 0xccda;  // -19.408121
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.87p+10f;  // 1564
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const uint16_t exponent_unit = 0x400;  // 1024
-  const uint16_t highest_rest_bits = 0x3c00;  // 1
-  const uint16_t lowest_s_bits = 0x800;  // 0.00012207031
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    for (;;) {
-      vfloat16m2_t vx_0 = loaded_0;
-      vfloat16m2_t vx_1 = loaded_1;
-      vfloat16m2_t z_0 = __riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl);
-      vfloat16m2_t z_1 = __riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl);
-      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), minus_highest_bits, vl));
-      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), minus_highest_bits, vl));
-      z_0 = __riscv_vfmul_vf_f16m2(z_0, (_Float16)-1.0f, vl);
-      z_1 = __riscv_vfmul_vf_f16m2(z_1, (_Float16)-1.0f, vl);
-      z_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_0), lowest_bits, vl));
-      z_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z_1), lowest_bits, vl));
-      vfloat16m2_t t_0 =
-          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_0, inv_ln2, vl), rounder, vl);
-      vfloat16m2_t t_1 =
-          __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z_1, inv_ln2, vl), rounder, vl);
-      vfloat16m2_t k_0 = __riscv_vfsub_vf_f16m2(t_0, rounder, vl);
-      vfloat16m2_t k_1 = __riscv_vfsub_vf_f16m2(t_1, rounder, vl);
-      vfloat16m2_t r_0 = __riscv_vfmacc_vf_f16m2(z_0, minus_ln2_high, k_0, vl);
-      vfloat16m2_t r_1 = __riscv_vfmacc_vf_f16m2(z_1, minus_ln2_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f16m2(r_0, minus_ln2_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f16m2(r_1, minus_ln2_low, k_1, vl);
-      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_0, p2, vl), p1, vl);
-      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r_1, p2, vl), p1, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, r_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, r_1, v_p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, r_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, r_1, vl);
-      vuint16m2_t exponent_0 =
-          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_0), exponent_unit, vl);
-      vuint16m2_t exponent_1 =
-          __riscv_vmul_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t_1), exponent_unit, vl);
-      vuint16m2_t rest_bits_0 = __riscv_vminu_vx_u16m2(exponent_0, highest_rest_bits, vl);
-      vuint16m2_t rest_bits_1 = __riscv_vminu_vx_u16m2(exponent_1, highest_rest_bits, vl);
-      exponent_0 = __riscv_vadd_vx_u16m2(exponent_0, lowest_s_bits, vl);
-      exponent_1 = __riscv_vadd_vx_u16m2(exponent_1, lowest_s_bits, vl);
-      vfloat16m2_t s_0 =
-          __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vsub_vv_u16m2(exponent_0, rest_bits_0, vl));
-      vfloat16m2_t s_1 =
-          __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vsub_vv_u16m2(exponent_1, rest_bits_1, vl));
-      vfloat16m2_t rest_0 = __riscv_vreinterpret_v_u16m2_f16m2(rest_bits_0);
-      vfloat16m2_t rest_1 = __riscv_vreinterpret_v_u16m2_f16m2(rest_bits_1);
-      vfloat16m2_t e_0 = __riscv_vfmadd_vv_f16m2(p_0, s_0, s_0, vl);
-      vfloat16m2_t e_1 = __riscv_vfmadd_vv_f16m2(p_1, s_1, s_1, vl);
-      vfloat16m2_t d_0 = __riscv_vfadd_vf_f16m2(e_0, (_Float16)1.0f, vl);
-      vfloat16m2_t d_1 = __riscv_vfadd_vf_f16m2(e_1, (_Float16)1.0f, vl);
-      vfloat16m2_t q_0 = __riscv_vfrec7_v_f16m2(d_0, vl);
-      vfloat16m2_t q_1 = __riscv_vfrec7_v_f16m2(d_1, vl);
-      vfloat16m2_t vy_0 = __riscv_vfmul_vv_f16m2(e_0, q_0, vl);
-      vfloat16m2_t vy_1 = __riscv_vfmul_vv_f16m2(e_1, q_1, vl);
-      vfloat16m2_t residual_0 = __riscv_vfnmsac_vv_f16m2(e_0, d_0, vy_0, vl);
-      vfloat16m2_t residual_1 = __riscv_vfnmsac_vv_f16m2(e_1, d_1, vy_1, vl);
-      vy_0 = __riscv_vfmacc_vv_f16m2(vy_0, q_0, residual_0, vl);
-      vy_1 = __riscv_vfmacc_vv_f16m2(vy_1, q_1, residual_1, vl);
-      vy_0 = __riscv_vfmul_vv_f16m2(vy_0, rest_0, vl);
-      vy_1 = __riscv_vfmul_vv_f16m2(vy_1, rest_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-      y += step;
-    }
-  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e16m2(n);
@@ -4440,7 +3303,7 @@ static void f16_sigmoid_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sigmoid_lmul1_unroll3(n, x, y);
   } else {
-    f16_sigmoid_lmul2_unroll2(n, x, y);
+    f16_sigmoid_lmul2_unroll3(n, x, y);
   }
 }
 
@@ -4466,7 +3329,7 @@ void rvvk_f16_sigmoid(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_sigmoid_first_call, f16_sigmoid_portable,
     f16_sigmoid_for_spacemit_k1,  // spacemit-k1
-    f16_sigmoid_lmul2_unroll2,  // spacemit-k3
+    f16_sigmoid_lmul2_unroll3,  // spacemit-k3
     f16_sigmoid_for_sifive_x280,  // sifive-x280
     f16_sigmoid_lmul2_unroll3,  // generic
     f16_sigmoid_for_k230,  // k230
@@ -4539,8 +3402,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_elu_unroll1_constants0_in_floats(size_t 
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3 Worst error
 // seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
+RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -4617,8 +3479,7 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1_multiply(size_t n, const rvvk_f16 *x
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3 Worst
 // error seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
+RVVK_ZVFH static void f16_elu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -4658,87 +3519,9 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll1_multiply(size_t n, const rvvk_f16 *x
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
-// seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul8_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_elu_unroll1_constants0_in_floats(n, x, y, alpha);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m8();
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat16m8_t loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
-    for (;;) {
-      vfloat16m8_t vx = loaded_0;
-      vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
-      vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
-          __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
-      z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
-      vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
-      vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-      vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
-      vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
-      p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
-      vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
-          __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
-      vfloat16m8_t e =
-          __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
-      vfloat16m8_t vy = __riscv_vfmacc_vf_f16m8(positive, (_Float16)alpha, e, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m8((const _Float16 *)x, vl);
-      __riscv_vse16_v_f16m8((_Float16 *)y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m8(n);
-    vfloat16m8_t vx = __riscv_vle16_v_f16m8((const _Float16 *)(x), vl);
-    vfloat16m8_t z = __riscv_vfmin_vf_f16m8(vx, (_Float16)0.0f, vl);
-    vfloat16m8_t positive = __riscv_vreinterpret_v_i16m8_f16m8(__riscv_vsub_vv_i16m8(
-        __riscv_vreinterpret_v_f16m8_i16m8(vx), __riscv_vreinterpret_v_f16m8_i16m8(z), vl));
-    z = __riscv_vfmax_vf_f16m8(z, saturated, vl);
-    vfloat16m8_t t = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(z, inv_ln2, vl), rounder, vl);
-    vfloat16m8_t k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
-    vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(z, minus_ln2, k, vl);
-    vfloat16m8_t p = __riscv_vfadd_vf_f16m8(__riscv_vfmul_vf_f16m8(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m8(__riscv_vfmul_vv_f16m8(p, r, vl), r, r, vl);
-    vfloat16m8_t s = __riscv_vreinterpret_v_u16m8_f16m8(
-        __riscv_vsll_vx_u16m8(__riscv_vreinterpret_v_f16m8_u16m8(t), 10, vl));
-    vfloat16m8_t e =
-        __riscv_vfmacc_vv_f16m8(__riscv_vfsub_vf_f16m8(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m8_t vy = __riscv_vfmacc_vf_f16m8(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m8((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
 // seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
+RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
@@ -4766,91 +3549,6 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1_shift(size_t n, const rvvk_f16 *x, r
     p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
     vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
         __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e =
-        __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
-// seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul2_unroll1_shift(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_elu_unroll1_constants0_in_floats(n, x, y, alpha);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t z = __riscv_vfmin_vf_f16m2(vx, (_Float16)0.0f, vl);
-    vfloat16m2_t positive = __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vsub_vv_i16m2(
-        __riscv_vreinterpret_v_f16m2_i16m2(vx), __riscv_vreinterpret_v_f16m2_i16m2(z), vl));
-    z = __riscv_vfmax_vf_f16m2(z, saturated, vl);
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m2(__riscv_vfmul_vv_f16m2(p, r, vl), r, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
-    vfloat16m2_t e =
-        __riscv_vfmacc_vv_f16m2(__riscv_vfsub_vf_f16m2(s, (_Float16)1.0f, vl), s, p, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vf_f16m2(positive, (_Float16)alpha, e, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3 Worst
-// error seen: 2.65 ULP at -0x1.bf4p-2.
-RVVK_ZVFH static void f16_elu_lmul4_unroll1_multiply(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
-    float alpha) {
-  const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.83cp+10f;  // 1551
-  const _Float16 minus_ln2 = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const uint16_t exponent_unit = 0x400;  // 1024
-  const _Float16 p0 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p1 = (_Float16)0x1.57p-3f;  // 0.16748047
-
-  int is_alpha_near =
-      fabsf((float)(_Float16)alpha - alpha) <= 0x1.004p-12f * fabsf(alpha);
-  if (RVVK_UNLIKELY(!is_alpha_near)) {
-    f16_elu_unroll1_constants0_in_floats(n, x, y, alpha);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t z = __riscv_vfmin_vf_f16m4(vx, (_Float16)0.0f, vl);
-    vfloat16m4_t positive = __riscv_vreinterpret_v_i16m4_f16m4(__riscv_vsub_vv_i16m4(
-        __riscv_vreinterpret_v_f16m4_i16m4(vx), __riscv_vreinterpret_v_f16m4_i16m4(z), vl));
-    z = __riscv_vfmax_vf_f16m4(z, saturated, vl);
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p1, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), r, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmul_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), exponent_unit, vl));
     vfloat16m4_t e =
         __riscv_vfmacc_vv_f16m4(__riscv_vfsub_vf_f16m4(s, (_Float16)1.0f, vl), s, p, vl);
     vfloat16m4_t vy = __riscv_vfmacc_vf_f16m4(positive, (_Float16)alpha, e, vl);
@@ -4905,33 +3603,17 @@ RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
 
 static void f16_elu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
-    f16_elu_lmul2_unroll1_multiply(n, x, y, alpha);
+    f16_elu_lmul2_unroll1(n, x, y, alpha);
   } else {
-    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
+    f16_elu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
 static void f16_elu_for_sifive_x280(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   if (n <= 48) {
-    f16_elu_lmul4_unroll1_shift(n, x, y, alpha);
+    f16_elu_lmul4_unroll1(n, x, y, alpha);
   } else {
-    f16_elu_lmul8_unroll1_shift(n, x, y, alpha);
-  }
-}
-
-static void f16_elu_for_generic(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 48) {
-    f16_elu_lmul2_unroll1_shift(n, x, y, alpha);
-  } else {
-    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
-  }
-}
-
-static void f16_elu_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
-  if (n <= 48) {
-    f16_elu_lmul4_unroll1_multiply(n, x, y, alpha);
-  } else {
-    f16_elu_lmul8_unroll1_multiply(n, x, y, alpha);
+    f16_elu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
@@ -4939,7 +3621,7 @@ static void f16_elu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 *
   if (n <= 48) {
     f16_elu_lmul1_unroll1(n, x, y, alpha);
   } else {
-    f16_elu_lmul8_unroll1_shift(n, x, y, alpha);
+    f16_elu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
@@ -4959,8 +3641,8 @@ void rvvk_f16_elu(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
     f16_elu_for_spacemit_k1,  // spacemit-k1
     f16_elu_for_spacemit_k1,  // spacemit-k3
     f16_elu_for_sifive_x280,  // sifive-x280
-    f16_elu_for_generic,  // generic
-    f16_elu_for_k230,  // k230
+    f16_elu_for_spacemit_k1,  // generic
+    f16_elu_for_sifive_x280,  // k230
     f16_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, x, y, alpha);
@@ -4980,74 +3662,106 @@ static void f16_gelu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4 Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
-RVVK_ZVFH static void f16_gelu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_gelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
   const _Float16 p0 = (_Float16)0x1.ea4p-1f;  // 0.95751953
   const _Float16 p1 = (_Float16)0x1.7p-5f;  // 0.044921875
   const _Float16 p2 = (_Float16)-0x1.7ap-6f;  // -0.023071289
   const _Float16 p3 = (_Float16)-0x1.c64p-10f;  // -0.0017328262
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p1 = __riscv_vfmv_v_f_f16m4(p1, vl);
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p1 = __riscv_vfmv_v_f_f16m2(p1, vl);
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
-    vfloat16m4_t b_0 =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
-    vfloat16m4_t b_1 =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b_1), root_bits, vl));
-    vfloat16m4_t positive_0 = __riscv_vfmax_vf_f16m4(vx_0, (_Float16)0.0f, vl);
-    vfloat16m4_t positive_1 = __riscv_vfmax_vf_f16m4(vx_1, (_Float16)0.0f, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b_0, p3, vl), p2, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, b_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, b_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, b_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmacc_vv_f16m4(positive_0, b_0, p_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmacc_vv_f16m4(positive_1, b_1, p_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      vfloat16m2_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^16, with b = -abs(x): no exponential, and no division
+      vfloat16m2_t b_0 =
+          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
+      vfloat16m2_t b_1 =
+          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
+      vfloat16m2_t b_2 =
+          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_2), root_bits, vl));
+      vfloat16m2_t positive_0 = __riscv_vfmax_vf_f16m2(vx_0, (_Float16)0.0f, vl);
+      vfloat16m2_t positive_1 = __riscv_vfmax_vf_f16m2(vx_1, (_Float16)0.0f, vl);
+      vfloat16m2_t positive_2 = __riscv_vfmax_vf_f16m2(vx_2, (_Float16)0.0f, vl);
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_0, p3, vl), p2, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_1, p3, vl), p2, vl);
+      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_2, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      vfloat16m2_t vy_0 = __riscv_vfmacc_vv_f16m2(positive_0, b_0, p_0, vl);
+      vfloat16m2_t vy_1 = __riscv_vfmacc_vv_f16m2(positive_1, b_1, p_1, vl);
+      vfloat16m2_t vy_2 = __riscv_vfmacc_vv_f16m2(positive_2, b_2, p_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t b =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl), vx, vl);
-    b = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b), root_bits, vl));
-    vfloat16m4_t positive = __riscv_vfmax_vf_f16m4(vx, (_Float16)0.0f, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    vfloat16m4_t vy = __riscv_vfmacc_vv_f16m4(positive, b, p, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t b =
+        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl), vx, vl);
+    b = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b), root_bits, vl));
+    vfloat16m2_t positive = __riscv_vfmax_vf_f16m2(vx, (_Float16)0.0f, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vv_f16m2(positive, b, p, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -5284,111 +3998,6 @@ RVVK_ZVFH static void f16_gelu_lmul4_unroll1_in_turn_constants1(size_t n, const 
   }
 }
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4 Worst error
-// seen: 1.6e-02 relative at -0x1.4bp+1.
-RVVK_ZVFH static void f16_gelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t root_bits = 0xc9a1;  // -11.257812
-  const _Float16 p0 = (_Float16)0x1.ea4p-1f;  // 0.95751953
-  const _Float16 p1 = (_Float16)0x1.7p-5f;  // 0.044921875
-  const _Float16 p2 = (_Float16)-0x1.7ap-6f;  // -0.023071289
-  const _Float16 p3 = (_Float16)-0x1.c64p-10f;  // -0.0017328262
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p1 = __riscv_vfmv_v_f_f16m2(p1, vl);
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
-
-  const size_t step = 3 * vl;
-  if (n >= step) {
-    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-    for (;;) {
-      vfloat16m2_t vx_0 = loaded_0;
-      vfloat16m2_t vx_1 = loaded_1;
-      vfloat16m2_t vx_2 = loaded_2;
-      vfloat16m2_t b_0 =
-          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
-      vfloat16m2_t b_1 =
-          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
-      vfloat16m2_t b_2 =
-          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl), vx_2, vl);
-      b_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_0), root_bits, vl));
-      b_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_1), root_bits, vl));
-      b_2 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_2), root_bits, vl));
-      vfloat16m2_t positive_0 = __riscv_vfmax_vf_f16m2(vx_0, (_Float16)0.0f, vl);
-      vfloat16m2_t positive_1 = __riscv_vfmax_vf_f16m2(vx_1, (_Float16)0.0f, vl);
-      vfloat16m2_t positive_2 = __riscv_vfmax_vf_f16m2(vx_2, (_Float16)0.0f, vl);
-      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_0, p3, vl), p2, vl);
-      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_1, p3, vl), p2, vl);
-      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_2, p3, vl), p2, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p1, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p1, vl);
-      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p1, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p0, vl);
-      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      vfloat16m2_t vy_0 = __riscv_vfmacc_vv_f16m2(positive_0, b_0, p_0, vl);
-      vfloat16m2_t vy_1 = __riscv_vfmacc_vv_f16m2(positive_1, b_1, p_1, vl);
-      vfloat16m2_t vy_2 = __riscv_vfmacc_vv_f16m2(positive_2, b_2, p_2, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t b =
-        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl), vx, vl);
-    b = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b), root_bits, vl));
-    vfloat16m2_t positive = __riscv_vfmax_vf_f16m2(vx, (_Float16)0.0f, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vv_f16m2(positive, b, p, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4 Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul4_unroll1_in_turn_constants2(size_t n, const rvvk_f16 *x,
@@ -5537,7 +4146,7 @@ static void f16_gelu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_gelu_lmul2_unroll1(n, x, y);
   } else {
-    f16_gelu_lmul4_unroll2(n, x, y);
+    f16_gelu_lmul2_unroll3(n, x, y);
   }
 }
 
@@ -5562,7 +4171,7 @@ static void f16_gelu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvvk_f16 
     f16_gelu_lmul1_unroll1(n, x, y);
   } else {
     if (n <= 15360) {
-      f16_gelu_lmul4_unroll2(n, x, y);
+      f16_gelu_lmul2_unroll3(n, x, y);
     } else {
       f16_gelu_lmul4_unroll1_ahead(n, x, y);
     }
@@ -5607,71 +4216,102 @@ static void f16_approxgelu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3 Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
-RVVK_ZVFH static void f16_approxgelu_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_approxgelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
   const _Float16 p0 = (_Float16)0x1.d5cp-1f;  // 0.91748047
   const _Float16 p1 = (_Float16)0x1.73p-4f;  // 0.090576172
   const _Float16 p2 = (_Float16)-0x1.32cp-5f;  // -0.037445068
   const _Float16 p3 = (_Float16)-0x1.2bp-8f;  // -0.0045623779
 
-  size_t vl = __riscv_vsetvlmax_e16m4();
-  const vfloat16m4_t v_p1 = __riscv_vfmv_v_f_f16m4(p1, vl);
-  const vfloat16m4_t v_p0 = __riscv_vfmv_v_f_f16m4(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e16m2();
+  const vfloat16m2_t v_p1 = __riscv_vfmv_v_f_f16m2(p1, vl);
+  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
-    vfloat16m4_t b_0 =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
-    vfloat16m4_t b_1 =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
-    // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
-    b_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b_0), root_bits, vl));
-    b_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b_1), root_bits, vl));
-    vfloat16m4_t positive_0 = __riscv_vfmax_vf_f16m4(vx_0, (_Float16)0.0f, vl);
-    vfloat16m4_t positive_1 = __riscv_vfmax_vf_f16m4(vx_1, (_Float16)0.0f, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b_0, p3, vl), p2, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b_1, p3, vl), p2, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, b_0, v_p1, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, b_1, v_p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m4(p_0, b_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m4(p_1, b_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, p_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, p_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmacc_vv_f16m4(positive_0, b_0, p_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmacc_vv_f16m4(positive_1, b_1, p_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+  const size_t step = 3 * vl;
+  if (n >= step) {
+    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+    for (;;) {
+      vfloat16m2_t vx_0 = loaded_0;
+      vfloat16m2_t vx_1 = loaded_1;
+      vfloat16m2_t vx_2 = loaded_2;
+      // max(x, 0) + b P(b)^8, with b = -abs(x): no exponential, and no division
+      vfloat16m2_t b_0 =
+          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
+      vfloat16m2_t b_1 =
+          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
+      vfloat16m2_t b_2 =
+          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl), vx_2, vl);
+      // Stopping at the root of P makes the tail vanish. This clamp keeps NaN.
+      b_0 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_0), root_bits, vl));
+      b_1 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_1), root_bits, vl));
+      b_2 = __riscv_vreinterpret_v_u16m2_f16m2(
+          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_2), root_bits, vl));
+      vfloat16m2_t positive_0 = __riscv_vfmax_vf_f16m2(vx_0, (_Float16)0.0f, vl);
+      vfloat16m2_t positive_1 = __riscv_vfmax_vf_f16m2(vx_1, (_Float16)0.0f, vl);
+      vfloat16m2_t positive_2 = __riscv_vfmax_vf_f16m2(vx_2, (_Float16)0.0f, vl);
+      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_0, p3, vl), p2, vl);
+      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_1, p3, vl), p2, vl);
+      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_2, p3, vl), p2, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p1, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p1, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p1, vl);
+      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p0, vl);
+      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
+      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
+      vfloat16m2_t vy_0 = __riscv_vfmacc_vv_f16m2(positive_0, b_0, p_0, vl);
+      vfloat16m2_t vy_1 = __riscv_vfmacc_vv_f16m2(positive_1, b_1, p_1, vl);
+      vfloat16m2_t vy_2 = __riscv_vfmacc_vv_f16m2(positive_2, b_2, p_2, vl);
 
-    x += step;
-    y += step;
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
+      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
+      y += step;
+    }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t b =
-        __riscv_vfmin_vv_f16m4(__riscv_vfmul_vf_f16m4(vx, (_Float16)-1.0f, vl), vx, vl);
-    b = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(b), root_bits, vl));
-    vfloat16m4_t positive = __riscv_vfmax_vf_f16m4(vx, (_Float16)0.0f, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(b, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f16m4(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    p = __riscv_vfmul_vv_f16m4(p, p, vl);
-    vfloat16m4_t vy = __riscv_vfmacc_vv_f16m4(positive, b, p, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t b =
+        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl), vx, vl);
+    b = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b), root_bits, vl));
+    vfloat16m2_t positive = __riscv_vfmax_vf_f16m2(vx, (_Float16)0.0f, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b, p3, vl), p2, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, b, v_p1, vl);
+    p = __riscv_vfmadd_vv_f16m2(p, b, v_p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    p = __riscv_vfmul_vv_f16m2(p, p, vl);
+    vfloat16m2_t vy = __riscv_vfmacc_vv_f16m2(positive, b, p, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -5901,107 +4541,6 @@ RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_in_turn_constants1(size_t n, 
   }
 }
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3 Worst error
-// seen: 1.4e-02 relative at -0x1.428p+1.
-RVVK_ZVFH static void f16_approxgelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const uint16_t root_bits = 0xc694;  // -6.578125
-  const _Float16 p0 = (_Float16)0x1.d5cp-1f;  // 0.91748047
-  const _Float16 p1 = (_Float16)0x1.73p-4f;  // 0.090576172
-  const _Float16 p2 = (_Float16)-0x1.32cp-5f;  // -0.037445068
-  const _Float16 p3 = (_Float16)-0x1.2bp-8f;  // -0.0045623779
-
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p1 = __riscv_vfmv_v_f_f16m2(p1, vl);
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2(p0, vl);
-
-  const size_t step = 3 * vl;
-  if (n >= step) {
-    vfloat16m2_t loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-    vfloat16m2_t loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-    vfloat16m2_t loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-    for (;;) {
-      vfloat16m2_t vx_0 = loaded_0;
-      vfloat16m2_t vx_1 = loaded_1;
-      vfloat16m2_t vx_2 = loaded_2;
-      vfloat16m2_t b_0 =
-          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_0, (_Float16)-1.0f, vl), vx_0, vl);
-      vfloat16m2_t b_1 =
-          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_1, (_Float16)-1.0f, vl), vx_1, vl);
-      vfloat16m2_t b_2 =
-          __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx_2, (_Float16)-1.0f, vl), vx_2, vl);
-      b_0 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_0), root_bits, vl));
-      b_1 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_1), root_bits, vl));
-      b_2 = __riscv_vreinterpret_v_u16m2_f16m2(
-          __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b_2), root_bits, vl));
-      vfloat16m2_t positive_0 = __riscv_vfmax_vf_f16m2(vx_0, (_Float16)0.0f, vl);
-      vfloat16m2_t positive_1 = __riscv_vfmax_vf_f16m2(vx_1, (_Float16)0.0f, vl);
-      vfloat16m2_t positive_2 = __riscv_vfmax_vf_f16m2(vx_2, (_Float16)0.0f, vl);
-      vfloat16m2_t p_0 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_0, p3, vl), p2, vl);
-      vfloat16m2_t p_1 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_1, p3, vl), p2, vl);
-      vfloat16m2_t p_2 = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b_2, p3, vl), p2, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p1, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p1, vl);
-      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p1, vl);
-      p_0 = __riscv_vfmadd_vv_f16m2(p_0, b_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f16m2(p_1, b_1, v_p0, vl);
-      p_2 = __riscv_vfmadd_vv_f16m2(p_2, b_2, v_p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      p_0 = __riscv_vfmul_vv_f16m2(p_0, p_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m2(p_1, p_1, vl);
-      p_2 = __riscv_vfmul_vv_f16m2(p_2, p_2, vl);
-      vfloat16m2_t vy_0 = __riscv_vfmacc_vv_f16m2(positive_0, b_0, p_0, vl);
-      vfloat16m2_t vy_1 = __riscv_vfmacc_vv_f16m2(positive_1, b_1, p_1, vl);
-      vfloat16m2_t vy_2 = __riscv_vfmacc_vv_f16m2(positive_2, b_2, p_2, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m2((const _Float16 *)(x + vl), vl);
-      loaded_2 = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * vl), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + vl), vy_1, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(y + 2 * vl), vy_2, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t b =
-        __riscv_vfmin_vv_f16m2(__riscv_vfmul_vf_f16m2(vx, (_Float16)-1.0f, vl), vx, vl);
-    b = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(b), root_bits, vl));
-    vfloat16m2_t positive = __riscv_vfmax_vf_f16m2(vx, (_Float16)0.0f, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(b, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    p = __riscv_vfmul_vv_f16m2(p, p, vl);
-    vfloat16m2_t vy = __riscv_vfmacc_vv_f16m2(positive, b, p, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3 Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_in_turn_constants2(size_t n, const rvvk_f16 *x,
@@ -6146,7 +4685,7 @@ static void f16_approxgelu_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16
   if (n <= 48) {
     f16_approxgelu_lmul2_unroll1(n, x, y);
   } else {
-    f16_approxgelu_lmul4_unroll2(n, x, y);
+    f16_approxgelu_lmul2_unroll3(n, x, y);
   }
 }
 
@@ -6171,7 +4710,7 @@ static void f16_approxgelu_for_spacemit_k3_a100(size_t n, const rvvk_f16 *x, rvv
     f16_approxgelu_lmul1_unroll1(n, x, y);
   } else {
     if (n <= 15360) {
-      f16_approxgelu_lmul4_unroll2(n, x, y);
+      f16_approxgelu_lmul2_unroll3(n, x, y);
     } else {
       f16_approxgelu_lmul4_unroll1_ahead(n, x, y);
     }

@@ -20,91 +20,6 @@ static size_t f32_argmax_portable(size_t n, const float *x) {
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_argmax_lmul2_max(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(
-      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
-}
-
-// vfmax drops a NaN, so products of the elements are summed in `witness`, which keeps it.
-RVVK_V RVVK_INLINE float f32_argmax_lmul2_unroll4_largest(size_t n, const float *x,
-    vfloat32m2_t *witness) {
-  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(-INFINITY, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step, x += step) {
-    const vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    const vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx_0, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx_1, vl);
-    *witness = __riscv_vfmacc_vv_f32m2_tu(*witness, vx_0, vx_1, vl);
-    const vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
-    const vfloat32m2_t vx_3 = __riscv_vle32_v_f32m2(x + 3 * vl, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx_2, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx_3, vl);
-    *witness = __riscv_vfmacc_vv_f32m2_tu(*witness, vx_2, vx_3, vl);
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx, vl);
-    *witness = __riscv_vfmacc_vv_f32m2_tu(*witness, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_argmax_lmul2_max(largest);
-}
-
-// It is n if there is none.
-RVVK_V static size_t f32_argmax_lmul2_first_nan(size_t n, const float *x) {
-  for (size_t i = 0, vl; i < n; i += vl) {
-    vl = __riscv_vsetvl_e32m2(n - i);
-    const vfloat32m2_t vx = __riscv_vle32_v_f32m2(x + i, vl);
-    const long lane = __riscv_vfirst_m_b16(__riscv_vmfne_vv_f32m2_b16(vx, vx, vl), vl);
-    if (lane >= 0) {
-      return i + (size_t)lane;
-    }
-  }
-  return n;
-}
-
-// lmul=2, unroll=4
-// Maxima are cheaper than indices, so only the first chunk that holds the largest is searched.
-RVVK_V static size_t f32_argmax_lmul2_unroll4(size_t n, const float *x) {
-  const size_t chunk = 48 * __riscv_vsetvlmax_e32m2();
-  float largest = -INFINITY;
-  size_t start = 0;
-  vfloat32m2_t witness = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  for (size_t i = 0; i < n; i += chunk) {
-    const float candidate =
-        f32_argmax_lmul2_unroll4_largest(RVVK_MIN(chunk, n - i), x + i, &witness);
-    if (candidate > largest) {
-      largest = candidate;
-      start = i;
-    }
-  }
-  // Infinities that meet make a NaN of the witness too.
-  const size_t nan = __riscv_vfirst_m_b16(
-      __riscv_vmfne_vv_f32m2_b16(witness, witness, __riscv_vsetvlmax_e32m2()),
-      __riscv_vsetvlmax_e32m2()) >= 0 ? f32_argmax_lmul2_first_nan(n, x) : n;
-  if (nan < n) {
-    return nan;
-  }
-  for (size_t i = start, vl; i < n; i += vl) {
-    vl = __riscv_vsetvl_e32m2(n - i);
-    const vfloat32m2_t vx = __riscv_vle32_v_f32m2(x + i, vl);
-    const long lane = __riscv_vfirst_m_b16(__riscv_vmfeq_vf_f32m2_b16(vx, largest, vl), vl);
-    if (lane >= 0) {
-      return i + (size_t)lane;
-    }
-  }
-  return 0;
-}
-
 RVVK_V RVVK_INLINE float f32_argmax_lmul4_unroll2_max(vfloat32m4_t m4) {
   const vfloat32m2_t m2 =
       __riscv_vfmax_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
@@ -170,6 +85,7 @@ RVVK_V static size_t f32_argmax_lmul4_unroll2(size_t n, const float *x) {
       start = i;
     }
   }
+  // Infinities that meet make a NaN of the witness too.
   const size_t nan = __riscv_vfirst_m_b8(
       __riscv_vmfne_vv_f32m4_b8(witness, witness, __riscv_vsetvlmax_e32m4()),
       __riscv_vsetvlmax_e32m4()) >= 0 ? f32_argmax_lmul4_unroll2_first_nan(n, x) : n;
@@ -180,64 +96,6 @@ RVVK_V static size_t f32_argmax_lmul4_unroll2(size_t n, const float *x) {
     vl = __riscv_vsetvl_e32m4(n - i);
     const vfloat32m4_t vx = __riscv_vle32_v_f32m4(x + i, vl);
     const long lane = __riscv_vfirst_m_b8(__riscv_vmfeq_vf_f32m4_b8(vx, largest, vl), vl);
-    if (lane >= 0) {
-      return i + (size_t)lane;
-    }
-  }
-  return 0;
-}
-
-// vfmax drops a NaN, so products of the elements are summed in `witness`, which keeps it.
-RVVK_V RVVK_INLINE float f32_argmax_lmul2_unroll2_largest(size_t n, const float *x,
-    vfloat32m2_t *witness) {
-  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(-INFINITY, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step, x += step) {
-    const vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    const vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx_0, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx_1, vl);
-    *witness = __riscv_vfmacc_vv_f32m2_tu(*witness, vx_0, vx_1, vl);
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx, vl);
-    *witness = __riscv_vfmacc_vv_f32m2_tu(*witness, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_argmax_lmul2_max(largest);
-}
-
-// lmul=2, unroll=2
-// Maxima are cheaper than indices, so only the first chunk that holds the largest is searched.
-RVVK_V static size_t f32_argmax_lmul2_unroll2(size_t n, const float *x) {
-  const size_t chunk = 48 * __riscv_vsetvlmax_e32m2();
-  float largest = -INFINITY;
-  size_t start = 0;
-  vfloat32m2_t witness = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  for (size_t i = 0; i < n; i += chunk) {
-    const float candidate =
-        f32_argmax_lmul2_unroll2_largest(RVVK_MIN(chunk, n - i), x + i, &witness);
-    if (candidate > largest) {
-      largest = candidate;
-      start = i;
-    }
-  }
-  const size_t nan = __riscv_vfirst_m_b16(
-      __riscv_vmfne_vv_f32m2_b16(witness, witness, __riscv_vsetvlmax_e32m2()),
-      __riscv_vsetvlmax_e32m2()) >= 0 ? f32_argmax_lmul2_first_nan(n, x) : n;
-  if (nan < n) {
-    return nan;
-  }
-  for (size_t i = start, vl; i < n; i += vl) {
-    vl = __riscv_vsetvl_e32m2(n - i);
-    const vfloat32m2_t vx = __riscv_vle32_v_f32m2(x + i, vl);
-    const long lane = __riscv_vfirst_m_b16(__riscv_vmfeq_vf_f32m2_b16(vx, largest, vl), vl);
     if (lane >= 0) {
       return i + (size_t)lane;
     }
@@ -258,12 +116,12 @@ size_t rvvk_f32_argmax(size_t n, const float *x) {
   typedef size_t function(size_t n, const float *x);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_argmax_first_call, f32_argmax_portable,
-    f32_argmax_lmul2_unroll4,  // spacemit-k1
+    f32_argmax_lmul4_unroll2,  // spacemit-k1
     f32_argmax_lmul4_unroll2,  // spacemit-k3
     f32_argmax_lmul4_unroll2,  // sifive-x280
     f32_argmax_lmul4_unroll2,  // generic
     f32_argmax_lmul4_unroll2,  // k230
-    f32_argmax_lmul2_unroll2,  // spacemit-k3-a100
+    f32_argmax_lmul4_unroll2,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x);
 #else

@@ -95,8 +95,9 @@ static rvvk_status f32_attention_portable(const rvvk_attention *attention, const
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_attention_lmul8_rows3_asm_multiply(const rvvk_attention_tile *tile) {
-  const size_t rows = tile->rows;
+// `rows` is a constant in each call, so its tests cost nothing.
+RVVK_V RVVK_INLINE void f32_attention_lmul8_rows3_tile(const rvvk_attention_tile *tile,
+    size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
   const size_t depth = tile->depth, b_stride = tile->b_stride;
@@ -109,36 +110,14 @@ RVVK_V static void f32_attention_lmul8_rows3_asm_multiply(const rvvk_attention_t
     if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m8(c[2] + j, vl) :
         __riscv_vfmv_v_f_f32m8(0.0f, vl);
     const float *b = (const float *)tile->b + j;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-        ".irp count, 3, 2, 1\n"
-        "li t0, \\count\n"
-        "bne t0, %[rows], 2f\n"
-        "ld t0, (%[a])\n"
-        ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
-        ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
-        "1:\n"
-        "vle32.v v0, (%[b])\n"
-        "flw ft0, (t0)\n"
-        ".if \\count > 1; flw ft1, (t1); .endif\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        ".if \\count > 2; flw ft2, (t2); .endif\n"
-        "addi t0, t0, 4\n"
-        "add %[b], %[b], %[b_stride]\n"
-        ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
-        ".if \\count > 1; addi t1, t1, 4; .endif\n"
-        ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
-        ".if \\count > 2; addi t2, t2, 4; .endif\n"
-        "bne t0, %[end], 1b\n"
-        "j 3f\n"
-        "2:\n"
-        ".endr\n"
-        "3:\n"
-        : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [b_stride] "r"(b_stride * sizeof *b),
-        [end] "r"(a[0] + depth)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3",
-        "v4", "v5", "v6", "v7");
+    size_t k = 0;
+    for (; k < depth; k++) {
+      const vfloat32m8_t b0 = __riscv_vle32_v_f32m8(b, vl);
+      b += b_stride;
+      c0 = __riscv_vfmacc_vf_f32m8(c0, a[0][k], b0, vl);
+      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m8(c1, a[1][k], b0, vl);
+      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m8(c2, a[2][k], b0, vl);
+    }
     if (!tile->adds) {
       c0 = __riscv_vfmul_vf_f32m8(c0, tile->scale, vl);
       if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, tile->scale, vl);
@@ -147,6 +126,14 @@ RVVK_V static void f32_attention_lmul8_rows3_asm_multiply(const rvvk_attention_t
     __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
     if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
+  }
+}
+
+RVVK_V static void f32_attention_lmul8_rows3_multiply(const rvvk_attention_tile *tile) {
+  switch (tile->rows) {
+  case 1: f32_attention_lmul8_rows3_tile(tile, 1); break;
+  case 2: f32_attention_lmul8_rows3_tile(tile, 2); break;
+  default: f32_attention_lmul8_rows3_tile(tile, 3); break;
   }
 }
 
@@ -253,13 +240,12 @@ RVVK_V static bool f32_attention_softmax_lmul4_rescale(size_t n, float *y, float
   return is_finite;
 }
 
-// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=asm
+// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=intrinsics
 // Worst error seen: 0.062 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul8_rows3_asm(const rvvk_attention *attention,
+RVVK_V static rvvk_status f32_attention_lmul8_rows3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(float), 3, f32_attention_lmul8_rows3_asm_multiply,
+  static const rvvk_attention_steps steps = {sizeof(float), 3, f32_attention_lmul8_rows3_multiply,
     f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
         f32_attention_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
@@ -422,139 +408,6 @@ RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul4(const rvvk_att
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul8_rows3_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m8(tile->columns - j);
-    vfloat32m8_t c0 = __riscv_vundefined_f32m8(), c1 = c0, c2 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m8(c[0] + j, vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m8(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m8(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat32m8_t b0 = __riscv_vle32_v_f32m8(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m8(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m8(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m8(c2, a[2][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m8(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m8(c2, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
-  }
-}
-
-RVVK_V static void f32_attention_lmul8_rows3_intrinsics_multiply(const rvvk_attention_tile *tile) {
-  switch (tile->rows) {
-  case 1: f32_attention_lmul8_rows3_tile(tile, 1); break;
-  case 2: f32_attention_lmul8_rows3_tile(tile, 2); break;
-  default: f32_attention_lmul8_rows3_tile(tile, 3); break;
-  }
-}
-
-// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=intrinsics
-// Worst error seen: 0.062 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul8_rows3_intrinsics(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(float), 3, f32_attention_lmul8_rows3_intrinsics_multiply,
-    f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
-        f32_attention_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-// `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_unroll1_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
-    vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-        c0, c6 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m2(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m2(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m2(c[3] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m2(c[4] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m2(c[5] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m2(c[6] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
-    if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
-    if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
-    if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
-    if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
-  }
-}
-
-RVVK_V static void f32_attention_lmul2_rows7_unroll1_multiply(const rvvk_attention_tile *tile) {
-  switch (tile->rows) {
-  case 1: f32_attention_lmul2_rows7_unroll1_tile(tile, 1); break;
-  case 2: f32_attention_lmul2_rows7_unroll1_tile(tile, 2); break;
-  case 3: f32_attention_lmul2_rows7_unroll1_tile(tile, 3); break;
-  case 4: f32_attention_lmul2_rows7_unroll1_tile(tile, 4); break;
-  case 5: f32_attention_lmul2_rows7_unroll1_tile(tile, 5); break;
-  case 6: f32_attention_lmul2_rows7_unroll1_tile(tile, 6); break;
-  default: f32_attention_lmul2_rows7_unroll1_tile(tile, 7); break;
-  }
-}
-
-// lmul=2, rows=7, unroll=1, softmax_lmul=4, steps_in=intrinsics
-// Worst error seen: 0.086 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul2_rows7_unroll1(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(float), 7, f32_attention_lmul2_rows7_unroll1_multiply,
-    f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
-        f32_attention_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-// `rows` is a constant in each call, so its tests cost nothing.
 RVVK_V RVVK_INLINE void f32_attention_lmul2_rows8_tile(const rvvk_attention_tile *tile,
     size_t rows) {
   const float *const *a = tile->a;
@@ -639,7 +492,7 @@ RVVK_V static rvvk_status f32_attention_lmul2_rows8(const rvvk_attention *attent
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_unroll4_tile(const rvvk_attention_tile *tile,
+RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_tile(const rvvk_attention_tile *tile,
     size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
@@ -731,15 +584,15 @@ RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_unroll4_tile(const rvvk_attent
   }
 }
 
-RVVK_V static void f32_attention_lmul2_rows7_unroll4_multiply(const rvvk_attention_tile *tile) {
+RVVK_V static void f32_attention_lmul2_rows7_multiply(const rvvk_attention_tile *tile) {
   switch (tile->rows) {
-  case 1: f32_attention_lmul2_rows7_unroll4_tile(tile, 1); break;
-  case 2: f32_attention_lmul2_rows7_unroll4_tile(tile, 2); break;
-  case 3: f32_attention_lmul2_rows7_unroll4_tile(tile, 3); break;
-  case 4: f32_attention_lmul2_rows7_unroll4_tile(tile, 4); break;
-  case 5: f32_attention_lmul2_rows7_unroll4_tile(tile, 5); break;
-  case 6: f32_attention_lmul2_rows7_unroll4_tile(tile, 6); break;
-  default: f32_attention_lmul2_rows7_unroll4_tile(tile, 7); break;
+  case 1: f32_attention_lmul2_rows7_tile(tile, 1); break;
+  case 2: f32_attention_lmul2_rows7_tile(tile, 2); break;
+  case 3: f32_attention_lmul2_rows7_tile(tile, 3); break;
+  case 4: f32_attention_lmul2_rows7_tile(tile, 4); break;
+  case 5: f32_attention_lmul2_rows7_tile(tile, 5); break;
+  case 6: f32_attention_lmul2_rows7_tile(tile, 6); break;
+  default: f32_attention_lmul2_rows7_tile(tile, 7); break;
   }
 }
 
@@ -843,11 +696,10 @@ RVVK_V static bool f32_attention_softmax_lmul2_rescale(size_t n, float *y, float
 
 // lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics
 // Worst error seen: 0.062 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul2_rows7_unroll4(const rvvk_attention *attention,
+RVVK_V static rvvk_status f32_attention_lmul2_rows7(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(float), 7, f32_attention_lmul2_rows7_unroll4_multiply,
+  static const rvvk_attention_steps steps = {sizeof(float), 7, f32_attention_lmul2_rows7_multiply,
     f32_attention_softmax_lmul2_add_mask, f32_attention_softmax_lmul2_weigh,
         f32_attention_softmax_lmul2_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
@@ -867,7 +719,7 @@ RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul2(const rvvk_att
 static rvvk_status f32_attention_for_spacemit_k1(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 3) {
-    return f32_attention_lmul8_rows3_asm(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     if (rvvk_attention_rows(attention) <= 8) {
       return f32_attention_lmul4_rows4(attention, q, q_stride, cache, y, y_stride, work);
@@ -881,7 +733,7 @@ static rvvk_status f32_attention_for_spacemit_k1(const rvvk_attention *attention
 static rvvk_status f32_attention_for_spacemit_k3(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 3) {
-    return f32_attention_lmul8_rows3_intrinsics(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     return f32_attention_lmul4_rows4(attention, q, q_stride, cache, y, y_stride, work);
   }
@@ -890,7 +742,7 @@ static rvvk_status f32_attention_for_spacemit_k3(const rvvk_attention *attention
 static rvvk_status f32_attention_for_generic(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 3) {
-    return f32_attention_lmul2_rows7_unroll1(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_attention_lmul2_rows8(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     if (rvvk_attention_rows(attention) <= 8) {
       return f32_attention_lmul4_rows6_softmax_lmul4(attention, q, q_stride, cache, y,
@@ -904,7 +756,7 @@ static rvvk_status f32_attention_for_generic(const rvvk_attention *attention, co
 static rvvk_status f32_attention_for_k230(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 8) {
-    return f32_attention_lmul8_rows3_intrinsics(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     return f32_attention_lmul4_rows6_softmax_lmul4(attention, q, q_stride, cache, y,
         y_stride, work);
@@ -915,13 +767,13 @@ static rvvk_status f32_attention_for_spacemit_k3_a100(const rvvk_attention *atte
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 3) {
-    return f32_attention_lmul2_rows7_unroll4(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_attention_lmul2_rows7(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     if (rvvk_attention_rows(attention) <= 8) {
       return f32_attention_lmul4_rows6_softmax_lmul2(attention, q, q_stride, cache, y,
           y_stride, work);
     } else {
-      return f32_attention_lmul2_rows7_unroll4(attention, q, q_stride, cache, y, y_stride, work);
+      return f32_attention_lmul2_rows7(attention, q, q_stride, cache, y, y_stride, work);
     }
   }
 }
@@ -944,7 +796,7 @@ rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, 
     f32_attention_first_call, f32_attention_portable,
     f32_attention_for_spacemit_k1,  // spacemit-k1
     f32_attention_for_spacemit_k3,  // spacemit-k3
-    f32_attention_lmul8_rows3_intrinsics,  // sifive-x280
+    f32_attention_lmul8_rows3,  // sifive-x280
     f32_attention_for_generic,  // generic
     f32_attention_for_k230,  // k230
     f32_attention_for_spacemit_k3_a100,  // spacemit-k3-a100

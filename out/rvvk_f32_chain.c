@@ -38,38 +38,6 @@ static rvvk_status f32_chain_portable(size_t rows, size_t channels, const float 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=1
-RVVK_V static rvvk_status f32_chain_lmul4_unroll1(size_t rows, size_t channels, const float *x,
-    float *y, const rvvk_postops *post) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  if (rows == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status = rvvk_check_rows(rows, channels, channels, !x || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  enum { BLOCK = 1024 };
-  float block[BLOCK];
-  for (size_t row = 0, height; row < rows && channels > 0; row += height) {
-    height = RVVK_MIN(rows - row, RVVK_MAX(BLOCK / channels, 1));
-    for (size_t channel = 0; channel < channels; channel += BLOCK) {
-      const size_t width = RVVK_MIN(channels - channel, BLOCK);
-      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
-      const float *from = x + place.index;
-      const size_t count = height * width;
-      for (size_t done = 0, vl; done < count; done += vl) {
-        vl = __riscv_vsetvl_e32m4(count - done);
-        __riscv_vse32_v_f32m4(block + done, __riscv_vle32_v_f32m4(from + done, vl), vl);
-      }
-      rvvk_f32_finish(post, block, height, width, y + row * channels + channel, channels, &place);
-    }
-  }
-  return RVVK_OK;
-}
-
 // lmul=8, unroll=1
 RVVK_V static rvvk_status f32_chain_lmul8_unroll1(size_t rows, size_t channels, const float *x,
     float *y, const rvvk_postops *post) {
@@ -118,7 +86,7 @@ rvvk_status rvvk_f32_chain(size_t rows, size_t channels, const float *x, float *
       const rvvk_postops *post);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_chain_first_call, f32_chain_portable,
-    f32_chain_lmul4_unroll1,  // spacemit-k1
+    f32_chain_lmul8_unroll1,  // spacemit-k1
     f32_chain_lmul8_unroll1,  // spacemit-k3
     f32_chain_lmul8_unroll1,  // sifive-x280
     f32_chain_lmul8_unroll1,  // generic

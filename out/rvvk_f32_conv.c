@@ -1437,14 +1437,14 @@ RVVK_V static void f32_conv_rows8_lmul2_whole(const rvvk_block *block, size_t ro
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
 }
 
 RVVK_V static void f32_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
@@ -1497,12 +1497,12 @@ RVVK_V static void f32_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
@@ -1986,13 +1986,13 @@ RVVK_V static void f32_conv_rows7_lmul2_whole(const rvvk_block *block, size_t ro
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
 }
 
 RVVK_V static void f32_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
@@ -2123,12 +2123,12 @@ RVVK_V static void f32_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 

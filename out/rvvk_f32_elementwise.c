@@ -92,44 +92,6 @@ RVVK_V static void f32_relu_lmul8_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=4, unroll=2
-// Worst error seen: 0.50 ULP at -0x1.fe28p+4.
-RVVK_V static void f32_relu_lmul4_unroll2(size_t n, const float *x, float *y, float alpha) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vbool8_t negative_0 = __riscv_vmflt_vf_f32m4_b8(vx_0, 0.0f, vl);
-    vbool8_t negative_1 = __riscv_vmflt_vf_f32m4_b8(vx_1, 0.0f, vl);
-    vfloat32m4_t vy_0 =
-        __riscv_vfmax_vf_f32m4_mu(negative_0, vx_0, vx_0, alpha == 0 ? 0.0f : -INFINITY, vl);
-    vfloat32m4_t vy_1 =
-        __riscv_vfmax_vf_f32m4_mu(negative_1, vx_1, vx_1, alpha == 0 ? 0.0f : -INFINITY, vl);
-    vy_0 = __riscv_vfmul_vf_f32m4_mu(negative_0, vy_0, vy_0, alpha, vl);
-    vy_1 = __riscv_vfmul_vf_f32m4_mu(negative_1, vy_1, vy_1, alpha, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vbool8_t negative = __riscv_vmflt_vf_f32m4_b8(vx, 0.0f, vl);
-    vfloat32m4_t vy =
-        __riscv_vfmax_vf_f32m4_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
-    vy = __riscv_vfmul_vf_f32m4_mu(negative, vy, vy, alpha, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul2_unroll1(size_t n, const float *x, float *y, float alpha) {
@@ -157,14 +119,6 @@ static void f32_relu_for_spacemit_k1(size_t n, const float *x, float *y, float a
 }
 
 static void f32_relu_for_spacemit_k3(size_t n, const float *x, float *y, float alpha) {
-  if (n <= 64) {
-    f32_relu_lmul4_unroll2(n, x, y, alpha);
-  } else {
-    f32_relu_lmul8_unroll1(n, x, y, alpha);
-  }
-}
-
-static void f32_relu_for_sifive_x280(size_t n, const float *x, float *y, float alpha) {
   if (n <= 64) {
     f32_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
@@ -203,7 +157,7 @@ void rvvk_f32_relu(size_t n, const float *x, float *y, float alpha) {
     f32_relu_first_call, f32_relu_portable,
     f32_relu_for_spacemit_k1,  // spacemit-k1
     f32_relu_for_spacemit_k3,  // spacemit-k3
-    f32_relu_for_sifive_x280,  // sifive-x280
+    f32_relu_for_spacemit_k3,  // sifive-x280
     f32_relu_for_generic,  // generic
     f32_relu_lmul8_unroll1,  // k230
     f32_relu_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -337,35 +291,6 @@ RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=8, unroll=2
-// Worst error seen: 0.50 ULP at 0x1.001p-63.
-RVVK_V static void f32_square_lmul8_unroll2(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m8_t vx_0 = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vx_1 = __riscv_vle32_v_f32m8(x + vl, vl);
-    vfloat32m8_t vy_0 = __riscv_vfmul_vv_f32m8(vx_0, vx_0, vl);
-    vfloat32m8_t vy_1 = __riscv_vfmul_vv_f32m8(vx_1, vx_1, vl);
-    __riscv_vse32_v_f32m8(y, vy_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(vx, vx, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul1_unroll1(size_t n, const float *x, float *y) {
@@ -417,7 +342,7 @@ static void f32_square_for_spacemit_k3_a100(size_t n, const float *x, float *y) 
   if (n <= 64) {
     f32_square_lmul1_unroll1(n, x, y);
   } else {
-    f32_square_lmul8_unroll2(n, x, y);
+    f32_square_lmul4_unroll4(n, x, y);
   }
 }
 
@@ -429,7 +354,7 @@ static void f32_square_first_call(size_t n, const float *x, float *y) {
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_square(size_t n, const float *x, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 136);
+  RVVK_PROBE_DEBUG_STACK(16, 108);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *x, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -531,20 +456,6 @@ RVVK_V static void f32_abs_lmul8_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_abs_lmul8_unroll1(size_t n, const float *x, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vy = __riscv_vfabs_v_f32m8(vx, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1
 RVVK_V static void f32_abs_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
@@ -589,14 +500,6 @@ static void f32_abs_for_spacemit_k3(size_t n, const float *x, float *y) {
   }
 }
 
-static void f32_abs_for_sifive_x280(size_t n, const float *x, float *y) {
-  if (n <= 64) {
-    f32_abs_lmul4_unroll1(n, x, y);
-  } else {
-    f32_abs_lmul8_unroll1(n, x, y);
-  }
-}
-
 static void f32_abs_for_generic(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_abs_lmul2_unroll1(n, x, y);
@@ -628,7 +531,7 @@ void rvvk_f32_abs(size_t n, const float *x, float *y) {
     f32_abs_first_call, f32_abs_portable,
     f32_abs_for_spacemit_k1,  // spacemit-k1
     f32_abs_for_spacemit_k3,  // spacemit-k3
-    f32_abs_for_sifive_x280,  // sifive-x280
+    f32_abs_for_spacemit_k3,  // sifive-x280
     f32_abs_for_generic,  // generic
     f32_abs_lmul8_unroll2,  // k230
     f32_abs_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -650,18 +553,24 @@ static void f32_sqrt_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=4
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul4_unroll2(size_t n, const float *x, float *y) {
+RVVK_V static void f32_sqrt_lmul4_unroll4(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
+    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
     vfloat32m4_t vy_0 = __riscv_vfsqrt_v_f32m4(vx_0, vl);
     vfloat32m4_t vy_1 = __riscv_vfsqrt_v_f32m4(vx_1, vl);
+    vfloat32m4_t vy_2 = __riscv_vfsqrt_v_f32m4(vx_2, vl);
+    vfloat32m4_t vy_3 = __riscv_vfsqrt_v_f32m4(vx_3, vl);
     __riscv_vse32_v_f32m4(y, vy_0, vl);
     __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
 
     x += step;
     y += step;
@@ -672,64 +581,6 @@ RVVK_V static void f32_sqrt_lmul4_unroll2(size_t n, const float *x, float *y) {
     vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t vy = __riscv_vfsqrt_v_f32m4(vx, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul2_unroll2(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vfloat32m2_t vy_0 = __riscv_vfsqrt_v_f32m2(vx_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfsqrt_v_f32m2(vx_1, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vy = __riscv_vfsqrt_v_f32m2(vx, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=2
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul8_unroll2(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m8_t vx_0 = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vx_1 = __riscv_vle32_v_f32m8(x + vl, vl);
-    vfloat32m8_t vy_0 = __riscv_vfsqrt_v_f32m8(vx_0, vl);
-    vfloat32m8_t vy_1 = __riscv_vfsqrt_v_f32m8(vx_1, vl);
-    __riscv_vse32_v_f32m8(y, vy_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vy = __riscv_vfsqrt_v_f32m8(vx, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -772,36 +623,6 @@ RVVK_V static void f32_sqrt_lmul1_unroll4(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=8, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul8_unroll1(size_t n, const float *x, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vy = __riscv_vfsqrt_v_f32m8(vx, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul4_unroll1(size_t n, const float *x, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vy = __riscv_vfsqrt_v_f32m4(vx, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=2
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
 RVVK_V static void f32_sqrt_lmul1_unroll2(size_t n, const float *x, float *y) {
@@ -831,112 +652,11 @@ RVVK_V static void f32_sqrt_lmul1_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=4
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul4_unroll4(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
-    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
-    vfloat32m4_t vy_0 = __riscv_vfsqrt_v_f32m4(vx_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfsqrt_v_f32m4(vx_1, vl);
-    vfloat32m4_t vy_2 = __riscv_vfsqrt_v_f32m4(vx_2, vl);
-    vfloat32m4_t vy_3 = __riscv_vfsqrt_v_f32m4(vx_3, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vy = __riscv_vfsqrt_v_f32m4(vx, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=4
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul2_unroll4(size_t n, const float *x, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    vfloat32m2_t vx_2 = __riscv_vle32_v_f32m2(x + 2 * vl, vl);
-    vfloat32m2_t vx_3 = __riscv_vle32_v_f32m2(x + 3 * vl, vl);
-    vfloat32m2_t vy_0 = __riscv_vfsqrt_v_f32m2(vx_0, vl);
-    vfloat32m2_t vy_1 = __riscv_vfsqrt_v_f32m2(vx_1, vl);
-    vfloat32m2_t vy_2 = __riscv_vfsqrt_v_f32m2(vx_2, vl);
-    vfloat32m2_t vy_3 = __riscv_vfsqrt_v_f32m2(vx_3, vl);
-    __riscv_vse32_v_f32m2(y, vy_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-    __riscv_vse32_v_f32m2(y + 2 * vl, vy_2, vl);
-    __riscv_vse32_v_f32m2(y + 3 * vl, vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vy = __riscv_vfsqrt_v_f32m2(vx, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-// Worst error seen: 0.50 ULP at 0x1.fffffep+127.
-RVVK_V static void f32_sqrt_lmul1_unroll1(size_t n, const float *x, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    vfloat32m1_t vy = __riscv_vfsqrt_v_f32m1(vx, vl);
-    __riscv_vse32_v_f32m1(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 static void f32_sqrt_for_spacemit_k1(size_t n, const float *x, float *y) {
-  if (n <= 64) {
-    f32_sqrt_lmul2_unroll2(n, x, y);
-  } else {
-    f32_sqrt_lmul4_unroll2(n, x, y);
-  }
-}
-
-static void f32_sqrt_for_spacemit_k3(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_sqrt_lmul1_unroll4(n, x, y);
   } else {
-    f32_sqrt_lmul8_unroll2(n, x, y);
-  }
-}
-
-static void f32_sqrt_for_sifive_x280(size_t n, const float *x, float *y) {
-  if (n <= 64) {
-    f32_sqrt_lmul4_unroll1(n, x, y);
-  } else {
-    f32_sqrt_lmul8_unroll1(n, x, y);
+    f32_sqrt_lmul4_unroll4(n, x, y);
   }
 }
 
@@ -944,23 +664,15 @@ static void f32_sqrt_for_generic(size_t n, const float *x, float *y) {
   if (n <= 64) {
     f32_sqrt_lmul1_unroll2(n, x, y);
   } else {
-    f32_sqrt_lmul8_unroll2(n, x, y);
-  }
-}
-
-static void f32_sqrt_for_k230(size_t n, const float *x, float *y) {
-  if (n <= 64) {
-    f32_sqrt_lmul2_unroll4(n, x, y);
-  } else {
     f32_sqrt_lmul4_unroll4(n, x, y);
   }
 }
 
 static void f32_sqrt_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 64) {
-    f32_sqrt_lmul1_unroll1(n, x, y);
+    f32_sqrt_lmul1_unroll2(n, x, y);
   } else {
-    f32_sqrt_lmul8_unroll2(n, x, y);
+    f32_sqrt_lmul1_unroll4(n, x, y);
   }
 }
 
@@ -972,16 +684,16 @@ static void f32_sqrt_first_call(size_t n, const float *x, float *y) {
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_sqrt(size_t n, const float *x, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 136);
+  RVVK_PROBE_DEBUG_STACK(16, 108);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *x, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_sqrt_first_call, f32_sqrt_portable,
     f32_sqrt_for_spacemit_k1,  // spacemit-k1
-    f32_sqrt_for_spacemit_k3,  // spacemit-k3
-    f32_sqrt_for_sifive_x280,  // sifive-x280
+    f32_sqrt_for_spacemit_k1,  // spacemit-k3
+    f32_sqrt_lmul4_unroll4,  // sifive-x280
     f32_sqrt_for_generic,  // generic
-    f32_sqrt_for_k230,  // k230
+    f32_sqrt_for_spacemit_k1,  // k230
     f32_sqrt_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y);
@@ -1044,56 +756,6 @@ RVVK_V static void f32_linear_lmul4_unroll1(size_t n, const float *x, float *y, 
     float beta) {
   size_t vl = __riscv_vsetvlmax_e32m4();
   const vfloat32m4_t c0 = __riscv_vfmv_v_f_f32m4(beta, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vy = __riscv_vfmadd_vf_f32m4(vx, alpha, c0, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-// Worst error seen: 0.50 ULP at 0x1p-24.
-RVVK_V static void f32_linear_lmul8_unroll1(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-  const vfloat32m8_t c0 = __riscv_vfmv_v_f_f32m8(beta, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t vy = __riscv_vfmadd_vf_f32m8(vx, alpha, c0, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=2
-// Worst error seen: 0.50 ULP at 0x1p-24.
-RVVK_V static void f32_linear_lmul4_unroll2(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t c0 = __riscv_vfmv_v_f_f32m4(beta, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmadd_vf_f32m4(vx_0, alpha, c0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmadd_vf_f32m4(vx_1, alpha, c0, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-
-    x += step;
-    y += step;
-  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -1174,23 +836,6 @@ static void f32_linear_for_spacemit_k3(size_t n, const float *x, float *y, float
   if (n <= 64) {
     f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
-    f32_linear_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
-static void f32_linear_for_sifive_x280(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  if (n <= 64) {
-    f32_linear_lmul4_unroll2(n, x, y, alpha, beta);
-  } else {
-    f32_linear_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
-static void f32_linear_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
-  if (n <= 64) {
-    f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
-  } else {
     f32_linear_lmul8_unroll3(n, x, y, alpha, beta);
   }
 }
@@ -1219,8 +864,8 @@ void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta
     f32_linear_first_call, f32_linear_portable,
     f32_linear_for_spacemit_k1,  // spacemit-k1
     f32_linear_for_spacemit_k3,  // spacemit-k3
-    f32_linear_for_sifive_x280,  // sifive-x280
-    f32_linear_for_generic,  // generic
+    f32_linear_for_spacemit_k3,  // sifive-x280
+    f32_linear_for_spacemit_k3,  // generic
     f32_linear_lmul8_unroll3,  // k230
     f32_linear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -1756,34 +1401,6 @@ RVVK_V static void f32_hardswish_lmul4_unroll1(size_t n, const float *x, float *
   }
 }
 
-// lmul=8, unroll=1
-// Worst error seen: 594.97 ULP at 0x1.2af09cp+9.
-RVVK_V static void f32_hardswish_lmul8_unroll1(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t gate = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(vx, alpha, vl), beta, vl);
-    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m8_t vy = __riscv_vfmul_vv_f32m8(vx, gate, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=1
 // Worst error seen: 0.89 ULP at 0x1.2b6f42p-2.
 RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
@@ -1805,62 +1422,6 @@ RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *
     gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(vx, gate, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=4
-// Worst error seen: 594.97 ULP at 0x1.2af09cp+9.
-RVVK_V static void f32_hardswish_lmul4_unroll4(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
-    vfloat32m4_t vx_3 = __riscv_vle32_v_f32m4(x + 3 * vl, vl);
-    vfloat32m4_t gate_0 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_0, alpha, vl), beta, vl);
-    vfloat32m4_t gate_1 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_1, alpha, vl), beta, vl);
-    vfloat32m4_t gate_2 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_2, alpha, vl), beta, vl);
-    vfloat32m4_t gate_3 = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx_3, alpha, vl), beta, vl);
-    gate_0 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_0, 0.0f, vl), 1.0f, vl);
-    gate_1 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_1, 0.0f, vl), 1.0f, vl);
-    gate_2 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_2, 0.0f, vl), 1.0f, vl);
-    gate_3 = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate_3, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t vy_0 = __riscv_vfmul_vv_f32m4(vx_0, gate_0, vl);
-    vfloat32m4_t vy_1 = __riscv_vfmul_vv_f32m4(vx_1, gate_1, vl);
-    vfloat32m4_t vy_2 = __riscv_vfmul_vv_f32m4(vx_2, gate_2, vl);
-    vfloat32m4_t vy_3 = __riscv_vfmul_vv_f32m4(vx_3, gate_3, vl);
-    __riscv_vse32_v_f32m4(y, vy_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, vy_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, vy_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t gate = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(vx, alpha, vl), beta, vl);
-    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t vy = __riscv_vfmul_vv_f32m4(vx, gate, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -1905,15 +1466,6 @@ static void f32_hardswish_for_spacemit_k1(size_t n, const float *x, float *y, fl
   }
 }
 
-static void f32_hardswish_for_spacemit_k3(size_t n, const float *x, float *y, float alpha,
-    float beta) {
-  if (n <= 64) {
-    f32_hardswish_lmul4_unroll1(n, x, y, alpha, beta);
-  } else {
-    f32_hardswish_lmul8_unroll1(n, x, y, alpha, beta);
-  }
-}
-
 static void f32_hardswish_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
   if (n <= 64) {
     f32_hardswish_lmul2_unroll1(n, x, y, alpha, beta);
@@ -1927,7 +1479,7 @@ static void f32_hardswish_for_spacemit_k3_a100(size_t n, const float *x, float *
   if (n <= 64) {
     f32_hardswish_lmul1_unroll1(n, x, y, alpha, beta);
   } else {
-    f32_hardswish_lmul4_unroll4(n, x, y, alpha, beta);
+    f32_hardswish_lmul8_unroll2(n, x, y, alpha, beta);
   }
 }
 
@@ -1945,8 +1497,8 @@ void rvvk_f32_hardswish(size_t n, const float *x, float *y, float alpha, float b
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_hardswish_first_call, f32_hardswish_portable,
     f32_hardswish_for_spacemit_k1,  // spacemit-k1
-    f32_hardswish_for_spacemit_k3,  // spacemit-k3
-    f32_hardswish_for_spacemit_k3,  // sifive-x280
+    f32_hardswish_for_spacemit_k1,  // spacemit-k3
+    f32_hardswish_for_spacemit_k1,  // sifive-x280
     f32_hardswish_for_generic,  // generic
     f32_hardswish_lmul8_unroll2,  // k230
     f32_hardswish_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -2087,47 +1639,6 @@ RVVK_V static void f32_add_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_add_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
-    va_0 = __riscv_vfadd_vv_f32m4(va_0, vb_0, vl);
-    va_1 = __riscv_vfadd_vv_f32m4(va_1, vb_1, vl);
-    va_2 = __riscv_vfadd_vv_f32m4(va_2, vb_2, vl);
-    va_3 = __riscv_vfadd_vv_f32m4(va_3, vb_3, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfadd_vv_f32m4(va, vb, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_V static void f32_add_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -2172,7 +1683,7 @@ static void f32_add_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_add_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_add_lmul4_unroll4(n, a, b, y);
+    f32_add_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -2262,20 +1773,6 @@ RVVK_V static void f32_add_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_add_scalar_lmul8_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfadd_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=3
 RVVK_V static void f32_add_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -2290,40 +1787,6 @@ RVVK_V static void f32_add_scalar_lmul8_unroll3(size_t n, const float *a, float 
     __riscv_vse32_v_f32m8(y, va_0, vl);
     __riscv_vse32_v_f32m8(y + vl, va_1, vl);
     __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfadd_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=4
-RVVK_V static void f32_add_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
-    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
-    vfloat32m8_t va_3 = __riscv_vle32_v_f32m8(a + 3 * vl, vl);
-    va_0 = __riscv_vfadd_vf_f32m8(va_0, b, vl);
-    va_1 = __riscv_vfadd_vf_f32m8(va_1, b, vl);
-    va_2 = __riscv_vfadd_vf_f32m8(va_2, b, vl);
-    va_3 = __riscv_vfadd_vf_f32m8(va_3, b, vl);
-    __riscv_vse32_v_f32m8(y, va_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m8(y + 3 * vl, va_3, vl);
 
     a += step;
     y += step;
@@ -2367,14 +1830,6 @@ static void f32_add_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_add_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_add_scalar_lmul8_unroll1(n, a, b, y);
-  }
-}
-
-static void f32_add_scalar_for_generic(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_add_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
     f32_add_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
@@ -2395,7 +1850,7 @@ static void f32_add_scalar_first_call(size_t n, const float *a, float b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_add_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 176);
+  RVVK_PROBE_DEBUG_STACK(16, 144);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -2403,8 +1858,8 @@ void rvvk_f32_add_scalar(size_t n, const float *a, float b, float *y) {
     f32_add_scalar_for_spacemit_k1,  // spacemit-k1
     f32_add_scalar_for_spacemit_k3,  // spacemit-k3
     f32_add_scalar_for_spacemit_k3,  // sifive-x280
-    f32_add_scalar_for_generic,  // generic
-    f32_add_scalar_lmul8_unroll4,  // k230
+    f32_add_scalar_for_spacemit_k3,  // generic
+    f32_add_scalar_lmul8_unroll3,  // k230
     f32_add_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
@@ -2543,47 +1998,6 @@ RVVK_V static void f32_sub_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_sub_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
-    va_0 = __riscv_vfsub_vv_f32m4(va_0, vb_0, vl);
-    va_1 = __riscv_vfsub_vv_f32m4(va_1, vb_1, vl);
-    va_2 = __riscv_vfsub_vv_f32m4(va_2, vb_2, vl);
-    va_3 = __riscv_vfsub_vv_f32m4(va_3, vb_3, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfsub_vv_f32m4(va, vb, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_V static void f32_sub_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -2628,7 +2042,7 @@ static void f32_sub_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_sub_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_sub_lmul4_unroll4(n, a, b, y);
+    f32_sub_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -2718,20 +2132,6 @@ RVVK_V static void f32_sub_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_sub_scalar_lmul8_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfsub_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=3
 RVVK_V static void f32_sub_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -2746,40 +2146,6 @@ RVVK_V static void f32_sub_scalar_lmul8_unroll3(size_t n, const float *a, float 
     __riscv_vse32_v_f32m8(y, va_0, vl);
     __riscv_vse32_v_f32m8(y + vl, va_1, vl);
     __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfsub_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=4
-RVVK_V static void f32_sub_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
-    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
-    vfloat32m8_t va_3 = __riscv_vle32_v_f32m8(a + 3 * vl, vl);
-    va_0 = __riscv_vfsub_vf_f32m8(va_0, b, vl);
-    va_1 = __riscv_vfsub_vf_f32m8(va_1, b, vl);
-    va_2 = __riscv_vfsub_vf_f32m8(va_2, b, vl);
-    va_3 = __riscv_vfsub_vf_f32m8(va_3, b, vl);
-    __riscv_vse32_v_f32m8(y, va_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m8(y + 3 * vl, va_3, vl);
 
     a += step;
     y += step;
@@ -2823,14 +2189,6 @@ static void f32_sub_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_sub_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_sub_scalar_lmul8_unroll1(n, a, b, y);
-  }
-}
-
-static void f32_sub_scalar_for_generic(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_sub_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
     f32_sub_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
@@ -2851,7 +2209,7 @@ static void f32_sub_scalar_first_call(size_t n, const float *a, float b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_sub_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 176);
+  RVVK_PROBE_DEBUG_STACK(16, 144);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -2859,8 +2217,8 @@ void rvvk_f32_sub_scalar(size_t n, const float *a, float b, float *y) {
     f32_sub_scalar_for_spacemit_k1,  // spacemit-k1
     f32_sub_scalar_for_spacemit_k3,  // spacemit-k3
     f32_sub_scalar_for_spacemit_k3,  // sifive-x280
-    f32_sub_scalar_for_generic,  // generic
-    f32_sub_scalar_lmul8_unroll4,  // k230
+    f32_sub_scalar_for_spacemit_k3,  // generic
+    f32_sub_scalar_lmul8_unroll3,  // k230
     f32_sub_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
@@ -2999,47 +2357,6 @@ RVVK_V static void f32_mul_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_mul_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
-    va_0 = __riscv_vfmul_vv_f32m4(va_0, vb_0, vl);
-    va_1 = __riscv_vfmul_vv_f32m4(va_1, vb_1, vl);
-    va_2 = __riscv_vfmul_vv_f32m4(va_2, vb_2, vl);
-    va_3 = __riscv_vfmul_vv_f32m4(va_3, vb_3, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmul_vv_f32m4(va, vb, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_V static void f32_mul_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
@@ -3084,7 +2401,7 @@ static void f32_mul_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_mul_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_mul_lmul4_unroll4(n, a, b, y);
+    f32_mul_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -3174,20 +2491,6 @@ RVVK_V static void f32_mul_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_mul_scalar_lmul8_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfmul_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=8, unroll=3
 RVVK_V static void f32_mul_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -3202,40 +2505,6 @@ RVVK_V static void f32_mul_scalar_lmul8_unroll3(size_t n, const float *a, float 
     __riscv_vse32_v_f32m8(y, va_0, vl);
     __riscv_vse32_v_f32m8(y + vl, va_1, vl);
     __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfmul_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=4
-RVVK_V static void f32_mul_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
-    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
-    vfloat32m8_t va_3 = __riscv_vle32_v_f32m8(a + 3 * vl, vl);
-    va_0 = __riscv_vfmul_vf_f32m8(va_0, b, vl);
-    va_1 = __riscv_vfmul_vf_f32m8(va_1, b, vl);
-    va_2 = __riscv_vfmul_vf_f32m8(va_2, b, vl);
-    va_3 = __riscv_vfmul_vf_f32m8(va_3, b, vl);
-    __riscv_vse32_v_f32m8(y, va_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m8(y + 3 * vl, va_3, vl);
 
     a += step;
     y += step;
@@ -3279,14 +2548,6 @@ static void f32_mul_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_mul_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_mul_scalar_lmul8_unroll1(n, a, b, y);
-  }
-}
-
-static void f32_mul_scalar_for_generic(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_mul_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
     f32_mul_scalar_lmul8_unroll3(n, a, b, y);
   }
 }
@@ -3307,7 +2568,7 @@ static void f32_mul_scalar_first_call(size_t n, const float *a, float b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_mul_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 176);
+  RVVK_PROBE_DEBUG_STACK(16, 144);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -3315,8 +2576,8 @@ void rvvk_f32_mul_scalar(size_t n, const float *a, float b, float *y) {
     f32_mul_scalar_for_spacemit_k1,  // spacemit-k1
     f32_mul_scalar_for_spacemit_k3,  // spacemit-k3
     f32_mul_scalar_for_spacemit_k3,  // sifive-x280
-    f32_mul_scalar_for_generic,  // generic
-    f32_mul_scalar_lmul8_unroll4,  // k230
+    f32_mul_scalar_for_spacemit_k3,  // generic
+    f32_mul_scalar_lmul8_unroll3,  // k230
     f32_mul_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
@@ -3378,72 +2639,6 @@ RVVK_V static void f32_div_lmul4_unroll4(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=2
-RVVK_V static void f32_div_lmul2_unroll2(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
-    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
-    va_0 = __riscv_vfdiv_vv_f32m2(va_0, vb_0, vl);
-    va_1 = __riscv_vfdiv_vv_f32m2(va_1, vb_1, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
-    va = __riscv_vfdiv_vv_f32m2(va, vb, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=2
-RVVK_V static void f32_div_lmul8_unroll2(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
-    vfloat32m8_t vb_0 = __riscv_vle32_v_f32m8(b, vl);
-    vfloat32m8_t vb_1 = __riscv_vle32_v_f32m8(b + vl, vl);
-    va_0 = __riscv_vfdiv_vv_f32m8(va_0, vb_0, vl);
-    va_1 = __riscv_vfdiv_vv_f32m8(va_1, vb_1, vl);
-    __riscv_vse32_v_f32m8(y, va_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
-    va = __riscv_vfdiv_vv_f32m8(va, vb, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=4
 RVVK_V static void f32_div_lmul1_unroll4(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
@@ -3485,38 +2680,6 @@ RVVK_V static void f32_div_lmul1_unroll4(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=1
-RVVK_V static void f32_div_lmul8_unroll1(size_t n, const float *a, const float *b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
-    va = __riscv_vfdiv_vv_f32m8(va, vb, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-RVVK_V static void f32_div_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfdiv_vv_f32m4(va, vb, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=2
 RVVK_V static void f32_div_lmul1_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
@@ -3550,84 +2713,11 @@ RVVK_V static void f32_div_lmul1_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=4
-RVVK_V static void f32_div_lmul2_unroll4(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    vfloat32m2_t va_2 = __riscv_vle32_v_f32m2(a + 2 * vl, vl);
-    vfloat32m2_t va_3 = __riscv_vle32_v_f32m2(a + 3 * vl, vl);
-    vfloat32m2_t vb_0 = __riscv_vle32_v_f32m2(b, vl);
-    vfloat32m2_t vb_1 = __riscv_vle32_v_f32m2(b + vl, vl);
-    vfloat32m2_t vb_2 = __riscv_vle32_v_f32m2(b + 2 * vl, vl);
-    vfloat32m2_t vb_3 = __riscv_vle32_v_f32m2(b + 3 * vl, vl);
-    va_0 = __riscv_vfdiv_vv_f32m2(va_0, vb_0, vl);
-    va_1 = __riscv_vfdiv_vv_f32m2(va_1, vb_1, vl);
-    va_2 = __riscv_vfdiv_vv_f32m2(va_2, vb_2, vl);
-    va_3 = __riscv_vfdiv_vv_f32m2(va_3, vb_3, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m2(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m2(y + 3 * vl, va_3, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t vb = __riscv_vle32_v_f32m2(b, vl);
-    va = __riscv_vfdiv_vv_f32m2(va, vb, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-RVVK_V static void f32_div_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
-    vfloat32m1_t vb = __riscv_vle32_v_f32m1(b, vl);
-    va = __riscv_vfdiv_vv_f32m1(va, vb, vl);
-    __riscv_vse32_v_f32m1(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 static void f32_div_for_spacemit_k1(size_t n, const float *a, const float *b, float *y) {
-  if (n <= 64) {
-    f32_div_lmul2_unroll2(n, a, b, y);
-  } else {
-    f32_div_lmul4_unroll4(n, a, b, y);
-  }
-}
-
-static void f32_div_for_spacemit_k3(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
     f32_div_lmul1_unroll4(n, a, b, y);
   } else {
-    f32_div_lmul8_unroll2(n, a, b, y);
-  }
-}
-
-static void f32_div_for_sifive_x280(size_t n, const float *a, const float *b, float *y) {
-  if (n <= 64) {
-    f32_div_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_div_lmul8_unroll1(n, a, b, y);
+    f32_div_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3635,23 +2725,15 @@ static void f32_div_for_generic(size_t n, const float *a, const float *b, float 
   if (n <= 64) {
     f32_div_lmul1_unroll2(n, a, b, y);
   } else {
-    f32_div_lmul8_unroll2(n, a, b, y);
-  }
-}
-
-static void f32_div_for_k230(size_t n, const float *a, const float *b, float *y) {
-  if (n <= 64) {
-    f32_div_lmul2_unroll4(n, a, b, y);
-  } else {
     f32_div_lmul4_unroll4(n, a, b, y);
   }
 }
 
 static void f32_div_for_spacemit_k3_a100(size_t n, const float *a, const float *b, float *y) {
   if (n <= 64) {
-    f32_div_lmul1_unroll1(n, a, b, y);
+    f32_div_lmul1_unroll2(n, a, b, y);
   } else {
-    f32_div_lmul2_unroll2(n, a, b, y);
+    f32_div_lmul1_unroll4(n, a, b, y);
   }
 }
 
@@ -3663,16 +2745,16 @@ static void f32_div_first_call(size_t n, const float *a, const float *b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_div(size_t n, const float *a, const float *b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 160);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, const float *b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_div_first_call, f32_div_portable,
     f32_div_for_spacemit_k1,  // spacemit-k1
-    f32_div_for_spacemit_k3,  // spacemit-k3
-    f32_div_for_sifive_x280,  // sifive-x280
+    f32_div_for_spacemit_k1,  // spacemit-k3
+    f32_div_lmul4_unroll4,  // sifive-x280
     f32_div_for_generic,  // generic
-    f32_div_for_k230,  // k230
+    f32_div_for_spacemit_k1,  // k230
     f32_div_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
@@ -3721,27 +2803,33 @@ RVVK_V static void f32_div_scalar_lmul4_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=2
-RVVK_V static void f32_div_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
+// lmul=1, unroll=4
+RVVK_V static void f32_div_scalar_lmul1_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m1();
 
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    va_0 = __riscv_vfdiv_vf_f32m2(va_0, b, vl);
-    va_1 = __riscv_vfdiv_vf_f32m2(va_1, b, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m1_t va_0 = __riscv_vle32_v_f32m1(a, vl);
+    vfloat32m1_t va_1 = __riscv_vle32_v_f32m1(a + vl, vl);
+    vfloat32m1_t va_2 = __riscv_vle32_v_f32m1(a + 2 * vl, vl);
+    vfloat32m1_t va_3 = __riscv_vle32_v_f32m1(a + 3 * vl, vl);
+    va_0 = __riscv_vfdiv_vf_f32m1(va_0, b, vl);
+    va_1 = __riscv_vfdiv_vf_f32m1(va_1, b, vl);
+    va_2 = __riscv_vfdiv_vf_f32m1(va_2, b, vl);
+    va_3 = __riscv_vfdiv_vf_f32m1(va_3, b, vl);
+    __riscv_vse32_v_f32m1(y, va_0, vl);
+    __riscv_vse32_v_f32m1(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m1(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m1(y + 3 * vl, va_3, vl);
 
     a += step;
     y += step;
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    va = __riscv_vfdiv_vf_f32m2(va, b, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
+    vl = __riscv_vsetvl_e32m1(n);
+    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
+    va = __riscv_vfdiv_vf_f32m1(va, b, vl);
+    __riscv_vse32_v_f32m1(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -3783,68 +2871,6 @@ RVVK_V static void f32_div_scalar_lmul8_unroll4(size_t n, const float *a, float 
   }
 }
 
-// lmul=1, unroll=4
-RVVK_V static void f32_div_scalar_lmul1_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m1();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m1_t va_0 = __riscv_vle32_v_f32m1(a, vl);
-    vfloat32m1_t va_1 = __riscv_vle32_v_f32m1(a + vl, vl);
-    vfloat32m1_t va_2 = __riscv_vle32_v_f32m1(a + 2 * vl, vl);
-    vfloat32m1_t va_3 = __riscv_vle32_v_f32m1(a + 3 * vl, vl);
-    va_0 = __riscv_vfdiv_vf_f32m1(va_0, b, vl);
-    va_1 = __riscv_vfdiv_vf_f32m1(va_1, b, vl);
-    va_2 = __riscv_vfdiv_vf_f32m1(va_2, b, vl);
-    va_3 = __riscv_vfdiv_vf_f32m1(va_3, b, vl);
-    __riscv_vse32_v_f32m1(y, va_0, vl);
-    __riscv_vse32_v_f32m1(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m1(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m1(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
-    va = __riscv_vfdiv_vf_f32m1(va, b, vl);
-    __riscv_vse32_v_f32m1(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1
-RVVK_V static void f32_div_scalar_lmul8_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    va = __riscv_vfdiv_vf_f32m8(va, b, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-RVVK_V static void f32_div_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfdiv_vf_f32m4(va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=2
 RVVK_V static void f32_div_scalar_lmul1_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
@@ -3873,57 +2899,9 @@ RVVK_V static void f32_div_scalar_lmul1_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=4
-RVVK_V static void f32_div_scalar_lmul2_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m2_t va_0 = __riscv_vle32_v_f32m2(a, vl);
-    vfloat32m2_t va_1 = __riscv_vle32_v_f32m2(a + vl, vl);
-    vfloat32m2_t va_2 = __riscv_vle32_v_f32m2(a + 2 * vl, vl);
-    vfloat32m2_t va_3 = __riscv_vle32_v_f32m2(a + 3 * vl, vl);
-    va_0 = __riscv_vfdiv_vf_f32m2(va_0, b, vl);
-    va_1 = __riscv_vfdiv_vf_f32m2(va_1, b, vl);
-    va_2 = __riscv_vfdiv_vf_f32m2(va_2, b, vl);
-    va_3 = __riscv_vfdiv_vf_f32m2(va_3, b, vl);
-    __riscv_vse32_v_f32m2(y, va_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m2(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m2(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t va = __riscv_vle32_v_f32m2(a, vl);
-    va = __riscv_vfdiv_vf_f32m2(va, b, vl);
-    __riscv_vse32_v_f32m2(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1
-RVVK_V static void f32_div_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t va = __riscv_vle32_v_f32m1(a, vl);
-    va = __riscv_vfdiv_vf_f32m1(va, b, vl);
-    __riscv_vse32_v_f32m1(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 static void f32_div_scalar_for_spacemit_k1(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_div_scalar_lmul2_unroll2(n, a, b, y);
+    f32_div_scalar_lmul1_unroll4(n, a, b, y);
   } else {
     f32_div_scalar_lmul4_unroll2(n, a, b, y);
   }
@@ -3939,9 +2917,9 @@ static void f32_div_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
 
 static void f32_div_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_div_scalar_lmul4_unroll1(n, a, b, y);
+    f32_div_scalar_lmul4_unroll2(n, a, b, y);
   } else {
-    f32_div_scalar_lmul8_unroll1(n, a, b, y);
+    f32_div_scalar_lmul8_unroll4(n, a, b, y);
   }
 }
 
@@ -3953,19 +2931,11 @@ static void f32_div_scalar_for_generic(size_t n, const float *a, float b, float 
   }
 }
 
-static void f32_div_scalar_for_k230(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_div_scalar_lmul2_unroll4(n, a, b, y);
-  } else {
-    f32_div_scalar_lmul8_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_div_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
-    f32_div_scalar_lmul1_unroll1(n, a, b, y);
+    f32_div_scalar_lmul1_unroll2(n, a, b, y);
   } else {
-    f32_div_scalar_lmul2_unroll4(n, a, b, y);
+    f32_div_scalar_lmul4_unroll2(n, a, b, y);
   }
 }
 
@@ -3986,7 +2956,7 @@ void rvvk_f32_div_scalar(size_t n, const float *a, float b, float *y) {
     f32_div_scalar_for_spacemit_k3,  // spacemit-k3
     f32_div_scalar_for_sifive_x280,  // sifive-x280
     f32_div_scalar_for_generic,  // generic
-    f32_div_scalar_for_k230,  // k230
+    f32_div_scalar_for_spacemit_k3,  // k230
     f32_div_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
@@ -4007,11 +2977,11 @@ static void f32_max_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
-RVVK_V static void f32_max_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
+// lmul=4, unroll=3
+RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
 
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
@@ -4034,27 +3004,16 @@ RVVK_V static void f32_max_lmul4_unroll4(size_t n, const float *a, const float *
     __asm__ volatile("" : "+vr"(va_1));
     vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     vfloat32m4_t loser_2 = __riscv_vfmin_vv_f32m4(va_2, vb_2, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
     va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
         __riscv_vadd_vx_i32m4_mu(
         __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
         __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
         __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
-    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
-    vfloat32m4_t loser_3 = __riscv_vfmin_vv_f32m4(va_3, vb_3, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_3 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_3),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_3), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_3),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_3), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
     __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -4125,66 +3084,6 @@ RVVK_V static void f32_max_lmul4_unroll2(size_t n, const float *a, const float *
         __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    a += step, b += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(
-        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmin_vv_f32m4(va, vb, vl)),
-        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=3
-RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t loser_0 = __riscv_vfmin_vv_f32m4(va_0, vb_0, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t loser_1 = __riscv_vfmin_vv_f32m4(va_1, vb_1, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    vfloat32m4_t loser_2 = __riscv_vfmin_vv_f32m4(va_2, vb_2, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
 
     a += step, b += step, y += step;
   }
@@ -4314,7 +3213,7 @@ static void f32_max_for_spacemit_k1(size_t n, const float *a, const float *b, fl
   if (n <= 64) {
     f32_max_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_max_lmul4_unroll4(n, a, b, y);
+    f32_max_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -4330,7 +3229,7 @@ static void f32_max_for_k230(size_t n, const float *a, const float *b, float *y)
   if (n <= 64) {
     f32_max_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_max_lmul4_unroll4(n, a, b, y);
+    f32_max_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -4338,7 +3237,7 @@ static void f32_max_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_max_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_max_lmul4_unroll4(n, a, b, y);
+    f32_max_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -4350,7 +3249,7 @@ static void f32_max_first_call(size_t n, const float *a, const float *b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_max(size_t n, const float *a, const float *b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 284);
+  RVVK_PROBE_DEBUG_STACK(16, 228);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, const float *b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -4379,80 +3278,6 @@ static void f32_max_scalar_portable(size_t n, const float *a, float b, float *y)
 }
 
 #if defined(RVVK_V)
-
-// lmul=4, unroll=4
-RVVK_V static void f32_max_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_0, va_0, vl), va_0, va_0, b, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    va_1 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_1, va_1, vl), va_1, va_1, b, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_2 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_2, va_2, vl), va_2, va_2, b, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_3 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_3, va_3, vl), va_3, va_3, b, vl);
-    __asm__ volatile("" : "+vr"(va_3));
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-RVVK_V static void f32_max_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
 
 // lmul=4, unroll=3
 RVVK_V static void f32_max_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
@@ -4489,6 +3314,30 @@ RVVK_V static void f32_max_scalar_lmul4_unroll3(size_t n, const float *a, float 
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_V static void f32_max_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
     __riscv_vse32_v_f32m4(y, va, vl);
@@ -4612,7 +3461,7 @@ static void f32_max_scalar_for_spacemit_k1(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_max_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_max_scalar_lmul4_unroll4(n, a, b, y);
+    f32_max_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -4670,11 +3519,11 @@ static void f32_min_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
-RVVK_V static void f32_min_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
+// lmul=4, unroll=3
+RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
 
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
@@ -4697,27 +3546,16 @@ RVVK_V static void f32_min_lmul4_unroll4(size_t n, const float *a, const float *
     __asm__ volatile("" : "+vr"(va_1));
     vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     vfloat32m4_t loser_2 = __riscv_vfmax_vv_f32m4(va_2, vb_2, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
     va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
         __riscv_vadd_vx_i32m4_mu(
         __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
         __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
         __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
-    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
-    vfloat32m4_t loser_3 = __riscv_vfmax_vv_f32m4(va_3, vb_3, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_3 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_3),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_3), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_3),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_3), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
     __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -4788,66 +3626,6 @@ RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *
         __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    a += step, b += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(
-        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb, vl)),
-        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=3
-RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t loser_0 = __riscv_vfmax_vv_f32m4(va_0, vb_0, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t loser_1 = __riscv_vfmax_vv_f32m4(va_1, vb_1, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    vfloat32m4_t loser_2 = __riscv_vfmax_vv_f32m4(va_2, vb_2, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
-        __riscv_vadd_vx_i32m4_mu(
-        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
-        __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
-        __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
 
     a += step, b += step, y += step;
   }
@@ -4977,7 +3755,7 @@ static void f32_min_for_spacemit_k1(size_t n, const float *a, const float *b, fl
   if (n <= 64) {
     f32_min_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll4(n, a, b, y);
+    f32_min_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -4993,7 +3771,7 @@ static void f32_min_for_k230(size_t n, const float *a, const float *b, float *y)
   if (n <= 64) {
     f32_min_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll4(n, a, b, y);
+    f32_min_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -5001,7 +3779,7 @@ static void f32_min_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_min_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll4(n, a, b, y);
+    f32_min_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -5013,7 +3791,7 @@ static void f32_min_first_call(size_t n, const float *a, const float *b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_min(size_t n, const float *a, const float *b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 284);
+  RVVK_PROBE_DEBUG_STACK(16, 228);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, const float *b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -5042,80 +3820,6 @@ static void f32_min_scalar_portable(size_t n, const float *a, float b, float *y)
 }
 
 #if defined(RVVK_V)
-
-// lmul=4, unroll=4
-RVVK_V static void f32_min_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    va_0 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_0, va_0, vl), va_0, va_0, b, vl);
-    __asm__ volatile("" : "+vr"(va_0));
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    va_1 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_1, va_1, vl), va_1, va_1, b, vl);
-    __asm__ volatile("" : "+vr"(va_1));
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_2 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_2, va_2, vl), va_2, va_2, b, vl);
-    __asm__ volatile("" : "+vr"(va_2));
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    va_3 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_3, va_3, vl), va_3, va_3, b, vl);
-    __asm__ volatile("" : "+vr"(va_3));
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step, y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1
-RVVK_V static void f32_min_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
 
 // lmul=4, unroll=3
 RVVK_V static void f32_min_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
@@ -5152,6 +3856,30 @@ RVVK_V static void f32_min_scalar_lmul4_unroll3(size_t n, const float *a, float 
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1
+RVVK_V static void f32_min_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
     __riscv_vse32_v_f32m4(y, va, vl);
@@ -5275,7 +4003,7 @@ static void f32_min_scalar_for_spacemit_k1(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_min_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_min_scalar_lmul4_unroll4(n, a, b, y);
+    f32_min_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -5586,45 +4314,6 @@ RVVK_V static void f32_ge_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_ge_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfge_vf_f32m4_b8(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfge_vf_f32m4_b8(va_1, b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfge_vf_f32m4_b8(va_2, b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfge_vf_f32m4_b8(va_3, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfge_vf_f32m4_b8(va, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_ge_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -5714,14 +4403,6 @@ static void f32_ge_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_ge_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_ge_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_ge_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_ge_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_ge_scalar_lmul2_unroll2(n, a, b, y);
@@ -5734,7 +4415,7 @@ static void f32_ge_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_ge_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_ge_scalar_lmul4_unroll4(n, a, b, y);
+    f32_ge_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -5754,14 +4435,14 @@ static void f32_ge_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_ge_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ge_scalar_first_call, f32_ge_scalar_portable,
     f32_ge_scalar_for_spacemit_k1,  // spacemit-k1
     f32_ge_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_ge_scalar_for_sifive_x280,  // sifive-x280
+    f32_ge_scalar_for_spacemit_k1,  // sifive-x280
     f32_ge_scalar_for_generic,  // generic
     f32_ge_scalar_for_k230,  // k230
     f32_ge_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -6037,45 +4718,6 @@ RVVK_V static void f32_gt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_gt_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfgt_vf_f32m4_b8(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfgt_vf_f32m4_b8(va_1, b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfgt_vf_f32m4_b8(va_2, b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfgt_vf_f32m4_b8(va_3, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfgt_vf_f32m4_b8(va, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_gt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -6165,14 +4807,6 @@ static void f32_gt_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_gt_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_gt_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_gt_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_gt_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_gt_scalar_lmul2_unroll2(n, a, b, y);
@@ -6185,7 +4819,7 @@ static void f32_gt_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_gt_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_gt_scalar_lmul4_unroll4(n, a, b, y);
+    f32_gt_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -6205,14 +4839,14 @@ static void f32_gt_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_gt_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_gt_scalar_first_call, f32_gt_scalar_portable,
     f32_gt_scalar_for_spacemit_k1,  // spacemit-k1
     f32_gt_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_gt_scalar_for_sifive_x280,  // sifive-x280
+    f32_gt_scalar_for_spacemit_k1,  // sifive-x280
     f32_gt_scalar_for_generic,  // generic
     f32_gt_scalar_for_k230,  // k230
     f32_gt_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -6488,45 +5122,6 @@ RVVK_V static void f32_le_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_le_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfle_vf_f32m4_b8(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfle_vf_f32m4_b8(va_1, b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfle_vf_f32m4_b8(va_2, b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfle_vf_f32m4_b8(va_3, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfle_vf_f32m4_b8(va, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_le_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -6616,14 +5211,6 @@ static void f32_le_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_le_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_le_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_le_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_le_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_le_scalar_lmul2_unroll2(n, a, b, y);
@@ -6636,7 +5223,7 @@ static void f32_le_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_le_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_le_scalar_lmul4_unroll4(n, a, b, y);
+    f32_le_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -6656,14 +5243,14 @@ static void f32_le_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_le_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_le_scalar_first_call, f32_le_scalar_portable,
     f32_le_scalar_for_spacemit_k1,  // spacemit-k1
     f32_le_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_le_scalar_for_sifive_x280,  // sifive-x280
+    f32_le_scalar_for_spacemit_k1,  // sifive-x280
     f32_le_scalar_for_generic,  // generic
     f32_le_scalar_for_k230,  // k230
     f32_le_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -6939,45 +5526,6 @@ RVVK_V static void f32_lt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_lt_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m4_b8(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m4_b8(va_1, b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m4_b8(va_2, b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m4_b8(va_3, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmflt_vf_f32m4_b8(va, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_lt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -7067,14 +5615,6 @@ static void f32_lt_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_lt_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_lt_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_lt_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_lt_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_lt_scalar_lmul2_unroll2(n, a, b, y);
@@ -7087,7 +5627,7 @@ static void f32_lt_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_lt_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_lt_scalar_lmul4_unroll4(n, a, b, y);
+    f32_lt_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -7107,14 +5647,14 @@ static void f32_lt_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_lt_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_lt_scalar_first_call, f32_lt_scalar_portable,
     f32_lt_scalar_for_spacemit_k1,  // spacemit-k1
     f32_lt_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_lt_scalar_for_sifive_x280,  // sifive-x280
+    f32_lt_scalar_for_spacemit_k1,  // sifive-x280
     f32_lt_scalar_for_generic,  // generic
     f32_lt_scalar_for_k230,  // k230
     f32_lt_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -7390,45 +5930,6 @@ RVVK_V static void f32_eq_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_eq_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfeq_vf_f32m4_b8(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfeq_vf_f32m4_b8(va_1, b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfeq_vf_f32m4_b8(va_2, b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfeq_vf_f32m4_b8(va_3, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfeq_vf_f32m4_b8(va, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_eq_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -7518,14 +6019,6 @@ static void f32_eq_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_eq_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_eq_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_eq_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_eq_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_eq_scalar_lmul2_unroll2(n, a, b, y);
@@ -7538,7 +6031,7 @@ static void f32_eq_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_eq_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_eq_scalar_lmul4_unroll4(n, a, b, y);
+    f32_eq_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -7558,14 +6051,14 @@ static void f32_eq_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_eq_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_eq_scalar_first_call, f32_eq_scalar_portable,
     f32_eq_scalar_for_spacemit_k1,  // spacemit-k1
     f32_eq_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_eq_scalar_for_sifive_x280,  // sifive-x280
+    f32_eq_scalar_for_spacemit_k1,  // sifive-x280
     f32_eq_scalar_for_generic,  // generic
     f32_eq_scalar_for_k230,  // k230
     f32_eq_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -7841,45 +6334,6 @@ RVVK_V static void f32_ne_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_ne_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfne_vf_f32m4_b8(va_0, b, vl), vl);
-    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfne_vf_f32m4_b8(va_1, b, vl), vl);
-    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfne_vf_f32m4_b8(va_2, b, vl), vl);
-    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfne_vf_f32m4_b8(va_3, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
-        __riscv_vmfne_vf_f32m4_b8(va, b, vl), vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_ne_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -7969,14 +6423,6 @@ static void f32_ne_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
-static void f32_ne_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
-  if (n <= 64) {
-    f32_ne_scalar_lmul4_unroll1(n, a, b, y);
-  } else {
-    f32_ne_scalar_lmul4_unroll4(n, a, b, y);
-  }
-}
-
 static void f32_ne_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_ne_scalar_lmul2_unroll2(n, a, b, y);
@@ -7989,7 +6435,7 @@ static void f32_ne_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_ne_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_ne_scalar_lmul4_unroll4(n, a, b, y);
+    f32_ne_scalar_lmul4_unroll3(n, a, b, y);
   }
 }
 
@@ -8009,14 +6455,14 @@ static void f32_ne_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_ne_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 104);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ne_scalar_first_call, f32_ne_scalar_portable,
     f32_ne_scalar_for_spacemit_k1,  // spacemit-k1
     f32_ne_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_ne_scalar_for_sifive_x280,  // sifive-x280
+    f32_ne_scalar_for_spacemit_k1,  // sifive-x280
     f32_ne_scalar_for_generic,  // generic
     f32_ne_scalar_for_k230,  // k230
     f32_ne_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -8402,14 +6848,14 @@ static void f32_sum_portable(size_t n, const float *a, const float *b, float *y,
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
-RVVK_V static void f32_sum_lmul4_unroll3(size_t n, const float *a, const float *b, float *y,
+// lmul=8, unroll=2
+RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   // Where alpha is 0, b may hold anything, and is not read.
   if (RVVK_UNLIKELY(alpha == 0)) {
     while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m4(n);
-      __riscv_vse32_v_f32m4(y, __riscv_vle32_v_f32m4(a, vl), vl);
+      const size_t vl = __riscv_vsetvl_e32m8(n);
+      __riscv_vse32_v_f32m8(y, __riscv_vle32_v_f32m8(a, vl), vl);
 
       n -= vl;
       a += vl;
@@ -8417,21 +6863,17 @@ RVVK_V static void f32_sum_lmul4_unroll3(size_t n, const float *a, const float *
     }
     return;
   }
-  size_t vl = __riscv_vsetvlmax_e32m4();
+  size_t vl = __riscv_vsetvlmax_e32m8();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    va_0 = __riscv_vfmacc_vf_f32m4(va_0, alpha, vb_0, vl);
-    va_1 = __riscv_vfmacc_vf_f32m4(va_1, alpha, vb_1, vl);
-    va_2 = __riscv_vfmacc_vf_f32m4(va_2, alpha, vb_2, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t vb_0 = __riscv_vle32_v_f32m8(b, vl);
+    vfloat32m8_t vb_1 = __riscv_vle32_v_f32m8(b + vl, vl);
+    va_0 = __riscv_vfmacc_vf_f32m8(va_0, alpha, vb_0, vl);
+    va_1 = __riscv_vfmacc_vf_f32m8(va_1, alpha, vb_1, vl);
+    __riscv_vse32_v_f32m8(y, va_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
 
     a += step;
     b += step;
@@ -8439,11 +6881,11 @@ RVVK_V static void f32_sum_lmul4_unroll3(size_t n, const float *a, const float *
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmacc_vf_f32m4(va, alpha, vb, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
+    va = __riscv_vfmacc_vf_f32m8(va, alpha, vb, vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
 
     n -= vl;
     a += vl;
@@ -8508,51 +6950,6 @@ RVVK_V static void f32_sum_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=2
-RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *b, float *y,
-    float alpha) {
-  if (RVVK_UNLIKELY(alpha == 0)) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m8(n);
-      __riscv_vse32_v_f32m8(y, __riscv_vle32_v_f32m8(a, vl), vl);
-
-      n -= vl;
-      a += vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
-    vfloat32m8_t vb_0 = __riscv_vle32_v_f32m8(b, vl);
-    vfloat32m8_t vb_1 = __riscv_vle32_v_f32m8(b + vl, vl);
-    va_0 = __riscv_vfmacc_vf_f32m8(va_0, alpha, vb_0, vl);
-    va_1 = __riscv_vfmacc_vf_f32m8(va_1, alpha, vb_1, vl);
-    __riscv_vse32_v_f32m8(y, va_0, vl);
-    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
-    vfloat32m8_t vb = __riscv_vle32_v_f32m8(b, vl);
-    va = __riscv_vfmacc_vf_f32m8(va, alpha, vb, vl);
-    __riscv_vse32_v_f32m8(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=2, unroll=2
 RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
@@ -8598,59 +6995,6 @@ RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=4
-RVVK_V static void f32_sum_lmul4_unroll4(size_t n, const float *a, const float *b, float *y,
-    float alpha) {
-  if (RVVK_UNLIKELY(alpha == 0)) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m4(n);
-      __riscv_vse32_v_f32m4(y, __riscv_vle32_v_f32m4(a, vl), vl);
-
-      n -= vl;
-      a += vl;
-      y += vl;
-    }
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
-    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
-    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
-    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
-    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
-    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
-    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
-    va_0 = __riscv_vfmacc_vf_f32m4(va_0, alpha, vb_0, vl);
-    va_1 = __riscv_vfmacc_vf_f32m4(va_1, alpha, vb_1, vl);
-    va_2 = __riscv_vfmacc_vf_f32m4(va_2, alpha, vb_2, vl);
-    va_3 = __riscv_vfmacc_vf_f32m4(va_3, alpha, vb_3, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
-    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
-
-    a += step;
-    b += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
-    va = __riscv_vfmacc_vf_f32m4(va, alpha, vb, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    b += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1
 RVVK_V static void f32_sum_lmul1_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
@@ -8684,7 +7028,7 @@ static void f32_sum_for_spacemit_k1(size_t n, const float *a, const float *b, fl
   if (n <= 64) {
     f32_sum_lmul4_unroll1(n, a, b, y, alpha);
   } else {
-    f32_sum_lmul4_unroll3(n, a, b, y, alpha);
+    f32_sum_lmul8_unroll2(n, a, b, y, alpha);
   }
 }
 
@@ -8710,7 +7054,7 @@ static void f32_sum_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_sum_lmul1_unroll1(n, a, b, y, alpha);
   } else {
-    f32_sum_lmul4_unroll4(n, a, b, y, alpha);
+    f32_sum_lmul8_unroll2(n, a, b, y, alpha);
   }
 }
 

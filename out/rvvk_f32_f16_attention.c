@@ -275,103 +275,6 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul8_rows3(const rvvk_attention 
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
-RVVK_ZVFH static void f32_f16_attention_lmul4_rows6_softmax_lmul4_multiply(
-    const rvvk_attention_tile *tile) {
-  const size_t rows = tile->rows;
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m4(tile->columns - j);
-    vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m4(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m4(c[3] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m4(c[4] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m4(c[5] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        ".irp count, 6, 5, 4, 3, 2, 1\n"
-        "li t0, \\count\n"
-        "bne t0, %[rows], 2f\n"
-        "ld t0, (%[a])\n"
-        ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
-        ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
-        ".if \\count > 3; ld t3, 24(%[a]); .endif\n"
-        ".if \\count > 4; ld t4, 32(%[a]); .endif\n"
-        ".if \\count > 5; ld t5, 40(%[a]); .endif\n"
-        "1:\n"
-        "vle16.v v2, (%[b])\n"
-        "flw ft0, (t0)\n"
-        ".if \\count > 1; flw ft1, (t1); .endif\n"
-        "vsetvli zero, zero, e16, m2, ta, ma\n"
-        "vfwmul.vf v0, v2, %[one]\n"
-        "vsetvli zero, zero, e32, m4, ta, ma\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        ".if \\count > 2; flw ft2, (t2); .endif\n"
-        "addi t0, t0, 4\n"
-        "add %[b], %[b], %[b_stride]\n"
-        ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
-        ".if \\count > 3; flw ft3, (t3); .endif\n"
-        ".if \\count > 1; addi t1, t1, 4; .endif\n"
-        ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
-        ".if \\count > 4; flw ft4, (t4); .endif\n"
-        ".if \\count > 2; addi t2, t2, 4; .endif\n"
-        ".if \\count > 3; vfmacc.vf %[c3], ft3, v0; .endif\n"
-        ".if \\count > 5; flw ft5, (t5); .endif\n"
-        ".if \\count > 3; addi t3, t3, 4; .endif\n"
-        ".if \\count > 4; vfmacc.vf %[c4], ft4, v0; .endif\n"
-        ".if \\count > 4; addi t4, t4, 4; .endif\n"
-        ".if \\count > 5; vfmacc.vf %[c5], ft5, v0; .endif\n"
-        ".if \\count > 5; addi t5, t5, 4; .endif\n"
-        "bne t0, %[end], 1b\n"
-        "j 3f\n"
-        "2:\n"
-        ".endr\n"
-        "3:\n"
-        : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
-        : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [one] "f"((_Float16)1),
-        [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + depth)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2", "ft3",
-        "ft4", "ft5", "v0", "v1", "v2", "v3");
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m4(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
-    if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
-    if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
-    if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
-  }
-}
-
-// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply
-// Worst error seen: 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_softmax_lmul4_asm(
-    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
-    size_t y_stride, const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_softmax_lmul4_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
 RVVK_ZVFH static void f32_f16_attention_lmul4_rows7_multiply(const rvvk_attention_tile *tile) {
   const size_t rows = tile->rows;
   const float *const *a = tile->a;
@@ -620,114 +523,16 @@ RVVK_ZVFH static void f32_f16_attention_lmul4_rows6_multiply(const rvvk_attentio
   }
 }
 
-RVVK_ZVFH static void f32_f16_attention_softmax_lmul2_add_mask(size_t n, float *scores,
-    const float *mask) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t addend = __riscv_vle32_v_f32m2(mask, vl);
-    vbool16_t hidden = __riscv_vmfeq_vf_f32m2_b16(addend, -INFINITY, vl);
-    vfloat32m2_t sum = __riscv_vfadd_vv_f32m2(__riscv_vle32_v_f32m2(scores, vl), addend, vl);
-    __riscv_vse32_v_f32m2(scores, __riscv_vmerge_vvm_f32m2(sum, addend, hidden, vl), vl);
-
-    n -= vl;
-    scores += vl;
-    mask += vl;
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_f16_attention_softmax_lmul2_max(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(
-      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_f16_attention_softmax_lmul2_largest(size_t n, const float *scores,
-    float earlier) {
-  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(earlier, __riscv_vsetvlmax_e32m2());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, __riscv_vle32_v_f32m2(scores, vl), vl);
-
-    n -= vl;
-    scores += vl;
-  }
-  return f32_f16_attention_softmax_lmul2_max(largest);
-}
-
-RVVK_ZVFH RVVK_INLINE vfloat32m2_t f32_f16_attention_softmax_lmul2_exp(vfloat32m2_t z, size_t vl) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  z = __riscv_vreinterpret_v_u32m2_f32m2(
-      __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-  vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-  vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-  vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-  vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
-  p = __riscv_vfmul_vv_f32m2(p, r, vl);
-  vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-      __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-  vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-  return e;
-}
-
-// The weights are summed down 64 columns and then across in order, which no VLEN or LMUL changes.
-RVVK_ZVFH static float f32_f16_attention_softmax_lmul2_weigh(size_t n, float *scores,
-    float *largest) {
-  const float shift = *largest = f32_f16_attention_softmax_lmul2_largest(n, scores, *largest);
-  const size_t columns = RVVK_MIN(n, RVVK_KV_BLOCK);
-  vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
-  for (size_t j = 0, width; j < columns; j += width) {
-    width = __riscv_vsetvl_e32m2(columns - j);
-    vfloat32m2_t sums = __riscv_vfmv_v_f_f32m2(0.0f, width);
-    for (size_t i = j; i < n; i += RVVK_KV_BLOCK) {
-      const size_t vl = RVVK_MIN(width, n - i);
-      vfloat32m2_t z = __riscv_vfsub_vf_f32m2(__riscv_vle32_v_f32m2(scores + i, vl), shift, vl);
-      vfloat32m2_t e = f32_f16_attention_softmax_lmul2_exp(z, vl);
-      sums = __riscv_vfadd_vv_f32m2_tu(sums, sums, e, vl);
-      __riscv_vse32_v_f32m2(scores + i, e, vl);
-    }
-    total = __riscv_vfredosum_vs_f32m2_f32m1(sums, total, width);
-  }
-  return __riscv_vfmv_f_s_f32m1_f32(total);
-}
-
-RVVK_ZVFH static bool f32_f16_attention_softmax_lmul2_rescale(size_t n, float *y, float factor) {
-  bool is_finite = true;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t product = __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(y, vl), factor, vl);
-    __riscv_vse32_v_f32m2(y, __riscv_vfadd_vf_f32m2(product, 0.0f, vl), vl);
-    is_finite &= !(__riscv_vfirst_m_b16(
-        __riscv_vmfne_vf_f32m2_b16(__riscv_vfmul_vf_f32m2(product, 0.0f, vl), 0.0f, vl), vl) >= 0);
-
-    n -= vl;
-    y += vl;
-  }
-  return is_finite;
-}
-
-// lmul=4, rows=6, unroll=1, softmax_lmul=2, steps_in=intrinsics, widen=multiply Worst error seen:
+// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply Worst error seen:
 // 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_softmax_lmul2(
-    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
-    size_t y_stride, const rvvk_work *work) {
+RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_multiply,
-    f32_f16_attention_softmax_lmul2_add_mask, f32_f16_attention_softmax_lmul2_weigh,
-        f32_f16_attention_softmax_lmul2_rescale};
+    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
+        f32_f16_attention_unroll1_softmax_lmul4_weigh,
+        f32_f16_attention_unroll1_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -845,19 +650,6 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows8_softmax_lmul4(
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
-// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply Worst error seen:
-// 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_softmax_lmul4_intrinsics(
-    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
-    size_t y_stride, const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
 // `rows` is a constant in each call, so its tests cost nothing.
 RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul2_rows7_unroll4_tile(
     const rvvk_attention_tile *tile, size_t rows) {
@@ -969,6 +761,107 @@ RVVK_ZVFH static void f32_f16_attention_lmul2_rows7_unroll4_multiply(
   }
 }
 
+RVVK_ZVFH static void f32_f16_attention_lmul2_softmax_lmul2_add_mask(size_t n, float *scores,
+    const float *mask) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t addend = __riscv_vle32_v_f32m2(mask, vl);
+    vbool16_t hidden = __riscv_vmfeq_vf_f32m2_b16(addend, -INFINITY, vl);
+    vfloat32m2_t sum = __riscv_vfadd_vv_f32m2(__riscv_vle32_v_f32m2(scores, vl), addend, vl);
+    __riscv_vse32_v_f32m2(scores, __riscv_vmerge_vvm_f32m2(sum, addend, hidden, vl), vl);
+
+    n -= vl;
+    scores += vl;
+    mask += vl;
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_f16_attention_lmul2_softmax_lmul2_max(vfloat32m2_t m2) {
+  const vfloat32m1_t m1 =
+      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
+      __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(
+      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_f16_attention_lmul2_softmax_lmul2_largest(size_t n,
+    const float *scores, float earlier) {
+  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(earlier, __riscv_vsetvlmax_e32m2());
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, __riscv_vle32_v_f32m2(scores, vl), vl);
+
+    n -= vl;
+    scores += vl;
+  }
+  return f32_f16_attention_lmul2_softmax_lmul2_max(largest);
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat32m2_t f32_f16_attention_lmul2_softmax_lmul2_exp(vfloat32m2_t z,
+    size_t vl) {
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  z = __riscv_vreinterpret_v_u32m2_f32m2(
+      __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+  vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+  vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+  vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+  vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
+  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
+  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
+  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
+  p = __riscv_vfmul_vv_f32m2(p, r, vl);
+  vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+      __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+  vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+  return e;
+}
+
+// The weights are summed down 64 columns and then across in order, which no VLEN or LMUL changes.
+RVVK_ZVFH static float f32_f16_attention_lmul2_softmax_lmul2_weigh(size_t n, float *scores,
+    float *largest) {
+  const float shift = *largest = f32_f16_attention_lmul2_softmax_lmul2_largest(n, scores, *largest);
+  const size_t columns = RVVK_MIN(n, RVVK_KV_BLOCK);
+  vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
+  for (size_t j = 0, width; j < columns; j += width) {
+    width = __riscv_vsetvl_e32m2(columns - j);
+    vfloat32m2_t sums = __riscv_vfmv_v_f_f32m2(0.0f, width);
+    for (size_t i = j; i < n; i += RVVK_KV_BLOCK) {
+      const size_t vl = RVVK_MIN(width, n - i);
+      vfloat32m2_t z = __riscv_vfsub_vf_f32m2(__riscv_vle32_v_f32m2(scores + i, vl), shift, vl);
+      vfloat32m2_t e = f32_f16_attention_lmul2_softmax_lmul2_exp(z, vl);
+      sums = __riscv_vfadd_vv_f32m2_tu(sums, sums, e, vl);
+      __riscv_vse32_v_f32m2(scores + i, e, vl);
+    }
+    total = __riscv_vfredosum_vs_f32m2_f32m1(sums, total, width);
+  }
+  return __riscv_vfmv_f_s_f32m1_f32(total);
+}
+
+RVVK_ZVFH static bool f32_f16_attention_lmul2_softmax_lmul2_rescale(size_t n, float *y,
+    float factor) {
+  bool is_finite = true;
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t product = __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(y, vl), factor, vl);
+    __riscv_vse32_v_f32m2(y, __riscv_vfadd_vf_f32m2(product, 0.0f, vl), vl);
+    is_finite &= !(__riscv_vfirst_m_b16(
+        __riscv_vmfne_vf_f32m2_b16(__riscv_vfmul_vf_f32m2(product, 0.0f, vl), 0.0f, vl), vl) >= 0);
+
+    n -= vl;
+    y += vl;
+  }
+  return is_finite;
+}
+
 // lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics, widen=convert Worst error seen:
 // 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7_unroll4(const rvvk_attention *attention,
@@ -976,8 +869,8 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7_unroll4(const rvvk_at
     const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 7, f32_f16_attention_lmul2_rows7_unroll4_multiply,
-    f32_f16_attention_softmax_lmul2_add_mask, f32_f16_attention_softmax_lmul2_weigh,
-        f32_f16_attention_softmax_lmul2_rescale};
+    f32_f16_attention_lmul2_softmax_lmul2_add_mask, f32_f16_attention_lmul2_softmax_lmul2_weigh,
+        f32_f16_attention_lmul2_softmax_lmul2_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -1063,23 +956,12 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows8_softmax_lmul2(
     size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 8, f32_f16_attention_lmul2_rows8_softmax_lmul2_multiply,
-    f32_f16_attention_softmax_lmul2_add_mask, f32_f16_attention_softmax_lmul2_weigh,
-        f32_f16_attention_softmax_lmul2_rescale};
+    f32_f16_attention_lmul2_softmax_lmul2_add_mask, f32_f16_attention_lmul2_softmax_lmul2_weigh,
+        f32_f16_attention_lmul2_softmax_lmul2_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 static rvvk_status f32_f16_attention_for_spacemit_k1(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 3) {
-    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
-  } else {
-    return f32_f16_attention_lmul4_rows6_softmax_lmul4_asm(attention, q, q_stride, cache, y,
-        y_stride, work);
-  }
-}
-
-static rvvk_status f32_f16_attention_for_spacemit_k3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 3) {
@@ -1095,8 +977,7 @@ static rvvk_status f32_f16_attention_for_generic(const rvvk_attention *attention
     return f32_f16_attention_lmul2_rows7_unroll1(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     if (rvvk_attention_rows(attention) <= 8) {
-      return f32_f16_attention_lmul4_rows6_softmax_lmul2(attention, q, q_stride, cache, y,
-          y_stride, work);
+      return f32_f16_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
     } else {
       return f32_f16_attention_lmul2_rows8_softmax_lmul4(attention, q, q_stride, cache, y,
           y_stride, work);
@@ -1109,8 +990,7 @@ static rvvk_status f32_f16_attention_for_k230(const rvvk_attention *attention, c
   if (rvvk_attention_rows(attention) <= 3) {
     return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
   } else {
-    return f32_f16_attention_lmul4_rows6_softmax_lmul4_intrinsics(attention, q, q_stride, cache, y,
-        y_stride, work);
+    return f32_f16_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
   }
 }
 
@@ -1142,7 +1022,7 @@ rvvk_status rvvk_f32_f16_attention(const rvvk_attention *attention, const float 
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_f16_attention_first_call, f32_f16_attention_portable,
     f32_f16_attention_for_spacemit_k1,  // spacemit-k1
-    f32_f16_attention_for_spacemit_k3,  // spacemit-k3
+    f32_f16_attention_for_spacemit_k1,  // spacemit-k3
     f32_f16_attention_lmul8_rows3,  // sifive-x280
     f32_f16_attention_for_generic,  // generic
     f32_f16_attention_for_k230,  // k230

@@ -227,8 +227,8 @@ static rvvk_status f32_gemm_portable(size_t m, size_t n, size_t k, const float *
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_gemm_rows6_lmul4_ahead_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
@@ -380,25 +380,25 @@ RVVK_V static void f32_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul4_ahead_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_gemm_rows6_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
 // Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul4_ahead_edge1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_gemm_rows6_lmul4_edge1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul4_ahead_whole, .rows = 6, .vectors = 1,
+    .whole = f32_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
     .edge = f32_gemm_rows6_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows6_lmul4_ahead_edge1_cache_blocks[rvvk_selected(
+    .block_bytes = f32_gemm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows6_lmul4_ahead_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f32_gemm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -540,18 +540,18 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 static const struct {
@@ -677,379 +677,15 @@ RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_asm(size_t m, size_t n, 
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m2_t c0, c1;
-  vfloat32m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0, (void)b1;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle32.v v2, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft0, v2\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vle32.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle32.v v2, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft0, v2\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
-        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
-        [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "ft0", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 4;
-    }
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows1_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m2_t c0;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "v0", "v1");
-    if (w != end) {
-      a0 += 4;
-    }
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=2, vectors=2, unroll=4, loads=asm, edge=1
-// Worst error seen: 5.6e-08 at an output of -0.545, where the bound is 9.8e-08.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul2_whole, .rows = 1, .vectors = 2,
-    .edge = f32_gemm_rows1_lmul2_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows6_lmul4_halves_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
-    {
-      register vfloat32m4_t in_v4 __asm__("v4") = c0;
-      register vfloat32m4_t in_v12 __asm__("v12") = c1;
-      register vfloat32m4_t in_v16 __asm__("v16") = c2;
-      register vfloat32m4_t in_v20 __asm__("v20") = c3;
-      register vfloat32m4_t in_v24 __asm__("v24") = c4;
-      register vfloat32m4_t in_v28 __asm__("v28") = c5;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            "flw ft3, (%[a3])\n"
-            "flw ft4, (%[a4])\n"
-            "flw ft5, (%[a5])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v12, ft1, v0\n"
-            "vfmacc.vf v16, ft2, v0\n"
-            "vfmacc.vf v20, ft3, v0\n"
-            "vfmacc.vf v24, ft4, v0\n"
-            "vfmacc.vf v28, ft5, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v14, ft1, v2\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v18, ft2, v2\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vfmacc.vf v22, ft3, v2\n"
-            "flw ft3, 4*\\step(%[a3])\n"
-            "vfmacc.vf v26, ft4, v2\n"
-            "flw ft4, 4*\\step(%[a4])\n"
-            "vfmacc.vf v30, ft5, v2\n"
-            "flw ft5, 4*\\step(%[a5])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v12, ft1, v0\n"
-            "vfmacc.vf v16, ft2, v0\n"
-            "vfmacc.vf v20, ft3, v0\n"
-            "vfmacc.vf v24, ft4, v0\n"
-            "vfmacc.vf v28, ft5, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "vfmacc.vf v14, ft1, v2\n"
-            "vfmacc.vf v18, ft2, v2\n"
-            "vfmacc.vf v22, ft3, v2\n"
-            "vfmacc.vf v26, ft4, v2\n"
-            "vfmacc.vf v30, ft5, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v12), "+&vr"(in_v16), "+&vr"(in_v20),
-            "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "v0", "v1",
-            "v2", "v3");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-        }
-      }
-      c0 = in_v4;
-      c1 = in_v12;
-      c2 = in_v16;
-      c3 = in_v20;
-      c4 = in_v24;
-      c5 = in_v28;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          "flw ft3, (%[a3])\n"
-          "flw ft4, (%[a4])\n"
-          "flw ft5, (%[a5])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "flw ft3, 4*\\step(%[a3])\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "flw ft4, 4*\\step(%[a4])\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "flw ft5, 4*\\step(%[a5])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4), [c5] "+&vr"(c5)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "v0", "v1",
-          "v2", "v3");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-      }
-    }
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul4_halves_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=16, loads=halves, edge=3
-// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul4_halves(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul4_halves_whole, .rows = 6, .vectors = 1,
-    .edge = f32_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows6_lmul4_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows6_lmul4_halves_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_GENERIC] = {98304, 32},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
-// Worst error seen: 1.2e-07 at an output of -1.1, where the bound is 2e-07.
+// Worst error seen: 1e-07 at an output of -1.01, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1064,6 +700,39 @@ RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves(size_t m, size_t 
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// Worst error seen: 1.2e-07 at an output of -1.1, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608(size_t m,
+    size_t n, size_t k, const float *a, size_t a_stride, const void *packed, float *c,
+    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_rows7_lmul4_halves_whole, .rows = 7, .vectors = 1,
+    .edge = f32_rows7_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes, .block_rows = f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -1499,6 +1168,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=1, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1
@@ -1635,14 +1305,14 @@ RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t ro
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
 }
 
 static const struct {
@@ -1683,26 +1353,26 @@ RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge1(size_t m, size_t n, size_t 
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul4_ahead_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_gemm_rows6_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_GENERIC] = {24576, 64},
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
 // Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul4_ahead_edge3(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_gemm_rows6_lmul4_edge3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul4_ahead_whole, .rows = 6, .vectors = 1,
+    .whole = f32_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
     .edge = f32_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows6_lmul4_ahead_edge3_cache_blocks[rvvk_selected(
+    .block_bytes = f32_gemm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows6_lmul4_ahead_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f32_gemm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -2456,12 +2126,12 @@ RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
@@ -2994,7 +2664,7 @@ static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     if (m <= 290) {
       return f32_gemm_rows7_lmul4_unroll16_asm(m, n, k, a, a_stride, packed, c, c_stride,
@@ -3002,15 +2672,14 @@ static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
     } else {
       if (m <= 768) {
         if (n <= 48) {
-          return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-              post, work);
+          return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
         } else {
           if (n <= 128) {
-            return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+            return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride,
                 post, work);
           } else {
             if (k <= 48) {
-              return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+              return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride,
                   post, work);
             } else {
               return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
@@ -3018,8 +2687,7 @@ static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
           }
         }
       } else {
-        return f32_gemm_rows6_lmul4_ahead_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
+        return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
       }
     }
   }
@@ -3029,10 +2697,11 @@ static rvvk_status f32_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 98) {
+    return f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608(m, n, k, a, a_stride, packed, c,
+        c_stride, post, work);
+  } else {
     return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
-  } else {
-    return f32_gemm_rows6_lmul4_halves(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3073,14 +2742,14 @@ static rvvk_status f32_gemm_for_generic(size_t m, size_t n, size_t k, const floa
           return f32_gemm_rows8_lmul2_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
         } else {
           if (m <= 98) {
-            return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+            return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
                 post, work);
           } else {
             if (m <= 290) {
               return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c,
                   c_stride, post, work);
             } else {
-              return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+              return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
                   post, work);
             }
           }
@@ -3096,18 +2765,17 @@ static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     if (m <= 98) {
       return f32_gemm_rows7_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     } else {
       if (m <= 290) {
-        return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
+        return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
       } else {
         if (m <= 768) {
           if (n <= 48) {
-            return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+            return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
                 post, work);
           } else {
             if (n <= 128) {
@@ -3115,7 +2783,7 @@ static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *
                   post, work);
             } else {
               if (k <= 48) {
-                return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+                return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
                     post, work);
               } else {
                 return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
@@ -3123,8 +2791,7 @@ static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *
             }
           }
         } else {
-          return f32_gemm_rows6_lmul4_ahead_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-              post, work);
+          return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
         }
       }
     }

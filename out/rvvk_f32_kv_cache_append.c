@@ -26,26 +26,6 @@ static rvvk_status f32_kv_cache_append_portable(void *cache, size_t position, si
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_kv_cache_append_lmul8_store(size_t n, const float *key, const float *value,
-    void *key_place, void *value_place) {
-  float *cached_key = key_place, *cached_value = value_place;
-  for (size_t i = 0, vl; i < n; i += vl) {
-    vl = __riscv_vsetvl_e32m8(n - i);
-    const vfloat32m8_t keys = __riscv_vle32_v_f32m8(key + i, vl);
-    const vfloat32m8_t values = __riscv_vle32_v_f32m8(value + i, vl);
-    __riscv_vsse32_v_f32m8(cached_key + i * RVVK_KV_BLOCK,
-        RVVK_KV_BLOCK * sizeof *cached_key, keys, vl);
-    __riscv_vse32_v_f32m8(cached_value + i, values, vl);
-  }
-}
-
-// lmul=8
-RVVK_V static rvvk_status f32_kv_cache_append_lmul8(void *cache, size_t position, size_t tokens,
-    const float *k, size_t k_stride, const float *v, size_t v_stride) {
-  return rvvk_kv_append(f32_kv_cache_append_lmul8_store, sizeof(float), cache, position, tokens, k,
-      k_stride, v, v_stride);
-}
-
 RVVK_V static void f32_kv_cache_append_lmul4_store(size_t n, const float *key, const float *value,
     void *key_place, void *value_place) {
   float *cached_key = key_place, *cached_value = value_place;
@@ -96,14 +76,14 @@ static rvvk_status f32_kv_cache_append_first_call(void *cache, size_t position, 
 
 rvvk_status rvvk_f32_kv_cache_append(void *cache, size_t position, size_t tokens, const float *k,
     size_t k_stride, const float *v, size_t v_stride) {
-  RVVK_PROBE_DEBUG_STACK(16, 56);
+  RVVK_PROBE_DEBUG_STACK(16, 28);
 #if defined(RVVK_V)
   typedef rvvk_status function(void *cache, size_t position, size_t tokens, const float *k,
       size_t k_stride, const float *v, size_t v_stride);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_kv_cache_append_first_call, f32_kv_cache_append_portable,
-    f32_kv_cache_append_lmul8,  // spacemit-k1
-    f32_kv_cache_append_lmul8,  // spacemit-k3
+    f32_kv_cache_append_lmul4,  // spacemit-k1
+    f32_kv_cache_append_lmul4,  // spacemit-k3
     f32_kv_cache_append_lmul4,  // sifive-x280
     f32_kv_cache_append_lmul2,  // generic
     f32_kv_cache_append_lmul4,  // k230

@@ -263,7 +263,7 @@ RVVK_V static void f32_ppmm_rows12_lmul2_edge1_edge(const rvvk_block *block, siz
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
 }
 
 static const struct {
@@ -521,18 +521,18 @@ RVVK_V static void f32_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block,
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 static const struct {

@@ -995,105 +995,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + a_stride;
-  vfloat32m4_t c0, c1;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v24 __asm__("v24") = c0;
-      register vfloat32m4_t in_v28 __asm__("v28") = c1;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 2(%[a1])\n"
-          ".irp at, 0, 4, 8, 12, 16, 20, 24, 28\n"
-          "vmulhu.vx v10, v8, %[by16]\n"
-          "vmulhu.vx v11, v9, %[by16]\n"
-          "vnmsac.vx v8, %[by16], v10\n"
-          "vnmsac.vx v9, %[by16], v11\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v10, t0; lb t0, \\at+3(%[a0])\n"
-          "vwmul.vx v4, v10, t1; lb t1, \\at+3(%[a1])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v4, t1, v10; lb t1, \\at+3(%[a1])\n"
-          ".endif\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v2, v8, t2; lb t2, \\at+1(%[a0])\n"
-          "vwmul.vx v6, v8, t3; lb t3, \\at+1(%[a1])\n"
-          ".else\n"
-          "vwmacc.vx v2, t2, v8; lb t2, \\at+1(%[a0])\n"
-          "vwmacc.vx v6, t3, v8; lb t3, \\at+1(%[a1])\n"
-          ".endif\n"
-          ".if \\at < 28; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v9; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v4, t1, v9; lb t1, \\at+4(%[a1])\n"
-          ".if \\at < 28; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v2, t2, v11; lb t2, \\at+6(%[a0])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+6(%[a1])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v12, (%[d])\n"
-          "vadd.vv v0, v0, v2\n"
-          "lh t4, 36(%[a0]); vsub.vx v0, v0, t4\n"
-          "vadd.vv v4, v4, v6\n"
-          "lh t4, 36(%[a1]); vsub.vx v4, v4, t4\n"
-          "vwmul.vx v8, v12, %[to_float]\n"
-          "vfwcvt.f.x.v v12, v0\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v12, v12, v8; vfmacc.vf v24, ft0, v12\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vfwcvt.f.x.v v12, v4\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "flw ft0, 32(%[a1]); vfmul.vv v12, v12, v8; vfmacc.vf v28, ft0, v12\n"
-          : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
-          [by16] "r"(16), [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT),
-          [float_bits] "r"(RVVK_HALF_BITS), [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
-          "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      c0 = in_v24;
-      c1 = in_v28;
-    }
-    a0 += 1, a1 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_lmul4_strip4_store(block, row, column, c, c0, steps, vl);
-  f32_q4_0_gemm_lmul4_strip4_store(block, row + 1, column, c + stride, c1, steps, vl);
-}
-
-RVVK_V static void f32_q4_0_gemm_lmul4_chains2_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1175,13 +1077,14 @@ RVVK_V static void f32_q4_0_gemm_lmul4_chains2_edge(const rvvk_block *block, siz
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q4_0_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
-// rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 7.4e-05 at an output of 0.00291, where the bound is 0.00015.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const float *a,
+// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
+// Worst error seen: 0.00019 at an output of 0.271, where the bound is 0.00038.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -1189,12 +1092,12 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows2_lmul4_whole, .rows = 2, .vectors = 1,
-      .edge = f32_q4_0_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .whole = f32_q4_0_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows1_lmul4_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_0_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+          f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
     .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32, .block_bytes =
@@ -1504,47 +1407,6 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
-};
-
-// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.00019 at an output of 0.271, where the bound is 0.00038.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q4_0_gemm_lmul4_chains2_edge, .rows = 1, .vectors = 1,
-      .edge = f32_q4_0_gemm_lmul4_chains2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-    },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q4_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
 static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1582,7 +1444,7 @@ static rvvk_status f32_q4_0_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (m <= 2) {
-    return f32_q4_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }

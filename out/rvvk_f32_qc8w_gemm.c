@@ -113,66 +113,6 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul4(size_t n, size_t k, const int
   return RVVK_OK;
 }
 
-// lmul=2
-RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul2(size_t n, size_t k, const int8_t *b,
-    size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
-  const rvvk_packing *packing = &RVVK_QC8W_WEIGHTS;
-  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
-    return RVVK_TOO_LARGE;
-  }
-  if (n > 0 && (scale == NULL || (k > 0 && b == NULL))) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const rvvk_status status = rvvk_check_packing(packing, n, k);
-  if (status != RVVK_OK || packed == NULL) {
-    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
-  }
-  const size_t panel = __riscv_vsetvlmax_e32m4();
-  const rvvk_packed_header header = {
-    .matrix =
-        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
-  };
-  rvvk_begin_packing(packed, packing, n, k, &header);
-  rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
-  rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
-  rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
-  uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
-  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
-  for (size_t first = 0; first < n && k > 0; first += panel) {
-    const size_t width = RVVK_MIN(panel, n - first);
-    int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
-    if (b_k_stride == 1 && b_n_stride != 1) {
-      for (size_t step = 0, vl; step < k; step += vl) {
-        vl = __riscv_vsetvl_e8m2(k - step);
-        for (size_t j = 0; j < width; j++) {
-          const vint8m2_t x = __riscv_vle8_v_i8m2(b + (first + j) * b_n_stride + step, vl);
-          __riscv_vsse8_v_i8m2(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
-        }
-      }
-    } else {
-      for (size_t j = 0, vl; j < width; j += vl) {
-        vl = __riscv_vsetvl_e8m1(width - j);
-        for (size_t step = 0; step < k; step++) {
-          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
-          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
-          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
-          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
-        }
-      }
-    }
-    vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
-        __riscv_vmv_v_x_i32m4(0, width);
-    for (size_t step = k % 2; step < k; step += 2) {
-      const int8_t *two = out + step * width;
-      const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
-          __riscv_vle8_v_i8m1(two + width, width), width);
-      total = __riscv_vwadd_wv_i32m4(total, both, width);
-    }
-    __riscv_vse32_v_i32m4((int32_t *)totals + first, total, width);
-  }
-  return RVVK_OK;
-}
-
 // lmul=8
 RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
@@ -310,7 +250,7 @@ rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t 
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_qc8w_gemm_pack_first_call, f32_qc8w_gemm_pack_portable,
     f32_qc8w_gemm_pack_lmul4,  // spacemit-k1
-    f32_qc8w_gemm_pack_lmul2,  // spacemit-k3
+    f32_qc8w_gemm_pack_lmul4,  // spacemit-k3
     f32_qc8w_gemm_pack_lmul8,  // sifive-x280
     f32_qc8w_gemm_pack_lmul4,  // generic
     f32_qc8w_gemm_pack_lmul8,  // k230
@@ -1026,7 +966,7 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_qc8w_gemm_lmul2_vectors1_widen(const rvvk_block *block, void *widened) {
+RVVK_V static void f32_qc8w_gemm_rows13_lmul2_widen(const rvvk_block *block, void *widened) {
   const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
   for (size_t i = 0; i < block->vectors; i++) {
     const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
@@ -1232,7 +1172,7 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
   f32_qc8w_gemm_lmul2_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
 }
 
-RVVK_V static void f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_qc8w_gemm_rows13_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1287,6 +1227,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows13_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_GENERIC] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=13, lmul=2, vectors=1, unroll=16, loads=widened, edge=3
@@ -1299,13 +1240,13 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows13_lmul2(size_t m, size_t n, size_t 
   }
   const rvvk_tiling tiling = {
     .whole = f32_qc8w_gemm_rows13_lmul2_whole, .rows = 13, .vectors = 1,
-    .edge = f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
+    .edge = f32_qc8w_gemm_rows13_lmul2_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = f32_qc8w_gemm_rows13_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_qc8w_gemm_rows13_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_lmul2_vectors1_widen,
+    .widen = f32_qc8w_gemm_rows13_lmul2_widen,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -1619,209 +1560,6 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul2(size_t m, size_t n, size_t k
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_qc8w_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QC8W_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  const float *a7 = a6 + a_stride;
-  const float *a8 = a7 + a_stride;
-  const float *a9 = a8 + a_stride;
-  const float *a10 = a9 + a_stride;
-  const float *a11 = a10 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  b1 = __riscv_vle32_v_f32m2(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl); \
-  x0 = a0[next]; \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl); \
-  x1 = a1[next]; \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl); \
-  x2 = a2[next]; \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl); \
-  x3 = a3[next]; \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl); \
-  x4 = a4[next]; \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl); \
-  x5 = a5[next]; \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl); \
-  x6 = a6[next]; \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl); \
-  x7 = a7[next]; \
-  c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl); \
-  x8 = a8[next]; \
-  c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl); \
-  x9 = a9[next]; \
-  c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl); \
-  x10 = a10[next]; \
-  c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl); \
-  x11 = a11[next]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 16) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    float x6 = a6[0];
-    float x7 = a7[0];
-    float x8 = a8[0];
-    float x9 = a9[0];
-    float x10 = a10[0];
-    float x11 = a11[0];
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
-    w += w_stride;
-
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
-        16, a10 += 16, a11 += 16;
-  }
-#undef RVVK_STEP
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=16, loads=widened, edge=3
-// Worst error seen: 8.7e-09 at an output of 0.0713, where the bound is 1.3e-08.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_lmul2_vectors1_widen,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -2160,7 +1898,7 @@ static rvvk_status f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
     return f32_qc8w_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   } else {
     if (n <= 128) {
-      return f32_qc8w_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_qc8w_gemm_rows13_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     } else {
       return f32_qc8w_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }

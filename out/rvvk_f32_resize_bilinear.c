@@ -396,7 +396,7 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll2(const rvvk_resizing 
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
+RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
@@ -407,6 +407,59 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
     const float right_weight =
         has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
+    for (const size_t vl = __riscv_vsetvlmax_e32m2(); tile.channels - c >= 2 * vl; c += 2 * vl) {
+      vfloat32m2_t even_0 = __riscv_vundefined_f32m2();
+      vfloat32m2_t even_1 = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd_0 = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd_1 = __riscv_vundefined_f32m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
+            even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
+            odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
+          }
+          takes = now.takes;
+        }
+        vfloat32m2_t value_0;
+        vfloat32m2_t value_1;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value_0 = __riscv_vfmul_vf_f32m2(even_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m2(even_1, 1.0f, vl);
+          } else {
+            value_0 = __riscv_vfmul_vf_f32m2(odd_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m2(odd_1, 1.0f, vl);
+          }
+        } else {
+          value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
+          value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
+          value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
+        }
+        __riscv_vse32_v_f32m2(tile.y + at, value_0, vl);
+        __riscv_vse32_v_f32m2(tile.y + at + vl, value_1, vl);
+      }
+    }
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m2(tile.channels - c);
       vfloat32m2_t even = __riscv_vundefined_f32m2();
@@ -448,14 +501,14 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
   }
 }
 
-// lmul=2, unroll=1
-// Worst error seen: 4.3e-07 at an output of 3.23, where the bound is 1.7e-06.
-RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
+// lmul=2, unroll=2
+// Worst error seen: 4.3e-07 at an output of -2.4, where the bound is 1.7e-06.
+RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul2_unroll1_by_channels,
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul2_unroll2_by_channels,
     f32_resize_bilinear_lmul2_by_gathering, false, 0};
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -588,123 +641,6 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing 
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
-    const rvvk_f32_resize_tile *given) {
-  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
-  for (size_t column = 0; column < tile.columns; column++) {
-    const bool has_right = tile.right_weight[column] > 0;
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
-        tile.depth : left;
-    const float left_weight = tile.left_weight[column];
-    const float right_weight =
-        has_right ? tile.right_weight[column] : 0x1p-149f;
-    size_t c = 0;
-    for (const size_t vl = __riscv_vsetvlmax_e32m2(); tile.channels - c >= 2 * vl; c += 2 * vl) {
-      vfloat32m2_t even_0 = __riscv_vundefined_f32m2();
-      vfloat32m2_t even_1 = __riscv_vundefined_f32m2();
-      vfloat32m2_t odd_0 = __riscv_vundefined_f32m2();
-      vfloat32m2_t odd_1 = __riscv_vundefined_f32m2();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f32_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
-            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
-            even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
-            even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
-            even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
-            even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
-          }
-          if (now.odd) {
-            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
-            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
-            odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
-            odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
-            odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
-            odd_1 = __riscv_vfmacc_vf_f32m2(odd_1, right_weight, b_1, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat32m2_t value_0;
-        vfloat32m2_t value_1;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value_0 = __riscv_vfmul_vf_f32m2(even_0, 1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f32m2(even_1, 1.0f, vl);
-          } else {
-            value_0 = __riscv_vfmul_vf_f32m2(odd_0, 1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f32m2(odd_1, 1.0f, vl);
-          }
-        } else {
-          value_0 = __riscv_vfmul_vf_f32m2(even_0, now.even_weight, vl);
-          value_1 = __riscv_vfmul_vf_f32m2(even_1, now.even_weight, vl);
-          value_0 = __riscv_vfmacc_vf_f32m2(value_0, now.odd_weight, odd_0, vl);
-          value_1 = __riscv_vfmacc_vf_f32m2(value_1, now.odd_weight, odd_1, vl);
-        }
-        __riscv_vse32_v_f32m2(tile.y + at, value_0, vl);
-        __riscv_vse32_v_f32m2(tile.y + at + vl, value_1, vl);
-      }
-    }
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e32m2(tile.channels - c);
-      vfloat32m2_t even = __riscv_vundefined_f32m2();
-      vfloat32m2_t odd = __riscv_vundefined_f32m2();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f32_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-            even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-            even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
-          }
-          if (now.odd) {
-            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-            odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
-            odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat32m2_t value;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
-          } else {
-            value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
-          }
-        } else {
-          value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
-          value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
-        }
-        __riscv_vse32_v_f32m2(tile.y + at, value, vl);
-      }
-    }
-  }
-}
-
-// lmul=2, unroll=2
-// Worst error seen: 4.3e-07 at an output of -2.4, where the bound is 1.7e-06.
-RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
-    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul2_unroll2_by_channels,
-    f32_resize_bilinear_lmul2_by_gathering, false, 0};
-  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
-}
-
 RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
@@ -823,7 +759,7 @@ static rvvk_status f32_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resi
     return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
   } else {
     if (rvvk_resize_depth(resizing) <= 32) {
-      return f32_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+      return f32_resize_bilinear_lmul2_unroll2(resizing, x, y, post, work);
     } else {
       if (rvvk_resize_depth(resizing) <= 96) {
         return f32_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
@@ -882,7 +818,7 @@ static rvvk_status f32_resize_bilinear_for_spacemit_k3_a100(const rvvk_resizing 
       return f32_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
     } else {
       if (rvvk_resize_depth(resizing) <= 96) {
-        return f32_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+        return f32_resize_bilinear_lmul2_unroll2(resizing, x, y, post, work);
       } else {
         return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
       }

@@ -34,7 +34,7 @@ static void f32_rmsnorm_portable(size_t rows, size_t n, const float *x, size_t x
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_sum(vfloat32m4_t m4) {
+RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_unroll2_sum(vfloat32m4_t m4) {
   const vfloat32m2_t m2 =
       __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
       __riscv_vsetvlmax_e32m2());
@@ -46,17 +46,15 @@ RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_sum(vfloat32m4_t m4) {
 }
 
 // The mean square.
-RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_unroll3_spread(size_t n, const float *x, float share) {
+RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_unroll2_spread(size_t n, const float *x, float share) {
   vfloat32m4_t squares = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
     vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat32m4_t vx_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
     squares = __riscv_vfmacc_vv_f32m4_tu(squares, vx_0, vx_0, vl);
     squares = __riscv_vfmacc_vv_f32m4_tu(squares, vx_1, vx_1, vl);
-    squares = __riscv_vfmacc_vv_f32m4_tu(squares, vx_2, vx_2, vl);
 
     x += step;
   }
@@ -69,29 +67,24 @@ RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_unroll3_spread(size_t n, const float 
     n -= vl;
     x += vl;
   }
-  return f32_rmsnorm_lmul4_sum(squares) * share;
+  return f32_rmsnorm_lmul4_unroll2_sum(squares) * share;
 }
 
-RVVK_V RVVK_INLINE void f32_rmsnorm_lmul4_unroll3_scale(size_t n, const float *x, float *y,
+RVVK_V RVVK_INLINE void f32_rmsnorm_lmul4_unroll2_scale(size_t n, const float *x, float *y,
     const float *gamma, const float *beta, float scale) {
   size_t done = 0;
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
     vfloat32m4_t d_0 = __riscv_vle32_v_f32m4(x, vl);
     vfloat32m4_t d_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    vfloat32m4_t d_2 = __riscv_vle32_v_f32m4(x + 2 * vl, vl);
     d_0 = __riscv_vfmul_vf_f32m4(d_0, scale, vl);
     d_1 = __riscv_vfmul_vf_f32m4(d_1, scale, vl);
-    d_2 = __riscv_vfmul_vf_f32m4(d_2, scale, vl);
     if (gamma) {
       d_0 = __riscv_vfmul_vv_f32m4(d_0, __riscv_vle32_v_f32m4(gamma + done, vl), vl);
     }
     if (gamma) {
       d_1 = __riscv_vfmul_vv_f32m4(d_1, __riscv_vle32_v_f32m4(gamma + done + vl, vl), vl);
-    }
-    if (gamma) {
-      d_2 = __riscv_vfmul_vv_f32m4(d_2, __riscv_vle32_v_f32m4(gamma + done + 2 * vl, vl), vl);
     }
     if (beta) {
       d_0 = __riscv_vfadd_vv_f32m4(d_0, __riscv_vle32_v_f32m4(beta + done, vl), vl);
@@ -99,12 +92,8 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul4_unroll3_scale(size_t n, const float *x
     if (beta) {
       d_1 = __riscv_vfadd_vv_f32m4(d_1, __riscv_vle32_v_f32m4(beta + done + vl, vl), vl);
     }
-    if (beta) {
-      d_2 = __riscv_vfadd_vv_f32m4(d_2, __riscv_vle32_v_f32m4(beta + done + 2 * vl, vl), vl);
-    }
     __riscv_vse32_v_f32m4(y, d_0, vl);
     __riscv_vse32_v_f32m4(y + vl, d_1, vl);
-    __riscv_vse32_v_f32m4(y + 2 * vl, d_2, vl);
 
     x += step;
     y += step;
@@ -149,9 +138,9 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_vector_wide(size_t n, const float *x, float 
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=2
 // Worst error seen: 1.5e-08, where the bound is 3e-08.
-RVVK_V static void f32_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const float *x,
+RVVK_V static void f32_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
     float epsilon) {
   if (n == 0) {
@@ -160,7 +149,7 @@ RVVK_V static void f32_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const float 
   const float share = 1 / (float)n;
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
-    const float square = f32_rmsnorm_lmul4_unroll3_spread(n, in, share) + epsilon;
+    const float square = f32_rmsnorm_lmul4_unroll2_spread(n, in, share) + epsilon;
     // Not sqrtf, whose call to set errno would make vectors spill.
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
@@ -172,11 +161,11 @@ RVVK_V static void f32_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const float 
       f32_rmsnorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
       continue;
     }
-    f32_rmsnorm_lmul4_unroll3_scale(n, in, y + row * y_stride, gamma, beta, scale);
+    f32_rmsnorm_lmul4_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
   }
 }
 
-RVVK_V RVVK_INLINE float f32_rmsnorm_lmul2_sum(vfloat32m2_t m2) {
+RVVK_V RVVK_INLINE float f32_rmsnorm_lmul2_unroll2_sum(vfloat32m2_t m2) {
   const vfloat32m1_t m1 =
       __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
       __riscv_vsetvlmax_e32m1());
@@ -185,24 +174,62 @@ RVVK_V RVVK_INLINE float f32_rmsnorm_lmul2_sum(vfloat32m2_t m2) {
 }
 
 // The mean square.
-RVVK_V RVVK_INLINE float f32_rmsnorm_lmul2_unroll1_spread(size_t n, const float *x, float share) {
+RVVK_V RVVK_INLINE float f32_rmsnorm_lmul2_unroll2_spread(size_t n, const float *x, float share) {
   vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    squares = __riscv_vfmacc_vv_f32m2_tu(squares, vx_0, vx_0, vl);
+    squares = __riscv_vfmacc_vv_f32m2_tu(squares, vx_1, vx_1, vl);
+
+    x += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
     squares = __riscv_vfmacc_vv_f32m2_tu(squares, vx, vx, vl);
 
     n -= vl;
     x += vl;
   }
-  return f32_rmsnorm_lmul2_sum(squares) * share;
+  return f32_rmsnorm_lmul2_unroll2_sum(squares) * share;
 }
 
-RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll1_scale(size_t n, const float *x, float *y,
+RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll2_scale(size_t n, const float *x, float *y,
     const float *gamma, const float *beta, float scale) {
   size_t done = 0;
+  size_t vl = __riscv_vsetvlmax_e32m2();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m2_t d_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t d_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+    d_0 = __riscv_vfmul_vf_f32m2(d_0, scale, vl);
+    d_1 = __riscv_vfmul_vf_f32m2(d_1, scale, vl);
+    if (gamma) {
+      d_0 = __riscv_vfmul_vv_f32m2(d_0, __riscv_vle32_v_f32m2(gamma + done, vl), vl);
+    }
+    if (gamma) {
+      d_1 = __riscv_vfmul_vv_f32m2(d_1, __riscv_vle32_v_f32m2(gamma + done + vl, vl), vl);
+    }
+    if (beta) {
+      d_0 = __riscv_vfadd_vv_f32m2(d_0, __riscv_vle32_v_f32m2(beta + done, vl), vl);
+    }
+    if (beta) {
+      d_1 = __riscv_vfadd_vv_f32m2(d_1, __riscv_vle32_v_f32m2(beta + done + vl, vl), vl);
+    }
+    __riscv_vse32_v_f32m2(y, d_0, vl);
+    __riscv_vse32_v_f32m2(y + vl, d_1, vl);
+
+    x += step;
+    y += step;
+    done += step;
+  }
+
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t d = __riscv_vle32_v_f32m2(x, vl);
     d = __riscv_vfmul_vf_f32m2(d, scale, vl);
     if (gamma) {
@@ -220,9 +247,9 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll1_scale(size_t n, const float *x
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=2
 // Worst error seen: 1.5e-08, where the bound is 3e-08.
-RVVK_V static void f32_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const float *x,
+RVVK_V static void f32_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
     float epsilon) {
   if (n == 0) {
@@ -231,7 +258,7 @@ RVVK_V static void f32_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const float 
   const float share = 1 / (float)n;
   for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
-    const float square = f32_rmsnorm_lmul2_unroll1_spread(n, in, share) + epsilon;
+    const float square = f32_rmsnorm_lmul2_unroll2_spread(n, in, share) + epsilon;
     const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
         __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
     uint32_t bits = 0;
@@ -242,7 +269,7 @@ RVVK_V static void f32_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const float 
       f32_rmsnorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
       continue;
     }
-    f32_rmsnorm_lmul2_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
+    f32_rmsnorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
   }
 }
 
@@ -319,206 +346,6 @@ RVVK_V static void f32_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const float 
       continue;
     }
     f32_rmsnorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-// The mean square.
-RVVK_V RVVK_INLINE float f32_rmsnorm_lmul4_unroll2_spread(size_t n, const float *x, float share) {
-  vfloat32m4_t squares = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    squares = __riscv_vfmacc_vv_f32m4_tu(squares, vx_0, vx_0, vl);
-    squares = __riscv_vfmacc_vv_f32m4_tu(squares, vx_1, vx_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    squares = __riscv_vfmacc_vv_f32m4_tu(squares, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_rmsnorm_lmul4_sum(squares) * share;
-}
-
-RVVK_V RVVK_INLINE void f32_rmsnorm_lmul4_unroll2_scale(size_t n, const float *x, float *y,
-    const float *gamma, const float *beta, float scale) {
-  size_t done = 0;
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m4_t d_0 = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t d_1 = __riscv_vle32_v_f32m4(x + vl, vl);
-    d_0 = __riscv_vfmul_vf_f32m4(d_0, scale, vl);
-    d_1 = __riscv_vfmul_vf_f32m4(d_1, scale, vl);
-    if (gamma) {
-      d_0 = __riscv_vfmul_vv_f32m4(d_0, __riscv_vle32_v_f32m4(gamma + done, vl), vl);
-    }
-    if (gamma) {
-      d_1 = __riscv_vfmul_vv_f32m4(d_1, __riscv_vle32_v_f32m4(gamma + done + vl, vl), vl);
-    }
-    if (beta) {
-      d_0 = __riscv_vfadd_vv_f32m4(d_0, __riscv_vle32_v_f32m4(beta + done, vl), vl);
-    }
-    if (beta) {
-      d_1 = __riscv_vfadd_vv_f32m4(d_1, __riscv_vle32_v_f32m4(beta + done + vl, vl), vl);
-    }
-    __riscv_vse32_v_f32m4(y, d_0, vl);
-    __riscv_vse32_v_f32m4(y + vl, d_1, vl);
-
-    x += step;
-    y += step;
-    done += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t d = __riscv_vle32_v_f32m4(x, vl);
-    d = __riscv_vfmul_vf_f32m4(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m4(d, __riscv_vle32_v_f32m4(gamma + done, vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfadd_vv_f32m4(d, __riscv_vle32_v_f32m4(beta + done, vl), vl);
-    }
-    __riscv_vse32_v_f32m4(y, d, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=4, unroll=2
-// Worst error seen: 1.5e-08, where the bound is 3e-08.
-RVVK_V static void f32_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const float *in = x + row * x_stride;
-    const float square = f32_rmsnorm_lmul4_unroll2_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    uint32_t bits = 0;
-    memcpy(&bits, &square, sizeof bits);
-    __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
-    if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
-      f32_rmsnorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
-      continue;
-    }
-    f32_rmsnorm_lmul4_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-// The mean square.
-RVVK_V RVVK_INLINE float f32_rmsnorm_lmul2_unroll2_spread(size_t n, const float *x, float share) {
-  vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t vx_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t vx_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, vx_0, vx_0, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, vx_1, vx_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_rmsnorm_lmul2_sum(squares) * share;
-}
-
-RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll2_scale(size_t n, const float *x, float *y,
-    const float *gamma, const float *beta, float scale) {
-  size_t done = 0;
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t d_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    d_0 = __riscv_vfmul_vf_f32m2(d_0, scale, vl);
-    d_1 = __riscv_vfmul_vf_f32m2(d_1, scale, vl);
-    if (gamma) {
-      d_0 = __riscv_vfmul_vv_f32m2(d_0, __riscv_vle32_v_f32m2(gamma + done, vl), vl);
-    }
-    if (gamma) {
-      d_1 = __riscv_vfmul_vv_f32m2(d_1, __riscv_vle32_v_f32m2(gamma + done + vl, vl), vl);
-    }
-    if (beta) {
-      d_0 = __riscv_vfadd_vv_f32m2(d_0, __riscv_vle32_v_f32m2(beta + done, vl), vl);
-    }
-    if (beta) {
-      d_1 = __riscv_vfadd_vv_f32m2(d_1, __riscv_vle32_v_f32m2(beta + done + vl, vl), vl);
-    }
-    __riscv_vse32_v_f32m2(y, d_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, d_1, vl);
-
-    x += step;
-    y += step;
-    done += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t d = __riscv_vle32_v_f32m2(x, vl);
-    d = __riscv_vfmul_vf_f32m2(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m2(d, __riscv_vle32_v_f32m2(gamma + done, vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfadd_vv_f32m2(d, __riscv_vle32_v_f32m2(beta + done, vl), vl);
-    }
-    __riscv_vse32_v_f32m2(y, d, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=2, unroll=2
-// Worst error seen: 1.5e-08, where the bound is 3e-08.
-RVVK_V static void f32_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const float *in = x + row * x_stride;
-    const float square = f32_rmsnorm_lmul2_unroll2_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    uint32_t bits = 0;
-    memcpy(&bits, &square, sizeof bits);
-    __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
-    if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
-      f32_rmsnorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
-      continue;
-    }
-    f32_rmsnorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
   }
 }
 
@@ -641,16 +468,16 @@ RVVK_V static void f32_rmsnorm_lmul1_unroll3(size_t rows, size_t n, const float 
 static void f32_rmsnorm_for_spacemit_k1(size_t rows, size_t n, const float *x, size_t x_stride,
     float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
   if (n <= 32) {
-    f32_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    f32_rmsnorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
-    f32_rmsnorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    f32_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
 }
 
 static void f32_rmsnorm_for_spacemit_k3(size_t rows, size_t n, const float *x, size_t x_stride,
     float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
   if (n <= 32) {
-    f32_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    f32_rmsnorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   } else {
     f32_rmsnorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
@@ -698,7 +525,7 @@ static void f32_rmsnorm_first_call(size_t rows, size_t n, const float *x, size_t
 
 void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride, const float *gamma, const float *beta, float epsilon) {
-  RVVK_PROBE_DEBUG_STACK(16, 240);
+  RVVK_PROBE_DEBUG_STACK(16, 196);
 #if defined(RVVK_V)
   typedef void function(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
       size_t y_stride, const float *gamma, const float *beta, float epsilon);
@@ -708,7 +535,7 @@ void rvvk_f32_rmsnorm(size_t rows, size_t n, const float *x, size_t x_stride, fl
     f32_rmsnorm_for_spacemit_k3,  // spacemit-k3
     f32_rmsnorm_for_sifive_x280,  // sifive-x280
     f32_rmsnorm_for_generic,  // generic
-    f32_rmsnorm_lmul4_unroll3,  // k230
+    f32_rmsnorm_lmul4_unroll2,  // k230
     f32_rmsnorm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](rows, n, x, x_stride, y, y_stride, gamma,

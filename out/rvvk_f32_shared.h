@@ -31,8 +31,8 @@ RVVK_V RVVK_INLINE void f32_lmul4_store(const rvvk_block *block, size_t row, siz
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_lmul2_store(const rvvk_block *block, size_t row, size_t column,
-    float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
+RVVK_V RVVK_INLINE void f32_lmul2_vectors1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
   (void)block, (void)row, (void)column, (void)steps;
   vfloat32m2_t x = sum;
   if (RVVK_UNLIKELY(steps != NULL)) {
@@ -648,7 +648,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul2_vectors1_edge(const rvvk_block *b
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
 }
 
 RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_asm_whole(const rvvk_block *block, size_t row,
@@ -758,137 +758,6 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_asm_whole(const rvvk_block 
   f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
   f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
   f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
-    {
-      register vfloat32m4_t in_v4 __asm__("v4") = c0;
-      register vfloat32m4_t in_v24 __asm__("v24") = c1;
-      register vfloat32m4_t in_v28 __asm__("v28") = c2;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v24, ft1, v0\n"
-            "vfmacc.vf v28, ft2, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v26, ft1, v2\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v30, ft2, v2\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v24, ft1, v0\n"
-            "vfmacc.vf v28, ft2, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "vfmacc.vf v26, ft1, v2\n"
-            "vfmacc.vf v30, ft2, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16;
-        }
-      }
-      c0 = in_v4;
-      c1 = in_v24;
-      c2 = in_v28;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16;
-      }
-    }
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
 }
 
 RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_halves_whole(const rvvk_block *block,
@@ -1253,18 +1122,18 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows3_lmul4_whole(const rvvk_block *block,
@@ -1509,12 +1378,12 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_edge3_edge(const rvvk
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
   if (r1 == 1) {
-    f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
   }
   if (r2 == 2) {
-    f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
   }
 }
 
@@ -1727,18 +1596,18 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll8_whole(const r
   const rvvk_postop *steps = block->steps;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
 }
 
 RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_lmul4_vectors1_edge1_edge(const rvvk_block *block,

@@ -1020,9 +1020,9 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=3, degree=8 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
-RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, float *y) {
+RVVK_V static void f32_log_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
   const int32_t minus_exponent_unit = -0x800000;  // -8388608
@@ -1048,7 +1048,7 @@ RVVK_V static void f32_log_lmul2_unroll1_multiply(size_t n, const float *x, floa
         __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
     vint32m2_t k_bits =
         __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vmulh_vx_i32m2(k_bits, 512, vl);
+    k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
     vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
     k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
         __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
@@ -1495,9 +1495,9 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
-RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
+RVVK_V static void f32_log_lmul4_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
   const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
   const int32_t minus_exponent_unit = -0x800000;  // -8388608
@@ -1515,6 +1515,63 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
   size_t vl = __riscv_vsetvlmax_e32m4();
   const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      vuint32m4_t offset =
+          __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
+      vint32m4_t k_bits =
+          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
+      k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
+      vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
+      k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
+          __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
+      vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
+          __riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
+        vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
+        vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
+        vint32m4_t scaled_k_bits =
+            __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
+        scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
+        vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
+        scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
+            __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
+        vfloat32m4_t scaled_f =
+            __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
+        f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
+        k = __riscv_vmerge_vvm_f32m4(k, __riscv_vfsub_vf_f32m4(scaled_k, 23.0f, vl), rare, vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
+        k = __riscv_vfmerge_vfm_f32m4(k, NAN,
+            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
+      }
+      vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
+      vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
+      p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p2, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p3, f, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p0, vl);
+      p = __riscv_vfmacc_vf_f32m4(p, p1, f, vl);
+      p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
+      vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -1558,76 +1615,6 @@ RVVK_V static void f32_log_lmul4_unroll1_in_turn(size_t n, const float *x, float
     p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
     vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
     __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
-// seen: 3.17 ULP at 0x1.625f14p+0.
-RVVK_V static void f32_log_lmul2_unroll1_shift(size_t n, const float *x, float *y) {
-  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
-  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
-  const int32_t minus_exponent_unit = -0x800000;  // -8388608
-  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
-  const float subnormal_scale = 0x1p+23f;  // 8388608
-  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
-  const float p0 = -0x1.000058p-1f;  // -0.50000262
-  const float p1 = 0x1.55587ap-2f;  // 0.33334532
-  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
-  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
-  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
-  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
-  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vuint32m2_t offset =
-        __riscv_vsub_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(vx), smallest_normal_bits, vl);
-    vint32m2_t k_bits =
-        __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i32m2(k_bits, 23, vl);
-    vfloat32m2_t k = __riscv_vfcvt_f_x_v_f32m2(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i32m2(k_bits, minus_exponent_unit,
-        __riscv_vreinterpret_v_f32m2_i32m2(vx), vl);
-    vfloat32m2_t f = __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(k_bits), 1.0f, vl);
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(
-        __riscv_vmsgtu_vx_u32m2_b16(offset, last_normal_offset, vl), vl) >= 0)) {
-      vbool16_t rare = __riscv_vmsne_vx_u32m2_b16(__riscv_vfclass_v_u32m2(vx, vl), 64, vl);
-      vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(vx, subnormal_scale, vl);
-      vint32m2_t scaled_k_bits =
-          __riscv_vsub_vx_i32m2(__riscv_vreinterpret_v_f32m2_i32m2(scaled), sqrt_half_bits, vl);
-      scaled_k_bits = __riscv_vsra_vx_i32m2(scaled_k_bits, 23, vl);
-      vfloat32m2_t scaled_k = __riscv_vfcvt_f_x_v_f32m2(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i32m2(scaled_k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f32m2_i32m2(scaled), vl);
-      vfloat32m2_t scaled_f =
-          __riscv_vfsub_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(scaled_k_bits), 1.0f, vl);
-      f = __riscv_vmerge_vvm_f32m2(f, scaled_f, rare, vl);
-      k = __riscv_vmerge_vvm_f32m2(k, __riscv_vfsub_vf_f32m2(scaled_k, 23.0f, vl), rare, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, -INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, 0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, INFINITY, __riscv_vmfeq_vf_f32m2_b16(vx, INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, NAN,
-          __riscv_vmnot_m_b16(__riscv_vmfge_vf_f32m2_b16(vx, 0.0f, vl), vl), vl);
-    }
-    vfloat32m2_t f_squared = __riscv_vfmul_vv_f32m2(f, f, vl);
-    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(f_squared, p6, vl);
-    p = __riscv_vfmacc_vf_f32m2(p, p5, f, vl);
-    p = __riscv_vfadd_vf_f32m2(p, p4, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p2, vl);
-    p = __riscv_vfmacc_vf_f32m2(p, p3, f, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, f_squared, v_p0, vl);
-    p = __riscv_vfmacc_vf_f32m2(p, p1, f, vl);
-    p = __riscv_vfmacc_vv_f32m2(f, f_squared, p, vl);
-    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(p, ln2, k, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -1861,133 +1848,6 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
-// seen: 3.17 ULP at 0x1.625f14p+0.
-RVVK_V static void f32_log_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
-  const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
-  const int32_t sqrt_half_bits = 0x3f3504f3;  // 0.70710678
-  const int32_t minus_exponent_unit = -0x800000;  // -8388608
-  const uint32_t last_normal_offset = 0x7effffff;  // 2.1307064e+09
-  const float subnormal_scale = 0x1p+23f;  // 8388608
-  const float ln2 = 0x1.62e43p-1f;  // 0.69314718
-  const float p0 = -0x1.000058p-1f;  // -0.50000262
-  const float p1 = 0x1.55587ap-2f;  // 0.33334532
-  const float p2 = -0x1.ff7508p-3f;  // -0.24973494
-  const float p3 = 0x1.97e09cp-3f;  // 0.19915888
-  const float p4 = -0x1.60da0ep-3f;  // -0.17229091
-  const float p5 = 0x1.49bfc6p-3f;  // 0.16101031
-  const float p6 = -0x1.9a7244p-4f;  // -0.10020663
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
-    for (;;) {
-      vfloat32m4_t vx = loaded_0;
-      vuint32m4_t offset =
-          __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
-      vint32m4_t k_bits =
-          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
-      k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
-      vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
-      k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
-      vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(
-          __riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-        vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
-        vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
-        vint32m4_t scaled_k_bits =
-            __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
-        scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
-        vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
-        scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
-            __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
-        vfloat32m4_t scaled_f =
-            __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
-        f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
-        k = __riscv_vmerge_vvm_f32m4(k, __riscv_vfsub_vf_f32m4(scaled_k, 23.0f, vl), rare, vl);
-        k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
-        k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
-        k = __riscv_vfmerge_vfm_f32m4(k, NAN,
-            __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
-      }
-      vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
-      vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
-      p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
-      p = __riscv_vfadd_vf_f32m4(p, p4, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p2, vl);
-      p = __riscv_vfmacc_vf_f32m4(p, p3, f, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p0, vl);
-      p = __riscv_vfmacc_vf_f32m4(p, p1, f, vl);
-      p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
-      vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse32_v_f32m4(y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
-      __riscv_vse32_v_f32m4(y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vuint32m4_t offset =
-        __riscv_vsub_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(vx), smallest_normal_bits, vl);
-    vint32m4_t k_bits =
-        __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(vx), sqrt_half_bits, vl);
-    k_bits = __riscv_vsra_vx_i32m4(k_bits, 23, vl);
-    vfloat32m4_t k = __riscv_vfcvt_f_x_v_f32m4(k_bits, vl);
-    k_bits = __riscv_vmadd_vx_i32m4(k_bits, minus_exponent_unit,
-        __riscv_vreinterpret_v_f32m4_i32m4(vx), vl);
-    vfloat32m4_t f = __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(k_bits), 1.0f, vl);
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(offset, last_normal_offset, vl), vl) >= 0)) {
-      vbool8_t rare = __riscv_vmsne_vx_u32m4_b8(__riscv_vfclass_v_u32m4(vx, vl), 64, vl);
-      vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(vx, subnormal_scale, vl);
-      vint32m4_t scaled_k_bits =
-          __riscv_vsub_vx_i32m4(__riscv_vreinterpret_v_f32m4_i32m4(scaled), sqrt_half_bits, vl);
-      scaled_k_bits = __riscv_vsra_vx_i32m4(scaled_k_bits, 23, vl);
-      vfloat32m4_t scaled_k = __riscv_vfcvt_f_x_v_f32m4(scaled_k_bits, vl);
-      scaled_k_bits = __riscv_vmadd_vx_i32m4(scaled_k_bits, minus_exponent_unit,
-          __riscv_vreinterpret_v_f32m4_i32m4(scaled), vl);
-      vfloat32m4_t scaled_f =
-          __riscv_vfsub_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(scaled_k_bits), 1.0f, vl);
-      f = __riscv_vmerge_vvm_f32m4(f, scaled_f, rare, vl);
-      k = __riscv_vmerge_vvm_f32m4(k, __riscv_vfsub_vf_f32m4(scaled_k, 23.0f, vl), rare, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, -INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, 0.0f, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, INFINITY, __riscv_vmfeq_vf_f32m4_b8(vx, INFINITY, vl), vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, NAN,
-          __riscv_vmnot_m_b8(__riscv_vmfge_vf_f32m4_b8(vx, 0.0f, vl), vl), vl);
-    }
-    vfloat32m4_t f_squared = __riscv_vfmul_vv_f32m4(f, f, vl);
-    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(f_squared, p6, vl);
-    p = __riscv_vfmacc_vf_f32m4(p, p5, f, vl);
-    p = __riscv_vfadd_vf_f32m4(p, p4, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p2, vl);
-    p = __riscv_vfmacc_vf_f32m4(p, p3, f, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, f_squared, v_p0, vl);
-    p = __riscv_vfmacc_vf_f32m4(p, p1, f, vl);
-    p = __riscv_vfmacc_vv_f32m4(f, f_squared, p, vl);
-    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(p, ln2, k, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
@@ -2060,7 +1920,7 @@ RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
 
 static void f32_log_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_log_lmul2_unroll1_multiply(n, x, y);
+    f32_log_lmul2_unroll1(n, x, y);
   } else {
     f32_log_lmul2_unroll3_multiply(n, x, y);
   }
@@ -2068,7 +1928,7 @@ static void f32_log_for_spacemit_k1(size_t n, const float *x, float *y) {
 
 static void f32_log_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_log_lmul4_unroll1_in_turn(n, x, y);
+    f32_log_lmul4_unroll1(n, x, y);
   } else {
     f32_log_lmul2_unroll3_shift(n, x, y);
   }
@@ -2076,7 +1936,7 @@ static void f32_log_for_sifive_x280(size_t n, const float *x, float *y) {
 
 static void f32_log_for_generic(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_log_lmul2_unroll1_shift(n, x, y);
+    f32_log_lmul2_unroll1(n, x, y);
   } else {
     f32_log_lmul2_unroll3_shift(n, x, y);
   }
@@ -2094,7 +1954,7 @@ static void f32_log_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_log_lmul1_unroll1(n, x, y);
   } else {
-    f32_log_lmul4_unroll1_ahead(n, x, y);
+    f32_log_lmul4_unroll1(n, x, y);
   }
 }
 
@@ -2333,148 +2193,6 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
-    }
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, square, vl);
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
-RVVK_V static void f32_sin_lmul2_unroll2(size_t n, const float *x, float *y) {
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    for (;;) {
-      vfloat32m2_t vx_0 = loaded_0;
-      vfloat32m2_t vx_1 = loaded_1;
-      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
-      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
-      vfloat32m2_t t_0 =
-          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_0, inv_pi, vl), rounder, vl);
-      vfloat32m2_t t_1 =
-          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(vx_1, inv_pi, vl), rounder, vl);
-      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
-      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
-      vfloat32m2_t near_0 = vx_0;
-      vfloat32m2_t near_1 = vx_1;
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(
-          __riscv_vfmax_vv_f32m2(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-        {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
-        }
-        {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
-        }
-      }
-      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
-      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
-      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
-          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
-      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
-          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
-      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
-      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
-      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
-      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
-      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
-      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
-      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
-      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse32_v_f32m2(y, vy_0, vl);
-        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
-      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-      __riscv_vse32_v_f32m2(y, vy_0, vl);
-      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-      y += step;
-    }
-  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
@@ -3008,14 +2726,6 @@ static void f32_sin_for_spacemit_k1(size_t n, const float *x, float *y) {
   }
 }
 
-static void f32_sin_for_spacemit_k3(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_sin_lmul2_unroll1(n, x, y);
-  } else {
-    f32_sin_lmul2_unroll2(n, x, y);
-  }
-}
-
 static void f32_sin_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_sin_lmul4_unroll1_in_turn_constants2(n, x, y);
@@ -3054,7 +2764,7 @@ void rvvk_f32_sin(size_t n, const float *x, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_sin_first_call, f32_sin_portable,
     f32_sin_for_spacemit_k1,  // spacemit-k1
-    f32_sin_for_spacemit_k3,  // spacemit-k3
+    f32_sin_for_spacemit_k1,  // spacemit-k3
     f32_sin_for_sifive_x280,  // sifive-x280
     f32_sin_for_spacemit_k1,  // generic
     f32_sin_for_k230,  // k230
@@ -3278,150 +2988,6 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t x_squared = __riscv_vfmul_vv_f32m2(vx, vx, vl);
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t, inv_pi, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl);
-    vfloat32m2_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
-    }
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r), sign_bit,
-        __riscv_vreinterpret_v_f32m2_u32m2(t), vl));
-    vfloat32m2_t square = __riscv_vfmul_vv_f32m2(r, r, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square, p3, vl), p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, square, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, square, vl);
-    vfloat32m2_t vy = __riscv_vfmadd_vv_f32m2(p, r, r, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=9
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
-RVVK_V static void f32_cos_lmul2_unroll2(size_t n, const float *x, float *y) {
-  const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
-  const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
-  const float rounder = 0x1.8p+23f;  // 12582912
-  const float far_squared = 0x1p+30f;  // 1.0737418e+09
-  const float minus_pi_high = -0x1.921fb6p+1f;  // -3.1415927
-  const float minus_pi_low = 0x1.777a5cp-24f;  // 8.7422777e-08
-  const uint32_t sign_bit = 0x80000000;  // 2.1474836e+09
-  const float p0 = -0x1.55554cp-3f;  // -0.1666666
-  const float p1 = 0x1.110ed6p-7f;  // 0.0083330674
-  const float p2 = -0x1.9f6fbap-13f;  // -0.00019809553
-  const float p3 = 0x1.5db2ep-19f;  // 2.6054586e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    for (;;) {
-      vfloat32m2_t vx_0 = loaded_0;
-      vfloat32m2_t vx_1 = loaded_1;
-      vfloat32m2_t x_squared_0 = __riscv_vfmul_vv_f32m2(vx_0, vx_0, vl);
-      vfloat32m2_t x_squared_1 = __riscv_vfmul_vv_f32m2(vx_1, vx_1, vl);
-      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(vx_0, half_pi, vl);
-      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(vx_1, half_pi, vl);
-      t_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_0, inv_pi, vl), rounder, vl);
-      t_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(t_1, inv_pi, vl), rounder, vl);
-      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl);
-      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl);
-      vfloat32m2_t near_0 = vx_0;
-      vfloat32m2_t near_1 = vx_1;
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(
-          __riscv_vfmax_vv_f32m2(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-        {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
-        }
-        {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
-        }
-      }
-      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
-      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(near_1, minus_pi_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f32m2(r_0, minus_pi_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f32m2(r_1, minus_pi_low, k_1, vl);
-      r_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_0), sign_bit,
-          __riscv_vreinterpret_v_f32m2_u32m2(t_0), vl));
-      r_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vmacc_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(r_1), sign_bit,
-          __riscv_vreinterpret_v_f32m2_u32m2(t_1), vl));
-      vfloat32m2_t square_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
-      vfloat32m2_t square_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
-      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_0, p3, vl), p2, vl);
-      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(square_1, p3, vl), p2, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p1, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p1, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, square_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, square_1, v_p0, vl);
-      p_0 = __riscv_vfmul_vv_f32m2(p_0, square_0, vl);
-      p_1 = __riscv_vfmul_vv_f32m2(p_1, square_1, vl);
-      vfloat32m2_t vy_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, r_0, vl);
-      vfloat32m2_t vy_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, r_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse32_v_f32m2(y, vy_0, vl);
-        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
-      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-      __riscv_vse32_v_f32m2(y, vy_0, vl);
-      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-      y += step;
-    }
-  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
@@ -4195,14 +3761,6 @@ static void f32_cos_for_spacemit_k1(size_t n, const float *x, float *y) {
   }
 }
 
-static void f32_cos_for_spacemit_k3(size_t n, const float *x, float *y) {
-  if (n <= 24) {
-    f32_cos_lmul2_unroll1(n, x, y);
-  } else {
-    f32_cos_lmul2_unroll2(n, x, y);
-  }
-}
-
 static void f32_cos_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_cos_lmul4_unroll1_in_turn(n, x, y);
@@ -4241,7 +3799,7 @@ void rvvk_f32_cos(size_t n, const float *x, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_cos_first_call, f32_cos_portable,
     f32_cos_for_spacemit_k1,  // spacemit-k1
-    f32_cos_for_spacemit_k3,  // spacemit-k3
+    f32_cos_for_spacemit_k1,  // spacemit-k3
     f32_cos_for_sifive_x280,  // sifive-x280
     f32_cos_lmul2_unroll3_constants1,  // generic
     f32_cos_for_k230,  // k230
@@ -4448,136 +4006,6 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
   const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
   const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t z = __riscv_vfmul_vf_f32m2(vx, minus_scale, vl);
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), minus_highest_bits, vl));
-    z = __riscv_vfmul_vf_f32m2(z, -1.0f, vl);
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(z, rounder, vl);
-    vfloat32m2_t r = __riscv_vfsub_vv_f32m2(z, __riscv_vfsub_vf_f32m2(t, rounder, vl), vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p5, vl), p4, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
-    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
-    vfloat32m2_t d = __riscv_vfadd_vf_f32m2(e, 2.0f, vl);
-    vfloat32m2_t q = __riscv_vfrec7_v_f32m2(d, vl);
-    q = __riscv_vfmul_vv_f32m2(q,
-        __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d, q, vl), 2.0f, vl), vl);
-    vfloat32m2_t vy = __riscv_vfmul_vv_f32m2(e, q, vl);
-    vfloat32m2_t residual = __riscv_vfnmsac_vv_f32m2(e, d, vy, vl);
-    vy = __riscv_vfmacc_vv_f32m2(vy, q, residual, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
-// division=newton Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
-RVVK_V static void f32_tanh_lmul2_unroll2(size_t n, const float *x, float *y) {
-  const float minus_scale = -0x1.715476p+1f;  // -2.8853901
-  const uint32_t minus_highest_bits = 0xc1d80000;  // -27
-  const uint32_t lowest_bits = 0xc1d80000;  // -27
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const uint32_t exponent_unit = 0x800000;  // 8388608
-  const float p0 = 0x1.62e43p-1f;  // 0.69314718
-  const float p1 = 0x1.ebfbdep-3f;  // 0.24022649
-  const float p2 = 0x1.c6afa6p-5f;  // 0.055503678
-  const float p3 = 0x1.3b2c32p-7f;  // 0.0096183056
-  const float p4 = 0x1.5ef01ep-10f;  // 0.0013387221
-  const float p5 = 0x1.42a2a6p-13f;  // 0.00015384452
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p3 = __riscv_vfmv_v_f_f32m2(p3, vl);
-  const vfloat32m2_t v_p2 = __riscv_vfmv_v_f_f32m2(p2, vl);
-  const vfloat32m2_t v_p1 = __riscv_vfmv_v_f_f32m2(p1, vl);
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    for (;;) {
-      vfloat32m2_t vx_0 = loaded_0;
-      vfloat32m2_t vx_1 = loaded_1;
-      vfloat32m2_t z_0 = __riscv_vfmul_vf_f32m2(vx_0, minus_scale, vl);
-      vfloat32m2_t z_1 = __riscv_vfmul_vf_f32m2(vx_1, minus_scale, vl);
-      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), minus_highest_bits, vl));
-      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), minus_highest_bits, vl));
-      z_0 = __riscv_vfmul_vf_f32m2(z_0, -1.0f, vl);
-      z_1 = __riscv_vfmul_vf_f32m2(z_1, -1.0f, vl);
-      z_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_0), lowest_bits, vl));
-      z_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z_1), lowest_bits, vl));
-      vfloat32m2_t t_0 = __riscv_vfadd_vf_f32m2(z_0, rounder, vl);
-      vfloat32m2_t t_1 = __riscv_vfadd_vf_f32m2(z_1, rounder, vl);
-      vfloat32m2_t r_0 = __riscv_vfsub_vv_f32m2(z_0, __riscv_vfsub_vf_f32m2(t_0, rounder, vl), vl);
-      vfloat32m2_t r_1 = __riscv_vfsub_vv_f32m2(z_1, __riscv_vfsub_vf_f32m2(t_1, rounder, vl), vl);
-      vfloat32m2_t p_0 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_0, p5, vl), p4, vl);
-      vfloat32m2_t p_1 = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r_1, p5, vl), p4, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p3, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p3, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p2, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p2, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p1, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p1, vl);
-      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_0, v_p0, vl);
-      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_1, v_p0, vl);
-      p_0 = __riscv_vfmul_vv_f32m2(p_0, r_0, vl);
-      p_1 = __riscv_vfmul_vv_f32m2(p_1, r_1, vl);
-      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
-      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
-          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
-      vfloat32m2_t e_0 =
-          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_0, 1.0f, vl), s_0, p_0, vl);
-      vfloat32m2_t e_1 =
-          __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s_1, 1.0f, vl), s_1, p_1, vl);
-      vfloat32m2_t d_0 = __riscv_vfadd_vf_f32m2(e_0, 2.0f, vl);
-      vfloat32m2_t d_1 = __riscv_vfadd_vf_f32m2(e_1, 2.0f, vl);
-      vfloat32m2_t q_0 = __riscv_vfrec7_v_f32m2(d_0, vl);
-      vfloat32m2_t q_1 = __riscv_vfrec7_v_f32m2(d_1, vl);
-      q_0 = __riscv_vfmul_vv_f32m2(q_0,
-          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_0, q_0, vl), 2.0f, vl), vl);
-      q_1 = __riscv_vfmul_vv_f32m2(q_1,
-          __riscv_vfrsub_vf_f32m2(__riscv_vfmul_vv_f32m2(d_1, q_1, vl), 2.0f, vl), vl);
-      vfloat32m2_t vy_0 = __riscv_vfmul_vv_f32m2(e_0, q_0, vl);
-      vfloat32m2_t vy_1 = __riscv_vfmul_vv_f32m2(e_1, q_1, vl);
-      vfloat32m2_t residual_0 = __riscv_vfnmsac_vv_f32m2(e_0, d_0, vy_0, vl);
-      vfloat32m2_t residual_1 = __riscv_vfnmsac_vv_f32m2(e_1, d_1, vy_1, vl);
-      vy_0 = __riscv_vfmacc_vv_f32m2(vy_0, q_0, residual_0, vl);
-      vy_1 = __riscv_vfmacc_vv_f32m2(vy_1, q_1, residual_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse32_v_f32m2(y, vy_0, vl);
-        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
-      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-      __riscv_vse32_v_f32m2(y, vy_0, vl);
-      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
-      y += step;
-    }
-  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m2(n);
@@ -5101,7 +4529,7 @@ static void f32_tanh_for_k230(size_t n, const float *x, float *y) {
   if (n <= 24) {
     f32_tanh_lmul1_unroll3(n, x, y);
   } else {
-    f32_tanh_lmul2_unroll2(n, x, y);
+    f32_tanh_lmul2_unroll3(n, x, y);
   }
 }
 
@@ -5127,7 +4555,7 @@ void rvvk_f32_tanh(size_t n, const float *x, float *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_tanh_first_call, f32_tanh_portable,
     f32_tanh_for_spacemit_k1,  // spacemit-k1
-    f32_tanh_lmul2_unroll2,  // spacemit-k3
+    f32_tanh_lmul2_unroll3,  // spacemit-k3
     f32_tanh_for_sifive_x280,  // sifive-x280
     f32_tanh_lmul2_unroll3,  // generic
     f32_tanh_for_k230,  // k230
@@ -6139,7 +5567,7 @@ RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=6 Worst error
 // seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul8_unroll1_multiply(size_t n, const float *x, float *y, float alpha) {
+RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -6249,83 +5677,6 @@ RVVK_V static void f32_elu_lmul2_unroll1_horner(size_t n, const float *x, float 
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=0, degree=6 Worst error
-// seen: 1.86 ULP at -0x1.8ffff2p-2.
-RVVK_V static void f32_elu_lmul8_unroll1_shift(size_t n, const float *x, float *y, float alpha) {
-  const float saturated = -0x1.205966p+4f;  // -18.021827
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffffep-2f;  // 0.49999997
-  const float p1 = 0x1.5554aep-3f;  // 0.16666542
-  const float p2 = 0x1.5556fp-5f;  // 0.041667432
-  const float p3 = 0x1.122a7p-7f;  // 0.0083668754
-  const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
-
-  size_t vl = __riscv_vsetvlmax_e32m8();
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat32m8_t loaded_0 = __riscv_vle32_v_f32m8(x, vl);
-    for (;;) {
-      vfloat32m8_t vx = loaded_0;
-      vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
-      vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
-          __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
-      z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
-      vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
-      vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
-      vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
-      vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
-      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
-      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
-      p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
-      p = __riscv_vfmadd_vv_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), r, r, vl);
-      vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
-          __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
-      vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
-      vfloat32m8_t vy = __riscv_vfmacc_vf_f32m8(positive, alpha, e, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse32_v_f32m8(y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle32_v_f32m8(x, vl);
-      __riscv_vse32_v_f32m8(y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
-    vfloat32m8_t z = __riscv_vfmin_vf_f32m8(vx, 0.0f, vl);
-    vfloat32m8_t positive = __riscv_vreinterpret_v_i32m8_f32m8(__riscv_vsub_vv_i32m8(
-        __riscv_vreinterpret_v_f32m8_i32m8(vx), __riscv_vreinterpret_v_f32m8_i32m8(z), vl));
-    z = __riscv_vfmax_vf_f32m8(z, saturated, vl);
-    vfloat32m8_t t = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(z, inv_ln2, vl), rounder, vl);
-    vfloat32m8_t k = __riscv_vfsub_vf_f32m8(t, rounder, vl);
-    vfloat32m8_t r = __riscv_vfmacc_vf_f32m8(z, minus_ln2, k, vl);
-    vfloat32m8_t p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), p0, vl);
-    p = __riscv_vfmadd_vv_f32m8(__riscv_vfmul_vv_f32m8(p, r, vl), r, r, vl);
-    vfloat32m8_t s = __riscv_vreinterpret_v_u32m8_f32m8(
-        __riscv_vsll_vx_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(t), 23, vl));
-    vfloat32m8_t e = __riscv_vfmacc_vv_f32m8(__riscv_vfsub_vf_f32m8(s, 1.0f, vl), s, p, vl);
-    vfloat32m8_t vy = __riscv_vfmacc_vf_f32m8(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m8(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -6514,7 +5865,7 @@ static void f32_elu_for_spacemit_k3(size_t n, const float *x, float *y, float al
   if (n <= 24) {
     f32_elu_lmul2_unroll1_horner(n, x, y, alpha);
   } else {
-    f32_elu_lmul8_unroll1_multiply(n, x, y, alpha);
+    f32_elu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
@@ -6522,15 +5873,7 @@ static void f32_elu_for_sifive_x280(size_t n, const float *x, float *y, float al
   if (n <= 24) {
     f32_elu_lmul4_unroll1_in_turn(n, x, y, alpha);
   } else {
-    f32_elu_lmul8_unroll1_shift(n, x, y, alpha);
-  }
-}
-
-static void f32_elu_for_k230(size_t n, const float *x, float *y, float alpha) {
-  if (n <= 24) {
-    f32_elu_lmul4_unroll1_in_turn(n, x, y, alpha);
-  } else {
-    f32_elu_lmul8_unroll1_multiply(n, x, y, alpha);
+    f32_elu_lmul8_unroll1(n, x, y, alpha);
   }
 }
 
@@ -6559,7 +5902,7 @@ void rvvk_f32_elu(size_t n, const float *x, float *y, float alpha) {
     f32_elu_for_spacemit_k3,  // spacemit-k3
     f32_elu_for_sifive_x280,  // sifive-x280
     f32_elu_for_spacemit_k3,  // generic
-    f32_elu_for_k230,  // k230
+    f32_elu_for_sifive_x280,  // k230
     f32_elu_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, alpha);
@@ -6830,9 +6173,9 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4 Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
-RVVK_V static void f32_gelu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
+RVVK_V static void f32_gelu_lmul4_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
   const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
   const float p1 = 0x1.876b6p-5f;  // 0.047780693
@@ -6846,6 +6189,39 @@ RVVK_V static void f32_gelu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
   const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
   const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
   const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+
+  const size_t step = 1 * vl;
+  if (n >= step) {
+    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    for (;;) {
+      vfloat32m4_t vx = loaded_0;
+      vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
+      b = __riscv_vreinterpret_v_u32m4_f32m4(
+          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
+      vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
+      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(b, p5, vl), p4, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p3, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p2, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p1, vl);
+      p = __riscv_vfmadd_vv_f32m4(p, b, v_p0, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      p = __riscv_vfmul_vv_f32m4(p, p, vl);
+      vfloat32m4_t vy = __riscv_vfmacc_vv_f32m4(positive, b, p, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse32_v_f32m4(y, vy, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+      __riscv_vse32_v_f32m4(y, vy, vl);
+      y += step;
+    }
+  }
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -6985,81 +6361,6 @@ RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4 Worst error
-// seen: 8.0e-07 at 0x1.3ce5a2p+0.
-RVVK_V static void f32_gelu_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
-  const uint32_t root_bits = 0xc10802d1;  // -8.5006876
-  const float p0 = 0x1.ea4b4ep-1f;  // 0.95760578
-  const float p1 = 0x1.876b6p-5f;  // 0.047780693
-  const float p2 = -0x1.230f16p-6f;  // -0.017764827
-  const float p3 = 0x1.6eb13ap-10f;  // 0.0013988201
-  const float p4 = 0x1.6b90f8p-11f;  // 0.00069344766
-  const float p5 = 0x1.7f888p-15f;  // 4.5720721e-05
-
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p3 = __riscv_vfmv_v_f_f32m4(p3, vl);
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  const size_t step = 1 * vl;
-  if (n >= step) {
-    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
-    for (;;) {
-      vfloat32m4_t vx = loaded_0;
-      vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
-      b = __riscv_vreinterpret_v_u32m4_f32m4(
-          __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
-      vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
-      vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(b, p5, vl), p4, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, b, v_p3, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, b, v_p2, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, b, v_p1, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, b, v_p0, vl);
-      p = __riscv_vfmul_vv_f32m4(p, p, vl);
-      p = __riscv_vfmul_vv_f32m4(p, p, vl);
-      p = __riscv_vfmul_vv_f32m4(p, p, vl);
-      p = __riscv_vfmul_vv_f32m4(p, p, vl);
-      vfloat32m4_t vy = __riscv_vfmacc_vv_f32m4(positive, b, p, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse32_v_f32m4(y, vy, vl);
-        y += step;
-        break;
-      }
-      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
-      __riscv_vse32_v_f32m4(y, vy, vl);
-      y += step;
-    }
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t b = __riscv_vfmin_vv_f32m4(__riscv_vfmul_vf_f32m4(vx, -1.0f, vl), vx, vl);
-    b = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(b), root_bits, vl));
-    vfloat32m4_t positive = __riscv_vfmax_vf_f32m4(vx, 0.0f, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(b, p5, vl), p4, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    p = __riscv_vfmul_vv_f32m4(p, p, vl);
-    vfloat32m4_t vy = __riscv_vfmacc_vv_f32m4(positive, b, p, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4 Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul1_unroll1(size_t n, const float *x, float *y) {
@@ -7112,7 +6413,7 @@ static void f32_gelu_for_spacemit_k1(size_t n, const float *x, float *y) {
 
 static void f32_gelu_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_gelu_lmul4_unroll1_in_turn(n, x, y);
+    f32_gelu_lmul4_unroll1(n, x, y);
   } else {
     f32_gelu_lmul2_unroll3(n, x, y);
   }
@@ -7133,7 +6434,7 @@ static void f32_gelu_for_spacemit_k3_a100(size_t n, const float *x, float *y) {
     if (n <= 7680) {
       f32_gelu_lmul2_unroll2(n, x, y);
     } else {
-      f32_gelu_lmul4_unroll1_ahead(n, x, y);
+      f32_gelu_lmul4_unroll1(n, x, y);
     }
   }
 }
@@ -7311,7 +6612,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, 
 
 // lmul=2, unroll=1, loads=in_turn, scheme=pairs, constants=4, degree=8, squarings=3 Worst error
 // seen: 5.3e-07 at 0x1.6c63e6p+0.
-RVVK_V static void f32_approxgelu_lmul2_unroll1_pairs(size_t n, const float *x, float *y) {
+RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const float p0 = 0x1.d58206p-1f;  // 0.91700763
   const float p1 = 0x1.76cc96p-4f;  // 0.091503702
@@ -7590,56 +6891,6 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x,
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3 Worst error
-// seen: 5.1e-07 at 0x1.69a098p+0.
-RVVK_V static void f32_approxgelu_lmul2_unroll1_horner(size_t n, const float *x, float *y) {
-  const uint32_t root_bits = 0xc0b80269;  // -5.7502942
-  const uint32_t p0_bits = 0x3f6ac103;  // 0.91700763
-  const uint32_t p1_bits = 0x3dbb664b;  // 0.091503702
-  const uint32_t p2_bits = 0xbd0200a8;  // -0.031738907
-  const uint32_t p3_bits = 0x3a745582;  // 0.0009320603
-  const uint32_t p4_bits = 0x3aee73e7;  // 0.0018192501
-  const uint32_t p5_bits = 0x37a9e7fc;  // 2.0254396e-05
-  const uint32_t p6_bits = 0xb90e5899;  // -0.0001357518
-  const float p7 = -0x1.1cc66p-15f;  // -3.3947814e-05
-  const float p8 = -0x1.648758p-19f;  // -2.6563457e-06
-
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p6 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p6_bits, vl));
-  const vfloat32m2_t v_p5 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p5_bits, vl));
-  const vfloat32m2_t v_p4 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p4_bits, vl));
-  const vfloat32m2_t v_p3 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p3_bits, vl));
-  const vfloat32m2_t v_p2 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p2_bits, vl));
-  const vfloat32m2_t v_p1 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p1_bits, vl));
-  const vfloat32m2_t v_p0 = __riscv_vreinterpret_v_u32m2_f32m2(__riscv_vmv_v_x_u32m2(p0_bits, vl));
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t b = __riscv_vfmin_vv_f32m2(__riscv_vfmul_vf_f32m2(vx, -1.0f, vl), vx, vl);
-    b = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(b), root_bits, vl));
-    vfloat32m2_t positive = __riscv_vfmax_vf_f32m2(vx, 0.0f, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(b, p8, vl), p7, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p6, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p5, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p4, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p3, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, b, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, p, vl);
-    p = __riscv_vfmul_vv_f32m2(p, p, vl);
-    p = __riscv_vfmul_vv_f32m2(p, p, vl);
-    vfloat32m2_t vy = __riscv_vfmacc_vv_f32m2(positive, b, p, vl);
-    __riscv_vse32_v_f32m2(y, vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
 // lmul=1, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3 Worst error
 // seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float *y) {
@@ -7819,7 +7070,7 @@ RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float 
 
 static void f32_approxgelu_for_spacemit_k1(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_approxgelu_lmul2_unroll1_pairs(n, x, y);
+    f32_approxgelu_lmul2_unroll1(n, x, y);
   } else {
     f32_approxgelu_lmul2_unroll3_pairs(n, x, y);
   }
@@ -7827,7 +7078,7 @@ static void f32_approxgelu_for_spacemit_k1(size_t n, const float *x, float *y) {
 
 static void f32_approxgelu_for_sifive_x280(size_t n, const float *x, float *y) {
   if (n <= 24) {
-    f32_approxgelu_lmul2_unroll1_horner(n, x, y);
+    f32_approxgelu_lmul2_unroll2(n, x, y);
   } else {
     f32_approxgelu_lmul2_unroll3_horner(n, x, y);
   }

@@ -53,62 +53,6 @@ static rvvk_status qs8_conv_pack_portable(const rvvk_convolution *conv, const in
 
 #if defined(RVVK_V)
 
-// lmul=2
-RVVK_V static rvvk_status qs8_conv_pack_lmul2(const rvvk_convolution *conv, const int8_t *weights,
-    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
-    void *packed) {
-  rvvk_status status = rvvk_check_convolution(conv);
-  if (status != RVVK_OK || packed == NULL) {
-    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
-  }
-  const size_t inputs = conv->in_channels / conv->groups, taps =
-      conv->height.kernel * conv->width.kernel;
-  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
-      __riscv_vsetvlmax_e32m4();
-  status = rvvk_qs8_check_weights(conv->out_channels, k, weights, scale, input, output);
-  const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
-  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
-  const size_t in_step = conv->layout == RVVK_NHWC ? 1 : taps, tap_step =
-      conv->layout == RVVK_NHWC ? inputs : 1;
-  for (size_t group = 0; status == RVVK_OK && group < conv->groups && n > 0; group++) {
-    char *matrix = (char *)packed + group * rvvk_packed_size(packing, n, k);
-    rvvk_begin_packing(matrix, packing, n, k, &header);
-    uint32_t *biases =
-        rvvk_qs8_pack_sections(matrix, n, scale + group * n, bias ? bias + group * n : NULL,
-        input, output);
-    for (size_t first = 0; first < n && k > 0; first += panel) {
-      const size_t width = RVVK_MIN(panel, n - first);
-      int8_t *out = (int8_t *)matrix + rvvk_panels_offset(packing, n) + first * k;
-      for (size_t tap = 0; tap < taps; tap++) {
-        for (size_t j = 0; j < width; j++) {
-          const int8_t *from = weights + (group * n + first + j) * k + tap * tap_step;
-          int8_t *to = out + tap * inputs * width + j;
-          for (size_t i = 0, vl; i < inputs; i += vl) {
-            vl = __riscv_vsetvl_e8m2(inputs - i);
-            const vint8m2_t x = in_step == 1 ? __riscv_vle8_v_i8m2(from + i * in_step, vl) :
-                __riscv_vlse8_v_i8m2(from + i * in_step, (ptrdiff_t)(in_step * sizeof(int8_t)), vl);
-            __riscv_vsse8_v_i8m2(to + i * width, (ptrdiff_t)(width * sizeof(int8_t)), x, vl);
-          }
-        }
-      }
-      // Lines are added two at a time, after the odd one.
-      vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
-          __riscv_vmv_v_x_i32m4(0, width);
-      for (size_t step = k % 2; step < k; step += 2) {
-        const int8_t *two = out + step * width;
-        const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
-            __riscv_vle8_v_i8m1(two + width, width), width);
-        total = __riscv_vwadd_wv_i32m4(total, both, width);
-      }
-      int32_t *own = (int32_t *)biases + first;
-      __riscv_vse32_v_i32m4(own, __riscv_vnmsac_vx_i32m4(__riscv_vle32_v_i32m4(own, width),
-          input.zero_point, total, width), width);
-      rvvk_qs8_mark_lowest_pair(matrix, out, width, k);
-    }
-  }
-  return status;
-}
-
 // lmul=1
 RVVK_V static rvvk_status qs8_conv_pack_lmul1(const rvvk_convolution *conv, const int8_t *weights,
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
@@ -147,61 +91,7 @@ RVVK_V static rvvk_status qs8_conv_pack_lmul1(const rvvk_convolution *conv, cons
           }
         }
       }
-      vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
-          __riscv_vmv_v_x_i32m4(0, width);
-      for (size_t step = k % 2; step < k; step += 2) {
-        const int8_t *two = out + step * width;
-        const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
-            __riscv_vle8_v_i8m1(two + width, width), width);
-        total = __riscv_vwadd_wv_i32m4(total, both, width);
-      }
-      int32_t *own = (int32_t *)biases + first;
-      __riscv_vse32_v_i32m4(own, __riscv_vnmsac_vx_i32m4(__riscv_vle32_v_i32m4(own, width),
-          input.zero_point, total, width), width);
-      rvvk_qs8_mark_lowest_pair(matrix, out, width, k);
-    }
-  }
-  return status;
-}
-
-// lmul=4
-RVVK_V static rvvk_status qs8_conv_pack_lmul4(const rvvk_convolution *conv, const int8_t *weights,
-    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
-    void *packed) {
-  rvvk_status status = rvvk_check_convolution(conv);
-  if (status != RVVK_OK || packed == NULL) {
-    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
-  }
-  const size_t inputs = conv->in_channels / conv->groups, taps =
-      conv->height.kernel * conv->width.kernel;
-  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
-      __riscv_vsetvlmax_e32m4();
-  status = rvvk_qs8_check_weights(conv->out_channels, k, weights, scale, input, output);
-  const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
-  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
-  const size_t in_step = conv->layout == RVVK_NHWC ? 1 : taps, tap_step =
-      conv->layout == RVVK_NHWC ? inputs : 1;
-  for (size_t group = 0; status == RVVK_OK && group < conv->groups && n > 0; group++) {
-    char *matrix = (char *)packed + group * rvvk_packed_size(packing, n, k);
-    rvvk_begin_packing(matrix, packing, n, k, &header);
-    uint32_t *biases =
-        rvvk_qs8_pack_sections(matrix, n, scale + group * n, bias ? bias + group * n : NULL,
-        input, output);
-    for (size_t first = 0; first < n && k > 0; first += panel) {
-      const size_t width = RVVK_MIN(panel, n - first);
-      int8_t *out = (int8_t *)matrix + rvvk_panels_offset(packing, n) + first * k;
-      for (size_t tap = 0; tap < taps; tap++) {
-        for (size_t j = 0; j < width; j++) {
-          const int8_t *from = weights + (group * n + first + j) * k + tap * tap_step;
-          int8_t *to = out + tap * inputs * width + j;
-          for (size_t i = 0, vl; i < inputs; i += vl) {
-            vl = __riscv_vsetvl_e8m4(inputs - i);
-            const vint8m4_t x = in_step == 1 ? __riscv_vle8_v_i8m4(from + i * in_step, vl) :
-                __riscv_vlse8_v_i8m4(from + i * in_step, (ptrdiff_t)(in_step * sizeof(int8_t)), vl);
-            __riscv_vsse8_v_i8m4(to + i * width, (ptrdiff_t)(width * sizeof(int8_t)), x, vl);
-          }
-        }
-      }
+      // Lines are added two at a time, after the odd one.
       vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
           __riscv_vmv_v_x_i32m4(0, width);
       for (size_t step = k % 2; step < k; step += 2) {
@@ -231,18 +121,18 @@ static rvvk_status qs8_conv_pack_first_call(const rvvk_convolution *conv, const 
 rvvk_status rvvk_qs8_conv_pack(const rvvk_convolution *conv, const int8_t *weights,
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
     void *packed) {
-  RVVK_PROBE_DEBUG_STACK(16, 59);
+  RVVK_PROBE_DEBUG_STACK(16, 44);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const int8_t *weights,
       const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
       void *packed);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     qs8_conv_pack_first_call, qs8_conv_pack_portable,
-    qs8_conv_pack_lmul2,  // spacemit-k1
-    qs8_conv_pack_lmul2,  // spacemit-k3
+    qs8_conv_pack_lmul1,  // spacemit-k1
+    qs8_conv_pack_lmul1,  // spacemit-k3
     qs8_conv_pack_lmul1,  // sifive-x280
     qs8_conv_pack_lmul1,  // generic
-    qs8_conv_pack_lmul4,  // k230
+    qs8_conv_pack_lmul1,  // k230
     qs8_conv_pack_lmul1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, weights, scale, bias, input,
@@ -585,8 +475,8 @@ RVVK_V static rvvk_status qs8_conv_rows8_lmul1(const rvvk_convolution *conv, con
 
 #endif
 
-RVVK_V static void qs8_conv_rows5_lmul4_unroll16_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
@@ -958,22 +848,21 @@ RVVK_V static void qs8_conv_vector_store_exactly(const int64_t *totals,
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows5_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
 // rows=5, lmul=4, vectors=1, unroll=16, loads=asm, edge=1, via=vector
-RVVK_V static rvvk_status qs8_conv_rows5_lmul4_unroll16(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+RVVK_V static rvvk_status qs8_conv_rows5_lmul4(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows5_lmul4_unroll16_whole, .rows = 5, .vectors = 1,
+    .whole = qs8_conv_rows5_lmul4_whole, .rows = 5, .vectors = 1,
     .edge = qs8_conv_rows5_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_conv_rows5_lmul4_unroll16_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows5_lmul4_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = qs8_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_conv_call call = {
@@ -984,12 +873,12 @@ RVVK_V static rvvk_status qs8_conv_rows5_lmul4_unroll16(const rvvk_convolution *
   return rvvk_qs8_run_convolution(&call, &tiling, &exact);
 }
 
-RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0, c1, c2, c3, c4;
+  vint32m4_t c0, c1, c2, c3;
   vint8m1_t b0;
   vint16m2_t wide0;
   if (block->first) {
@@ -997,7 +886,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
         c1 =
         c2 =
         c3 =
-        c4 =
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
@@ -1006,7 +894,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
     c1 = __riscv_vle32_v_i32m4(sums + width, vl);
     c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
     c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1016,7 +903,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
     const int8_t *a1 = starts[1];
     const int8_t *a2 = starts[2];
     const int8_t *a3 = starts[3];
-    const int8_t *a4 = starts[4];
     starts += a_stride;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
@@ -1027,8 +913,7 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
       c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
       c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
       c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-      c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1;
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
     }
     if (depth > 1) {
       const int8_t *const end = w + depth / 2 * 2 * w_stride;
@@ -1042,7 +927,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
           "lb t1, (%[a1])\n"
           "lb t2, (%[a2])\n"
           "lb t3, (%[a3])\n"
-          "lb t4, (%[a4])\n"
           "1: .irp at, 0, 2, 4, 6\n"
           "vwmul.vx v2, v0, t0\n"
           "lb t0, \\at+1(%[a0])\n"
@@ -1052,8 +936,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
           "lb t2, \\at+1(%[a2])\n"
           "vwmul.vx v8, v0, t3\n"
           "lb t3, \\at+1(%[a3])\n"
-          "vwmul.vx v10, v0, t4\n"
-          "lb t4, \\at+1(%[a4])\n"
           "beq %[w], %[end], 2f\n"
           "vwmacc.vx v2, t0, v1\n"
           "lb t0, \\at+2(%[a0])\n"
@@ -1063,8 +945,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
           "lb t2, \\at+2(%[a2])\n"
           "vwmacc.vx v8, t3, v1\n"
           "lb t3, \\at+2(%[a3])\n"
-          "vwmacc.vx v10, t4, v1\n"
-          "lb t4, \\at+2(%[a4])\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vle8.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
@@ -1072,7 +952,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
           "vwadd.wv %[c1], %[c1], v4\n"
           "vwadd.wv %[c2], %[c2], v6\n"
           "vwadd.wv %[c3], %[c3], v8\n"
-          "vwadd.wv %[c4], %[c4], v10\n"
           "vle8.v v1, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
@@ -1081,26 +960,22 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
           "addi %[a1], %[a1], 8\n"
           "addi %[a2], %[a2], 8\n"
           "addi %[a3], %[a3], 8\n"
-          "addi %[a4], %[a4], 8\n"
           "j 1b\n"
           "2:\n"
           "vwmacc.vx v2, t0, v1\n"
           "vwmacc.vx v4, t1, v1\n"
           "vwmacc.vx v6, t2, v1\n"
           "vwmacc.vx v8, t3, v1\n"
-          "vwmacc.vx v10, t4, v1\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vwadd.wv %[c0], %[c0], v2\n"
           "vwadd.wv %[c1], %[c1], v4\n"
           "vwadd.wv %[c2], %[c2], v6\n"
           "vwadd.wv %[c3], %[c3], v8\n"
-          "vwadd.wv %[c4], %[c4], v10\n"
           : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [a4] "+&r"(a4), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4)
+          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
           : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9");
     }
   } while (--runs != 0);
 
@@ -1111,7 +986,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
     __riscv_vse32_v_i32m4(sums + width, c1, vl);
     __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
     __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -1125,13 +999,10 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
   const vfloat32m4_t c3_real =
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
-  const vfloat32m4_t c4_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c4, vl), scale0, vl);
   vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
   vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
   vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
   vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-  vint16m2_t c4_half = __riscv_vfncvt_x_f_w_i16m2(c4_real, vl);
   c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
@@ -1139,8 +1010,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
   c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c4_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c4_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   const vint8m1_t c0_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
@@ -1150,15 +1019,12 @@ RVVK_V static void qs8_conv_rows5_lmul4_unroll4_whole(const rvvk_block *block, s
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
   const vint8m1_t c3_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-  const vint8m1_t c4_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c4_half, vl), levels.zero, vl);
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
   __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
   __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
   __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
-  __riscv_vse8_v_i8m1(c + 4 * stride, c4_out, vl);
 }
 
 RVVK_V static void qs8_conv_lmul4_unroll4_edge(const rvvk_block *block, size_t row, size_t column,
@@ -1249,22 +1115,24 @@ RVVK_V static void qs8_conv_lmul4_unroll4_edge(const rvvk_block *block, size_t r
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows5_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows4_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=5, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector
-RVVK_V static rvvk_status qs8_conv_rows5_lmul4_unroll4(const rvvk_convolution *conv,
+// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector
+RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll4(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows5_lmul4_unroll4_whole, .rows = 5, .vectors = 1,
+    .whole = qs8_conv_rows4_lmul4_unroll4_whole, .rows = 4, .vectors = 1,
     .edge = qs8_conv_lmul4_unroll4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_conv_rows5_lmul4_unroll4_cache_blocks[rvvk_selected(
+    .block_bytes = qs8_conv_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows5_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qs8_conv_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_conv_call call = {
@@ -1447,677 +1315,6 @@ RVVK_V static rvvk_status qs8_conv_rows2_lmul4(const rvvk_convolution *conv, con
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qs8_conv_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = qs8_conv_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0, c1, c2, c3;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8m1(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-      c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-      c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-      c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "lb t1, (%[a1])\n"
-          "lb t2, (%[a2])\n"
-          "lb t3, (%[a3])\n"
-          "1: .irp at, 0, 2, 4, 6\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v4, v0, t1\n"
-          "lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v6, v0, t2\n"
-          "lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v8, v0, t3\n"
-          "lb t3, \\at+1(%[a3])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v4, t1, v1\n"
-          "lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v6, t2, v1\n"
-          "lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v8, t3, v1\n"
-          "lb t3, \\at+2(%[a3])\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v4\n"
-          "vwadd.wv %[c2], %[c2], v6\n"
-          "vwadd.wv %[c3], %[c3], v8\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 8\n"
-          "addi %[a1], %[a1], 8\n"
-          "addi %[a2], %[a2], 8\n"
-          "addi %[a3], %[a3], 8\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vwmacc.vx v4, t1, v1\n"
-          "vwmacc.vx v6, t2, v1\n"
-          "vwmacc.vx v8, t3, v1\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v4\n"
-          "vwadd.wv %[c2], %[c2], v6\n"
-          "vwadd.wv %[c3], %[c3], v8\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
-  const vfloat32m4_t c3_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const vint8m1_t c3_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-};
-
-// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector
-RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll4(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul4_unroll4_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_lmul4_unroll4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_conv_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
-}
-
-RVVK_V static void qs8_conv_rows2_lmul8_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m8_t c0, c1;
-  vint8m2_t b0;
-  vint16m4_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m8(sums, vl);
-    c1 = __riscv_vle32_v_i32m8(sums + width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8m2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
-      c1 = __riscv_vwmacc_vx_i32m8(c1, a1[0], wide0, vl);
-      a0 += 1, a1 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v2, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "lb t1, (%[a1])\n"
-          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
-          "vwmul.vx v4, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v8, v0, t1\n"
-          "lb t1, \\at+1(%[a1])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v4, t0, v2\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v8, t1, v2\n"
-          "lb t1, \\at+2(%[a1])\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v4\n"
-          "vwadd.wv %[c1], %[c1], v8\n"
-          "vle8.v v2, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 16\n"
-          "addi %[a1], %[a1], 16\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v4, t0, v2\n"
-          "vwmacc.vx v8, t1, v2\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v4\n"
-          "vwadd.wv %[c1], %[c1], v8\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
-          "v8", "v9", "v10", "v11");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m8(sums, c0, vl);
-    __riscv_vse32_v_i32m8(sums + width, c1, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m8_t scale0 =
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m8_t c0_real =
-      __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale0, vl);
-  const vfloat32m8_t c1_real =
-      __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c1, vl), scale0, vl);
-  vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
-  vint16m4_t c1_half = __riscv_vfncvt_x_f_w_i16m4(c1_real, vl);
-  c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m2_t c0_out =
-      __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
-  const vint8m2_t c1_out =
-      __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c1_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m2(c, c0_out, vl);
-  __riscv_vse8_v_i8m2(c + stride, c1_out, vl);
-}
-
-RVVK_V static void qs8_conv_rows2_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m8_t c0;
-  vint8m2_t b0;
-  vint16m4_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m8(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8m2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
-      a0 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v2, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
-          "vwmul.vx v4, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v4, t0, v2\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v4\n"
-          "vle8.v v2, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 16\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v4, t0, v2\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v4\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m8(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m8_t scale0 =
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m8_t c0_real =
-      __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale0, vl);
-  vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m2_t c0_out =
-      __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m2(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_conv_rows2_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-};
-
-// rows=2, lmul=8, vectors=1, unroll=8, loads=asm, edge=1, via=vector
-RVVK_V static rvvk_status qs8_conv_rows2_lmul8(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows2_lmul8_whole, .rows = 2, .vectors = 1,
-    .edge = qs8_conv_rows2_lmul8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = qs8_conv_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = qs8_conv_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul2_unroll2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m2_t c0, c1, c2, c3;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8mf2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-      c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-      c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-      c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "lb t1, (%[a1])\n"
-          "lb t2, (%[a2])\n"
-          "lb t3, (%[a3])\n"
-          "1: .irp at, 0, 2\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v3, v0, t1\n"
-          "lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v0, t2\n"
-          "lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v5, v0, t3\n"
-          "lb t3, \\at+1(%[a3])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v3, t1, v1\n"
-          "lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v1\n"
-          "lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v5, t3, v1\n"
-          "lb t3, \\at+2(%[a3])\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v3\n"
-          "vwadd.wv %[c2], %[c2], v4\n"
-          "vwadd.wv %[c3], %[c3], v5\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 4\n"
-          "addi %[a1], %[a1], 4\n"
-          "addi %[a2], %[a2], 4\n"
-          "addi %[a3], %[a3], 4\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vwmacc.vx v3, t1, v1\n"
-          "vwmacc.vx v4, t2, v1\n"
-          "vwmacc.vx v5, t3, v1\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v3\n"
-          "vwadd.wv %[c2], %[c2], v4\n"
-          "vwadd.wv %[c3], %[c3], v5\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  const vfloat32m2_t c1_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
-  const vfloat32m2_t c2_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
-  const vfloat32m2_t c3_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c3, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
-  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
-  vint16m1_t c3_half = __riscv_vfncvt_x_f_w_i16m1(c3_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const vint8mf2_t c1_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
-  const vint8mf2_t c2_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
-  const vint8mf2_t c3_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c3_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul2_unroll2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m2_t c0;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8mf2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-      a0 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "1: .irp at, 0, 2\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 4\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul2_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-};
-
-// rows=4, lmul=2, vectors=1, unroll=2, loads=asm, edge=1, via=vector
-RVVK_V static rvvk_status qs8_conv_rows4_lmul2_unroll2(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul2_unroll2_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_rows4_lmul2_unroll2_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_conv_rows4_lmul2_unroll2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul2_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_conv_call call = {
@@ -3000,8 +2197,8 @@ RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll8(const rvvk_convolution *c
   return rvvk_qs8_run_convolution(&call, &tiling, &exact);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_conv_rows4_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
@@ -3153,8 +2350,8 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, s
   __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_conv_rows4_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t r1 = RVVK_MIN(1, block->end - row - 1);
@@ -3292,22 +2489,21 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, si
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows4_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=4, lmul=2, vectors=1, unroll=8, loads=asm, edge=3, via=vector
-RVVK_V static rvvk_status qs8_conv_rows4_lmul2_unroll8(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+RVVK_V static rvvk_status qs8_conv_rows4_lmul2(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul2_unroll8_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_rows4_lmul2_unroll8_edge, .edge_rows = 3,
+    .whole = qs8_conv_rows4_lmul2_whole, .rows = 4, .vectors = 1,
+    .edge = qs8_conv_rows4_lmul2_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_conv_rows4_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = qs8_conv_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_conv_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_conv_call call = {
@@ -3682,16 +2878,16 @@ static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
     if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-      return qs8_conv_rows5_lmul4_unroll4(conv, x, packed, y, work);
+      return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
     } else {
       return qs8_conv_rows8_lmul1(conv, x, packed, y, work);
     }
   }
 #endif
   if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-    return qs8_conv_rows5_lmul4_unroll4(conv, x, packed, y, work);
+    return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
   } else {
-    return qs8_conv_rows5_lmul4_unroll16(conv, x, packed, y, work);
+    return qs8_conv_rows5_lmul4(conv, x, packed, y, work);
   }
 }
 
@@ -3709,15 +2905,6 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
   }
 }
 
-static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-    return qs8_conv_rows4_lmul2_unroll2(conv, x, packed, y, work);
-  } else {
-    return qs8_conv_rows2_lmul8(conv, x, packed, y, work);
-  }
-}
-
 static rvvk_status qs8_conv_for_generic(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
@@ -3732,7 +2919,7 @@ static rvvk_status qs8_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, c
   if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
     return qs8_conv_rows14_lmul1(conv, x, packed, y, work);
   } else {
-    return qs8_conv_rows4_lmul2_unroll8(conv, x, packed, y, work);
+    return qs8_conv_rows4_lmul2(conv, x, packed, y, work);
   }
 }
 
@@ -3754,7 +2941,7 @@ rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const v
     qs8_conv_first_call, qs8_conv_portable,
     qs8_conv_for_spacemit_k1,  // spacemit-k1
     qs8_conv_for_spacemit_k3,  // spacemit-k3
-    qs8_conv_for_sifive_x280,  // sifive-x280
+    qs8_conv_rows4_lmul4_unroll4,  // sifive-x280
     qs8_conv_for_generic,  // generic
     qs8_conv_rows4_lmul4_unroll8,  // k230
     qs8_conv_for_spacemit_k3_a100,  // spacemit-k3-a100

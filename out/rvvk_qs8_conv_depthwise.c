@@ -59,7 +59,7 @@ static rvvk_status qs8_conv_depthwise_portable(const rvvk_convolution *conv, con
 
 #if defined(RVVK_V)
 
-RVVK_V static void qs8_conv_depthwise_lmul4_pixels1_tile(const rvvk_qs8_windows *windows) {
+RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows *windows) {
   const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
@@ -68,6 +68,69 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels1_tile(const rvvk_qs8_windows 
     const int8_t *weights = windows->weights + channel;
     int8_t *y = windows->y + channel;
     size_t left = windows->pixels;
+    for (; left >= 4; left -= 4, inputs += 4 * step, y += 4 * stride) {
+      vint32m4_t c0, c1, c2, c3;
+      c0 = c1 = c2 = c3 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
+      for (size_t tap = 0; tap < taps; tap += 2) {
+        vint8m1_t w = __riscv_vle8_v_i8m1(weights + (tap) * stride, vl);
+        vint16m2_t p0 =
+            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl), w, vl);
+        vint16m2_t p1 =
+            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap + step] + channel, vl), w, vl);
+        vint16m2_t p2 = __riscv_vwmul_vv_i16m2(
+            __riscv_vle8_v_i8m1(inputs[tap + 2 * step] + channel, vl), w, vl);
+        vint16m2_t p3 = __riscv_vwmul_vv_i16m2(
+            __riscv_vle8_v_i8m1(inputs[tap + 3 * step] + channel, vl), w, vl);
+        if (tap + 1 < taps) {
+          w = __riscv_vle8_v_i8m1(weights + (tap + 1) * stride, vl);
+          p0 = __riscv_vwmacc_vv_i16m2(p0,
+              __riscv_vle8_v_i8m1(inputs[tap + 1] + channel, vl), w, vl);
+          p1 = __riscv_vwmacc_vv_i16m2(p1,
+              __riscv_vle8_v_i8m1(inputs[tap + 1 + step] + channel, vl), w, vl);
+          p2 = __riscv_vwmacc_vv_i16m2(p2,
+              __riscv_vle8_v_i8m1(inputs[tap + 1 + 2 * step] + channel, vl), w, vl);
+          p3 = __riscv_vwmacc_vv_i16m2(p3,
+              __riscv_vle8_v_i8m1(inputs[tap + 1 + 3 * step] + channel, vl), w, vl);
+        }
+        c0 = __riscv_vwadd_wv_i32m4(c0, p0, vl);
+        c1 = __riscv_vwadd_wv_i32m4(c1, p1, vl);
+        c2 = __riscv_vwadd_wv_i32m4(c2, p2, vl);
+        c3 = __riscv_vwadd_wv_i32m4(c3, p3, vl);
+      }
+      const vfloat32m4_t scale = __riscv_vle32_v_f32m4(windows->scale + channel, vl);
+      const vfloat32m4_t c0_real =
+          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale, vl);
+      const vfloat32m4_t c1_real =
+          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale, vl);
+      const vfloat32m4_t c2_real =
+          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale, vl);
+      const vfloat32m4_t c3_real =
+          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale, vl);
+      vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+      vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
+      vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
+      vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
+      c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m1_t c0_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+      const vint8m1_t c1_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
+      const vint8m1_t c2_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
+      const vint8m1_t c3_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m1(y, c0_out, vl);
+      __riscv_vse8_v_i8m1(y + stride, c1_out, vl);
+      __riscv_vse8_v_i8m1(y + 2 * stride, c2_out, vl);
+      __riscv_vse8_v_i8m1(y + 3 * stride, c3_out, vl);
+    }
     for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
       vint32m4_t c0;
       c0 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
@@ -208,12 +271,12 @@ RVVK_V RVVK_NOINLINE static bool qs8_conv_depthwise_vector_any_beyond(const int3
   return false;
 }
 
-// lmul=4, pixels=1, slides=1
-RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels1(const rvvk_convolution *conv,
+// lmul=4, pixels=4, slides=1
+RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels4(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
     .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
-        qs8_conv_depthwise_lmul4_pixels1_tile,
+        qs8_conv_depthwise_lmul4_pixels4_tile,
     .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
         qs8_conv_depthwise_vector_any_beyond,
   };
@@ -298,117 +361,6 @@ RVVK_V static rvvk_status qs8_conv_depthwise_lmul8_pixels2(const rvvk_convolutio
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
     .tile = qs8_conv_depthwise_lmul8_pixels2_tile,
-    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
-        qs8_conv_depthwise_vector_any_beyond,
-  };
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
-}
-
-RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
-  const rvvk_qs8_levels levels = windows->levels;
-  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
-    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
-    const int8_t *const *inputs = windows->inputs;
-    const int8_t *weights = windows->weights + channel;
-    int8_t *y = windows->y + channel;
-    size_t left = windows->pixels;
-    for (; left >= 4; left -= 4, inputs += 4 * step, y += 4 * stride) {
-      vint32m4_t c0, c1, c2, c3;
-      c0 = c1 = c2 = c3 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
-      for (size_t tap = 0; tap < taps; tap += 2) {
-        vint8m1_t w = __riscv_vle8_v_i8m1(weights + (tap) * stride, vl);
-        vint16m2_t p0 =
-            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl), w, vl);
-        vint16m2_t p1 =
-            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap + step] + channel, vl), w, vl);
-        vint16m2_t p2 = __riscv_vwmul_vv_i16m2(
-            __riscv_vle8_v_i8m1(inputs[tap + 2 * step] + channel, vl), w, vl);
-        vint16m2_t p3 = __riscv_vwmul_vv_i16m2(
-            __riscv_vle8_v_i8m1(inputs[tap + 3 * step] + channel, vl), w, vl);
-        if (tap + 1 < taps) {
-          w = __riscv_vle8_v_i8m1(weights + (tap + 1) * stride, vl);
-          p0 = __riscv_vwmacc_vv_i16m2(p0,
-              __riscv_vle8_v_i8m1(inputs[tap + 1] + channel, vl), w, vl);
-          p1 = __riscv_vwmacc_vv_i16m2(p1,
-              __riscv_vle8_v_i8m1(inputs[tap + 1 + step] + channel, vl), w, vl);
-          p2 = __riscv_vwmacc_vv_i16m2(p2,
-              __riscv_vle8_v_i8m1(inputs[tap + 1 + 2 * step] + channel, vl), w, vl);
-          p3 = __riscv_vwmacc_vv_i16m2(p3,
-              __riscv_vle8_v_i8m1(inputs[tap + 1 + 3 * step] + channel, vl), w, vl);
-        }
-        c0 = __riscv_vwadd_wv_i32m4(c0, p0, vl);
-        c1 = __riscv_vwadd_wv_i32m4(c1, p1, vl);
-        c2 = __riscv_vwadd_wv_i32m4(c2, p2, vl);
-        c3 = __riscv_vwadd_wv_i32m4(c3, p3, vl);
-      }
-      const vfloat32m4_t scale = __riscv_vle32_v_f32m4(windows->scale + channel, vl);
-      const vfloat32m4_t c0_real =
-          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale, vl);
-      const vfloat32m4_t c1_real =
-          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale, vl);
-      const vfloat32m4_t c2_real =
-          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale, vl);
-      const vfloat32m4_t c3_real =
-          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale, vl);
-      vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-      vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-      vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-      vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-      c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m1_t c0_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-      const vint8m1_t c1_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-      const vint8m1_t c2_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-      const vint8m1_t c3_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m1(y, c0_out, vl);
-      __riscv_vse8_v_i8m1(y + stride, c1_out, vl);
-      __riscv_vse8_v_i8m1(y + 2 * stride, c2_out, vl);
-      __riscv_vse8_v_i8m1(y + 3 * stride, c3_out, vl);
-    }
-    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
-      vint32m4_t c0;
-      c0 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
-      for (size_t tap = 0; tap < taps; tap += 2) {
-        vint8m1_t w = __riscv_vle8_v_i8m1(weights + (tap) * stride, vl);
-        vint16m2_t p0 =
-            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl), w, vl);
-        if (tap + 1 < taps) {
-          w = __riscv_vle8_v_i8m1(weights + (tap + 1) * stride, vl);
-          p0 = __riscv_vwmacc_vv_i16m2(p0,
-              __riscv_vle8_v_i8m1(inputs[tap + 1] + channel, vl), w, vl);
-        }
-        c0 = __riscv_vwadd_wv_i32m4(c0, p0, vl);
-      }
-      const vfloat32m4_t scale = __riscv_vle32_v_f32m4(windows->scale + channel, vl);
-      const vfloat32m4_t c0_real =
-          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale, vl);
-      vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-      c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m1_t c0_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m1(y, c0_out, vl);
-    }
-  }
-}
-
-// lmul=4, pixels=4, slides=1
-RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels4(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  const rvvk_qs8_depthwise variant = {
-    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
-        qs8_conv_depthwise_lmul4_pixels4_tile,
     .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
         qs8_conv_depthwise_vector_any_beyond,
   };
@@ -736,7 +688,7 @@ static rvvk_status qs8_conv_depthwise_for_spacemit_k1(const rvvk_convolution *co
     return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
   } else {
     if ((conv ? conv->groups : 0) <= 192) {
-      return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
+      return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
     } else {
       return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
     }
@@ -752,14 +704,14 @@ static rvvk_status qs8_conv_depthwise_for_spacemit_k3(const rvvk_convolution *co
       return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
     }
   } else {
-    return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
+    return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
   }
 }
 
 static rvvk_status qs8_conv_depthwise_for_sifive_x280(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   if ((conv ? conv->groups : 0) <= 52) {
-    return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
+    return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
   } else {
     return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
   }
@@ -770,14 +722,10 @@ static rvvk_status qs8_conv_depthwise_for_generic(const rvvk_convolution *conv, 
   if ((conv ? conv->groups : 0) <= 52) {
     return qs8_conv_depthwise_lmul2_pixels1(conv, x, packed, y, work);
   } else {
-    if ((conv ? conv->groups : 0) <= 84) {
+    if ((conv ? conv->groups : 0) <= 168) {
       return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
     } else {
-      if ((conv ? conv->groups : 0) <= 168) {
-        return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
-      } else {
-        return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
-      }
+      return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
     }
   }
 }
@@ -787,7 +735,7 @@ static rvvk_status qs8_conv_depthwise_for_k230(const rvvk_convolution *conv, con
   if ((conv && rvvk_qs8_can_slide(conv)) <= 0) {
     return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
   } else {
-    return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
+    return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
   }
 }
 
@@ -800,7 +748,7 @@ static rvvk_status qs8_conv_depthwise_for_spacemit_k3_a100(const rvvk_convolutio
       return qs8_conv_depthwise_lmul4_pixels2(conv, x, packed, y, work);
     } else {
       if ((conv ? conv->groups : 0) <= 168) {
-        return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
+        return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
       } else {
         return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
       }

@@ -73,98 +73,6 @@ RVVK_V static rvvk_status qs8_from_f32_lmul8_unroll2(size_t n, const float *x, i
   return RVVK_OK;
 }
 
-// lmul=8, unroll=1
-RVVK_V static rvvk_status qs8_from_f32_lmul8_unroll1(size_t n, const float *x, int8_t *y,
-    rvvk_quantization quantization) {
-  if (rvvk_qs8_bad_input(quantization) || (n > 0 && (x == NULL || y == NULL))) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const rvvk_qs8_levels levels =
-      {.zero = (int8_t)quantization.zero_point, .min = INT8_MIN, .max = INT8_MAX};
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m8(n);
-    const vfloat32m8_t q_real =
-        __riscv_vfdiv_vf_f32m8(__riscv_vle32_v_f32m8(x, vl), quantization.scale, vl);
-    vint16m4_t q_half = __riscv_vfncvt_x_f_w_i16m4(q_real, vl);
-    q_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(q_half,
-        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-    const vint8m2_t q_out =
-        __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(q_half, vl), levels.zero, vl);
-    __riscv_vse8_v_i8m2(y, q_out, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return RVVK_OK;
-}
-
-// lmul=4, unroll=4
-RVVK_V static rvvk_status qs8_from_f32_lmul4_unroll4(size_t n, const float *x, int8_t *y,
-    rvvk_quantization quantization) {
-  if (rvvk_qs8_bad_input(quantization) || (n > 0 && (x == NULL || y == NULL))) {
-    return RVVK_INVALID_ARGUMENT;
-  }
-  const rvvk_qs8_levels levels =
-      {.zero = (int8_t)quantization.zero_point, .min = INT8_MIN, .max = INT8_MAX};
-  size_t vl = __riscv_vsetvlmax_e32m4();
-
-  for (const size_t step = 4 * vl; n >= step; n -= step) {
-    const vfloat32m4_t q_real_0 =
-        __riscv_vfdiv_vf_f32m4(__riscv_vle32_v_f32m4(x, vl), quantization.scale, vl);
-    const vfloat32m4_t q_real_1 =
-        __riscv_vfdiv_vf_f32m4(__riscv_vle32_v_f32m4(x + vl, vl), quantization.scale, vl);
-    const vfloat32m4_t q_real_2 =
-        __riscv_vfdiv_vf_f32m4(__riscv_vle32_v_f32m4(x + 2 * vl, vl), quantization.scale, vl);
-    const vfloat32m4_t q_real_3 =
-        __riscv_vfdiv_vf_f32m4(__riscv_vle32_v_f32m4(x + 3 * vl, vl), quantization.scale, vl);
-    vint16m2_t q_half_0 = __riscv_vfncvt_x_f_w_i16m2(q_real_0, vl);
-    vint16m2_t q_half_1 = __riscv_vfncvt_x_f_w_i16m2(q_real_1, vl);
-    vint16m2_t q_half_2 = __riscv_vfncvt_x_f_w_i16m2(q_real_2, vl);
-    vint16m2_t q_half_3 = __riscv_vfncvt_x_f_w_i16m2(q_real_3, vl);
-    q_half_0 = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(q_half_0,
-        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-    q_half_1 = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(q_half_1,
-        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-    q_half_2 = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(q_half_2,
-        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-    q_half_3 = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(q_half_3,
-        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-    const vint8m1_t q_out_0 =
-        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(q_half_0, vl), levels.zero, vl);
-    const vint8m1_t q_out_1 =
-        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(q_half_1, vl), levels.zero, vl);
-    const vint8m1_t q_out_2 =
-        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(q_half_2, vl), levels.zero, vl);
-    const vint8m1_t q_out_3 =
-        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(q_half_3, vl), levels.zero, vl);
-    __riscv_vse8_v_i8m1(y, q_out_0, vl);
-    __riscv_vse8_v_i8m1(y + vl, q_out_1, vl);
-    __riscv_vse8_v_i8m1(y + 2 * vl, q_out_2, vl);
-    __riscv_vse8_v_i8m1(y + 3 * vl, q_out_3, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    const vfloat32m4_t q_real =
-        __riscv_vfdiv_vf_f32m4(__riscv_vle32_v_f32m4(x, vl), quantization.scale, vl);
-    vint16m2_t q_half = __riscv_vfncvt_x_f_w_i16m2(q_real, vl);
-    q_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(q_half,
-        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-    const vint8m1_t q_out =
-        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(q_half, vl), levels.zero, vl);
-    __riscv_vse8_v_i8m1(y, q_out, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return RVVK_OK;
-}
-
 static rvvk_status qs8_from_f32_first_call(size_t n, const float *x, int8_t *y,
     rvvk_quantization quantization) {
   rvvk_select_once();
@@ -181,10 +89,10 @@ rvvk_status rvvk_qs8_from_f32(size_t n, const float *x, int8_t *y, rvvk_quantiza
     qs8_from_f32_first_call, qs8_from_f32_portable,
     qs8_from_f32_lmul8_unroll2,  // spacemit-k1
     qs8_from_f32_lmul8_unroll2,  // spacemit-k3
-    qs8_from_f32_lmul8_unroll1,  // sifive-x280
+    qs8_from_f32_lmul8_unroll2,  // sifive-x280
     qs8_from_f32_lmul8_unroll2,  // generic
     qs8_from_f32_lmul8_unroll2,  // k230
-    qs8_from_f32_lmul4_unroll4,  // spacemit-k3-a100
+    qs8_from_f32_lmul8_unroll2,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](n, x, y, quantization);
 #else

@@ -118,71 +118,6 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul4(size_t n, size_t k, const int8_t *
   return RVVK_OK;
 }
 
-// lmul=2
-RVVK_V static rvvk_status qs8_gemm_pack_lmul2(size_t n, size_t k, const int8_t *b,
-    size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
-    rvvk_quantization input, rvvk_qs8_output output, void *packed) {
-  const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
-  if (rvvk_check_packing(packing, n, k) != RVVK_OK || rvvk_too_many(k, b_k_stride) ||
-      rvvk_too_many(n, b_n_stride)) {
-    return RVVK_TOO_LARGE;
-  }
-  const rvvk_status verdict =
-      packed == NULL ? RVVK_INVALID_ARGUMENT :
-      rvvk_qs8_check_weights(n, k, b, scale, input, output);
-  if (verdict != RVVK_OK) {
-    return verdict;
-  }
-  const rvvk_status status = rvvk_check_packing(packing, n, k);
-  if (status != RVVK_OK || packed == NULL) {
-    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
-  }
-  const size_t panel = __riscv_vsetvlmax_e32m4();
-  const rvvk_packed_header header = {
-    .matrix =
-        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
-  };
-  rvvk_begin_packing(packed, packing, n, k, &header);
-  uint32_t *biases = rvvk_qs8_pack_sections(packed, n, scale, bias, input, output);
-  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
-  for (size_t first = 0; first < n && k > 0; first += panel) {
-    const size_t width = RVVK_MIN(panel, n - first);
-    int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
-    if (b_k_stride == 1 && b_n_stride != 1) {
-      for (size_t step = 0, vl; step < k; step += vl) {
-        vl = __riscv_vsetvl_e8m2(k - step);
-        for (size_t j = 0; j < width; j++) {
-          const vint8m2_t x = __riscv_vle8_v_i8m2(b + (first + j) * b_n_stride + step, vl);
-          __riscv_vsse8_v_i8m2(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
-        }
-      }
-    } else {
-      for (size_t j = 0, vl; j < width; j += vl) {
-        vl = __riscv_vsetvl_e8m1(width - j);
-        for (size_t step = 0; step < k; step++) {
-          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
-          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
-          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
-          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
-        }
-      }
-    }
-    vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
-        __riscv_vmv_v_x_i32m4(0, width);
-    for (size_t step = k % 2; step < k; step += 2) {
-      const int8_t *two = out + step * width;
-      const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
-          __riscv_vle8_v_i8m1(two + width, width), width);
-      total = __riscv_vwadd_wv_i32m4(total, both, width);
-    }
-    int32_t *own = (int32_t *)biases + first;
-    __riscv_vse32_v_i32m4(own, __riscv_vnmsac_vx_i32m4(__riscv_vle32_v_i32m4(own, width),
-        input.zero_point, total, width), width);
-    rvvk_qs8_mark_lowest_pair(packed, out, width, k);
-  }
-  return RVVK_OK;
-}
-
 // lmul=1
 RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
@@ -333,8 +268,8 @@ rvvk_status rvvk_qs8_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_s
   static function *const by_target[RVVK_TARGET_COUNT] = {
     qs8_gemm_pack_first_call, qs8_gemm_pack_portable,
     qs8_gemm_pack_lmul4,  // spacemit-k1
-    qs8_gemm_pack_lmul2,  // spacemit-k3
-    qs8_gemm_pack_lmul2,  // sifive-x280
+    qs8_gemm_pack_lmul4,  // spacemit-k3
+    qs8_gemm_pack_lmul4,  // sifive-x280
     qs8_gemm_pack_lmul1,  // generic
     qs8_gemm_pack_lmul8,  // k230
     qs8_gemm_pack_lmul1,  // spacemit-k3-a100

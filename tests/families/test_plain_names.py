@@ -38,7 +38,7 @@ def test_the_right_values(program, target, vlen):
 def test_they_come_from_vector_code(program):
     calls = marked_instructions(program, "spacemit-k1")
     for call in calls:
-        print(vector_functions(call))
+        print(sorted(vector_functions(call)))
     assert 0
 
 
