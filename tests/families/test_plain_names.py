@@ -3,13 +3,14 @@
 import pytest
 from support import (
     SHARED_WORK,
+    TILE,
     C,
     library,
     marked_instructions,
     qemu,
+    ran,
     run,
     rvvtune,
-    vector_functions,
 )
 
 KERNELS = (
@@ -37,9 +38,16 @@ def test_the_right_values(program, target, vlen):
 
 def test_they_come_from_vector_code(program):
     calls = marked_instructions(program, "spacemit-k1")
-    for call in calls:
-        print(sorted(vector_functions(call)))
-    assert 0
+    exact_int8 = ["qs8_conv.*_add_exactly", "qs8_conv_depthwise.*_exact_tile"]
+    functions = [
+        *(TILE, TILE, TILE, "f16_conv_depthwise.*_nhwc"),
+        *("f32_pool.*_by_", "f32_max", "f32_min", "f32_resize.*_by_"),
+        *(*exact_int8 * 3, TILE, "qs8_conv_depthwise.*_tile", *exact_int8),
+        *("f16_gelu", "f16_exp", "f16_sigmoid", "f16_silu", "f16_exp"),
+        *("f16_div_scalar", "f16_mul_scalar", "f16_lt_scalar", "f16_linear", "append.*_store"),
+    ]
+    for call, function in zip(calls, functions, strict=True):
+        assert ran(call, function)
 
 
 @pytest.mark.slow
