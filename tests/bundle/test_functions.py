@@ -33,7 +33,7 @@ def test_no_long_function_repeats_another():
 
 def test_names_say_what_differs_and_constants_have_names():
     texts = "".join(path.read_text() for path in OUT.glob("*.[ch]"))
-    assert not re.search(r"_v\d\b", texts)
+    assert not re.search(r"(?<!\bin)_v\d\b", texts)
     assert "f32_conv_" not in (OUT / "rvvk_f32_gemm.c").read_text()
     exp = (OUT / "rvvk_f32_unary.c").read_text().split("// ---- ")[1]
     assert "const float inv_ln2 = 0x1.715476p+0f;" in exp

@@ -38,7 +38,8 @@ def test_block_scaled_weights_and_int8_outputs_need_only_their_own_files(tmp_pat
 def test_the_skeleton_names_no_format():
     matrix = ROOT / "generator/templates/matrix"
     own = ("quantize", "row_range")  # a format's kernels
-    skeleton = [file for file in matrix.glob("*.j2") if not file.name.startswith(own)]
+    files = (x for pattern in ("*.j2", "*.[ch]") for x in matrix.glob(pattern))
+    skeleton = [file for file in files if not file.name.startswith(own)]
     assert len(skeleton) > 15
     formats = re.compile(r"\b(i8|i32|f32|f16|float|int8\w*)\b|qc8w|qd8|quantiz", re.IGNORECASE)
     assert [file.name for file in skeleton if formats.search(file.read_text())] == []

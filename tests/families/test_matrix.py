@@ -51,7 +51,7 @@ def test_hard_cases_and_real_threads(bundle, family):
     for vlen in (128, 256, 1024):
         run(*qemu(vlen), program, K1)
     calls = marked_instructions(program, K1, "trace")
-    functions = [TILE, "depthwise"] if family == "conv" else [TILE] * len(calls)
+    functions = [TILE, "depthwise"] * 2 if family == "conv" else [TILE] * len(calls)
     assert calls
     for call, function in zip(calls, functions, strict=True):
         assert ran(call, function)

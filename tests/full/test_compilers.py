@@ -55,8 +55,8 @@ def test_every_kernel_passes_its_check(
 ):
     cc, flags = debian13.compiler(compiler), [*FUSSY, "-DRVVK_REQUIRE_VECTOR"]
     objects = {x.stem: x for x in compile_bundle(everything, tmp_path, cc, flags).objects}
-    assert (b"f16_exp_lmul" in objects["rvvk_f16_exp"].read_bytes()) == has_f16
-    assert b"f32_exp_lmul" in objects["rvvk_f32_exp"].read_bytes()
+    assert (b"f16_exp_lmul" in objects["rvvk_f16_unary"].read_bytes()) == has_f16
+    assert b"f32_exp_lmul" in objects["rvvk_f32_unary"].read_bytes()
     run("llvm-ar-22", "rc", tmp_path / "bundle.a", *objects.values())
     failures = []
 

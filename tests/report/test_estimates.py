@@ -96,7 +96,7 @@ def test_memory_gives_a_range_and_a_place_under_the_roofs(tmp_path, report, resu
 
     assert "L2 reads 8 bytes a cycle" in page
     assert "without caches" not in page and "no caches" not in page
-    pattern = r'<circle cx="(\S+)" cy="(\S+)"[^>]*><title>f32_gemm, (\S+):'
+    pattern = r'<circle cx="(\S+)" cy="(\S+)"[^>]*>\s*<title>f32_gemm, (\S+):'
     dots = {name: (float(x), float(y)) for x, y, name in re.findall(pattern, page)}
     assert dots["streams"][0] < dots["blocked"][0] < dots["&lt;small&gt;"][0]
     [peak] = re.findall(r' (\S+)H\d+" class="roof peak"', page)

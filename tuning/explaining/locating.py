@@ -13,7 +13,7 @@ from rvvtune.tuning.files import locked, replace_files
 from rvvtune.tuning.toolchain.subjects import Subject
 
 # As bundle/dispatch.c.j2 begins a kernel, and bundle/dispatch.py describes a winner.
-_KERNEL_START = "// {}: its portable C"
+_KERNEL_START = "// ---- {} "
 _DEFINITION = (
     r"(?m)^(?:// (\w+=\w+(?:,\s+(?://\s+)?\w+=\w+)*)\n)?(?://.*\n)*.*\bstatic\b.*?\b({}_\w+) ?\("
 )
@@ -40,7 +40,7 @@ def emitted_function(spec: Spec, variant: Variant, out: Path) -> tuple[str, Path
     if manifest is None:
         return None
     prefix = check_prefix(manifest.bundle.prefix)
-    path = out / (f"{prefix}.c" if manifest.bundle.single_file else f"{prefix}_{spec.name}.c")
+    path = out / (f"{prefix}.c" if manifest.bundle.single_file else f"{prefix}_{spec.file}.c")
     text = path.read_text("utf-8", "replace") if path.is_file() else ""
     matches = [
         (len(described.values), match)
