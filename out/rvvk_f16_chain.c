@@ -38,7 +38,7 @@ static rvvk_status f16_chain_portable(size_t rows, size_t channels, const rvvk_f
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static rvvk_status f16_chain_lmul8_unroll1(size_t rows, size_t channels,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post) {
   if (!rvvk_f16_can_run(post)) {

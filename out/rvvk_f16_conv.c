@@ -51,7 +51,7 @@ static rvvk_status f16_conv_pack_portable(const rvvk_convolution *conv, const rv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4
+// lmul=4.
 RVVK_ZVFH static rvvk_status f16_conv_pack_lmul4(const rvvk_convolution *conv,
     const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
   const rvvk_status status = rvvk_check_convolution(conv);
@@ -97,7 +97,7 @@ RVVK_ZVFH static rvvk_status f16_conv_pack_lmul4(const rvvk_convolution *conv,
   return RVVK_OK;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_ZVFH static rvvk_status f16_conv_pack_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
   const rvvk_status status = rvvk_check_convolution(conv);
@@ -504,7 +504,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll16(const rvvk_convolution *conv,
     const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
@@ -680,7 +680,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {12288, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1.
 // Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8_in_turn_edge1(
     const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed, rvvk_f16 *y,
@@ -868,7 +868,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=1
+// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=1.
 // Worst error seen: 6.1e-05 at an output of 0.158, where the bound is 6.1e-05.
 RVVK_ZVFH static rvvk_status f16_conv_rows3_lmul8(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1240,7 +1240,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
 // Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8_halves(const rvvk_convolution *conv,
     const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
@@ -1488,7 +1488,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 64},
 };
 
-// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of -0.799, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul2(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1519,7 +1519,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8_in_turn_edge3(
     const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed, rvvk_f16 *y,
@@ -1671,7 +1671,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=11, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3
+// rows=11, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of -0.799, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_rows11_lmul2(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1893,7 +1893,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=4, loads=in_turn, edge=3
+// rows=8, lmul=1, vectors=1, unroll=4, loads=in_turn, edge=3.
 // Worst error seen: 3e-08 at an output of -2.64e-05, where the bound is 3e-08.
 RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul1(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {

@@ -1023,7 +1023,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_down(const rvvk_f16_slab *s
   }
 }
 
-// rows=4, lmul=4, code=asm, ahead=2, warms=0, tail=short
+// rows=4, lmul=4, code=asm, ahead=2, warms=0, tail=short.
 // Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_ahead2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -1446,7 +1446,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_down(const rvvk_f16_slab *
   }
 }
 
-// rows=12, lmul=2, code=asm, ahead=2, warms=0, tail=short
+// rows=12, lmul=2, code=asm, ahead=2, warms=0, tail=short.
 // Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows12_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -1624,7 +1624,7 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_down(const rvvk_f16_slab *s) {
   }
 }
 
-// rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short
+// rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short.
 // Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_ahead1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -2358,7 +2358,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead0_down(const rvvk_
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=0, warms=0, tail=short
+// rows=2, lmul=8, code=asm, ahead=0, warms=0, tail=short.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead0(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
@@ -2927,7 +2927,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_down(const rvvk_
   }
 }
 
-// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short
+// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
@@ -3641,7 +3641,7 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead1_down(const rvvk_f16_slab *
   }
 }
 
-// rows=3, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=3, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -3675,7 +3675,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead1_across(const rvv
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=1, warms=1, tail=short
+// rows=2, lmul=8, code=asm, ahead=1, warms=1, tail=short.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
@@ -4053,7 +4053,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_down(const rvvk_f16_slab *s
   }
 }
 
-// rows=6, lmul=4, code=asm, ahead=4, warms=1, tail=short
+// rows=6, lmul=4, code=asm, ahead=4, warms=1, tail=short.
 // Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -4253,7 +4253,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_down(
   }
 }
 
-// rows=2, lmul=8, code=intrinsics, ahead=2, warms=0, tail=narrow
+// rows=2, lmul=8, code=intrinsics, ahead=2, warms=0, tail=narrow.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
@@ -4546,7 +4546,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_across(const rvvk_f16_slab
   }
 }
 
-// rows=14, lmul=2, code=intrinsics, ahead=1, warms=1, tail=short
+// rows=14, lmul=2, code=intrinsics, ahead=1, warms=1, tail=short.
 // Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -4825,7 +4825,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_down(const rvvk_f16_sla
   }
 }
 
-// rows=1, lmul=8, code=asm, ahead=4, warms=0, tail=narrow
+// rows=1, lmul=8, code=asm, ahead=4, warms=0, tail=narrow.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_asm(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -4937,7 +4937,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down(
   }
 }
 
-// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
@@ -5200,7 +5200,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead1_down(const rvvk_
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=narrow
+// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=narrow.
 // Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
@@ -5843,7 +5843,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_down(const rvvk_f16_slab *s
   }
 }
 
-// rows=2, lmul=1, code=intrinsics, ahead=2, warms=0, tail=short
+// rows=2, lmul=1, code=intrinsics, ahead=2, warms=0, tail=short.
 // Worst error seen: 0.00024 at an output of 0.511, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -6444,7 +6444,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_down(const rvvk_f16_slab *s
   }
 }
 
-// rows=1, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short
+// rows=1, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short.
 // Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
@@ -7309,7 +7309,7 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_down(const rvvk_f16_slab *
   }
 }
 
-// rows=14, lmul=1, code=intrinsics, ahead=1, warms=1, tail=short
+// rows=14, lmul=1, code=intrinsics, ahead=1, warms=1, tail=short.
 // Worst error seen: 0.00024 at an output of 0.511, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,

@@ -40,7 +40,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_relu_vector_in_floats(size_t n, const rv
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 // Worst error seen: 0.50 ULP at -0x1p-14.
 RVVK_ZVFH static void f16_relu_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha) {
@@ -85,7 +85,7 @@ RVVK_ZVFH static void f16_relu_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1p-14.
 RVVK_ZVFH static void f16_relu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha) {
@@ -110,7 +110,7 @@ RVVK_ZVFH static void f16_relu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1p-14.
 RVVK_ZVFH static void f16_relu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha) {
@@ -135,7 +135,7 @@ RVVK_ZVFH static void f16_relu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1p-14.
 RVVK_ZVFH static void f16_relu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha) {
@@ -229,7 +229,7 @@ static void f16_square_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
 RVVK_ZVFH static void f16_square_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -264,7 +264,7 @@ RVVK_ZVFH static void f16_square_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
 RVVK_ZVFH static void f16_square_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -279,7 +279,7 @@ RVVK_ZVFH static void f16_square_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
 RVVK_ZVFH static void f16_square_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -294,7 +294,7 @@ RVVK_ZVFH static void f16_square_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
 RVVK_ZVFH static void f16_square_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -309,7 +309,7 @@ RVVK_ZVFH static void f16_square_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
 RVVK_ZVFH static void f16_square_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -341,7 +341,7 @@ RVVK_ZVFH static void f16_square_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.88p+0.
 RVVK_ZVFH static void f16_square_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
@@ -441,7 +441,7 @@ static void f16_abs_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_abs_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
@@ -472,7 +472,7 @@ RVVK_ZVFH static void f16_abs_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_abs_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
@@ -486,7 +486,7 @@ RVVK_ZVFH static void f16_abs_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_ZVFH static void f16_abs_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m8();
 
@@ -514,7 +514,7 @@ RVVK_ZVFH static void f16_abs_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_abs_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m4(n);
@@ -528,7 +528,7 @@ RVVK_ZVFH static void f16_abs_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_abs_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m1(n);
@@ -611,7 +611,7 @@ static void f16_sqrt_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 // Worst error seen: 0.50 ULP at 0x1.ffcp+15.
 RVVK_ZVFH static void f16_sqrt_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -646,7 +646,7 @@ RVVK_ZVFH static void f16_sqrt_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 // Worst error seen: 0.50 ULP at 0x1.ffcp+15.
 RVVK_ZVFH static void f16_sqrt_lmul1_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m1();
@@ -740,7 +740,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_linear_vector_in_floats(size_t n, const 
   }
 }
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 // Worst error seen: 0.90 ULP at -0x1.3ep+1.
 RVVK_ZVFH static void f16_linear_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -786,7 +786,7 @@ RVVK_ZVFH static void f16_linear_lmul4_unroll4(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.90 ULP at -0x1.3ep+1.
 RVVK_ZVFH static void f16_linear_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -814,7 +814,7 @@ RVVK_ZVFH static void f16_linear_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.90 ULP at -0x1.3ep+1.
 RVVK_ZVFH static void f16_linear_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -842,7 +842,7 @@ RVVK_ZVFH static void f16_linear_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 // Worst error seen: 0.90 ULP at -0x1.3ep+1.
 RVVK_ZVFH static void f16_linear_lmul8_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -885,7 +885,7 @@ RVVK_ZVFH static void f16_linear_lmul8_unroll3(size_t n, const rvvk_f16 *x, rvvk
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.90 ULP at -0x1.3ep+1.
 RVVK_ZVFH static void f16_linear_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -994,7 +994,7 @@ static void f16_clip_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float al
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 // Worst error seen: 0.50 ULP at 0x0p+0.
 RVVK_ZVFH static void f16_clip_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
@@ -1041,7 +1041,7 @@ RVVK_ZVFH static void f16_clip_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at 0x0p+0.
 RVVK_ZVFH static void f16_clip_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
@@ -1069,7 +1069,7 @@ RVVK_ZVFH static void f16_clip_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.50 ULP at 0x0p+0.
 RVVK_ZVFH static void f16_clip_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
@@ -1097,7 +1097,7 @@ RVVK_ZVFH static void f16_clip_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at 0x0p+0.
 RVVK_ZVFH static void f16_clip_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
@@ -1125,7 +1125,7 @@ RVVK_ZVFH static void f16_clip_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.50 ULP at 0x0p+0.
 RVVK_ZVFH static void f16_clip_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha,
     float beta) {
@@ -1276,7 +1276,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_hardsigmoid_vector_in_floats(size_t n, c
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 3353.37 ULP at -0x1.ffcp-2.
 RVVK_ZVFH static void f16_hardsigmoid_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1307,7 +1307,7 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul8_unroll1(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 3353.37 ULP at -0x1.ffcp-2.
 RVVK_ZVFH static void f16_hardsigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1338,7 +1338,7 @@ RVVK_ZVFH static void f16_hardsigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 3353.37 ULP at -0x1.ffcp-2.
 RVVK_ZVFH static void f16_hardsigmoid_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1477,7 +1477,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_hardswish_vector_in_floats(size_t n, con
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul8_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1538,7 +1538,7 @@ RVVK_ZVFH static void f16_hardswish_lmul8_unroll2(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1577,7 +1577,7 @@ RVVK_ZVFH static void f16_hardswish_lmul2_unroll1(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1616,7 +1616,7 @@ RVVK_ZVFH static void f16_hardswish_lmul8_unroll1(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1677,7 +1677,7 @@ RVVK_ZVFH static void f16_hardswish_lmul2_unroll2(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1716,7 +1716,7 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll1(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul4_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1784,7 +1784,7 @@ RVVK_ZVFH static void f16_hardswish_lmul4_unroll3(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 0.51 ULP at 0x1p-24.
 RVVK_ZVFH static void f16_hardswish_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y,
     float alpha, float beta) {
@@ -1907,7 +1907,7 @@ static void f16_add_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_add_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -1945,7 +1945,7 @@ RVVK_ZVFH static void f16_add_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_add_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -1962,7 +1962,7 @@ RVVK_ZVFH static void f16_add_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_add_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -1979,7 +1979,7 @@ RVVK_ZVFH static void f16_add_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_add_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -1996,7 +1996,7 @@ RVVK_ZVFH static void f16_add_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_add_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -2112,7 +2112,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_add_scalar_vector_in_floats(size_t n, co
   }
 }
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_add_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2193,7 +2193,7 @@ RVVK_ZVFH static void f16_add_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_add_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2229,7 +2229,7 @@ RVVK_ZVFH static void f16_add_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_add_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2265,7 +2265,7 @@ RVVK_ZVFH static void f16_add_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_ZVFH static void f16_add_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2338,7 +2338,7 @@ RVVK_ZVFH static void f16_add_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_add_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2374,7 +2374,7 @@ RVVK_ZVFH static void f16_add_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_add_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2525,7 +2525,7 @@ static void f16_sub_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_sub_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -2563,7 +2563,7 @@ RVVK_ZVFH static void f16_sub_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_sub_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -2580,7 +2580,7 @@ RVVK_ZVFH static void f16_sub_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_sub_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -2597,7 +2597,7 @@ RVVK_ZVFH static void f16_sub_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_sub_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -2614,7 +2614,7 @@ RVVK_ZVFH static void f16_sub_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_sub_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -2730,7 +2730,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_sub_scalar_vector_in_floats(size_t n, co
   }
 }
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2811,7 +2811,7 @@ RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_sub_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2847,7 +2847,7 @@ RVVK_ZVFH static void f16_sub_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2883,7 +2883,7 @@ RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2956,7 +2956,7 @@ RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -2992,7 +2992,7 @@ RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3143,7 +3143,7 @@ static void f16_mul_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_mul_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -3181,7 +3181,7 @@ RVVK_ZVFH static void f16_mul_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_mul_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -3198,7 +3198,7 @@ RVVK_ZVFH static void f16_mul_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_mul_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -3215,7 +3215,7 @@ RVVK_ZVFH static void f16_mul_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_mul_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -3232,7 +3232,7 @@ RVVK_ZVFH static void f16_mul_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_mul_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -3348,7 +3348,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_mul_scalar_vector_in_floats(size_t n, co
   }
 }
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3389,7 +3389,7 @@ RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_mul_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3410,7 +3410,7 @@ RVVK_ZVFH static void f16_mul_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_mul_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3431,7 +3431,7 @@ RVVK_ZVFH static void f16_mul_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_ZVFH static void f16_mul_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3469,7 +3469,7 @@ RVVK_ZVFH static void f16_mul_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 RVVK_ZVFH static void f16_mul_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3504,7 +3504,7 @@ RVVK_ZVFH static void f16_mul_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3525,7 +3525,7 @@ RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3641,7 +3641,7 @@ static void f16_div_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_div_lmul4_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -3683,7 +3683,7 @@ RVVK_ZVFH static void f16_div_lmul4_unroll4(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 RVVK_ZVFH static void f16_div_lmul1_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m1();
@@ -3717,7 +3717,7 @@ RVVK_ZVFH static void f16_div_lmul1_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_ZVFH static void f16_div_lmul2_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m2();
@@ -3834,7 +3834,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_div_scalar_vector_in_floats(size_t n, co
   }
 }
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_div_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3875,7 +3875,7 @@ RVVK_ZVFH static void f16_div_scalar_lmul4_unroll4(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_ZVFH static void f16_div_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3910,7 +3910,7 @@ RVVK_ZVFH static void f16_div_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 RVVK_ZVFH static void f16_div_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   int is_b_near =
@@ -3999,7 +3999,7 @@ static void f16_max_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -4060,7 +4060,7 @@ RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_max_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4082,7 +4082,7 @@ RVVK_ZVFH static void f16_max_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 RVVK_ZVFH static void f16_max_lmul4_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -4132,7 +4132,7 @@ RVVK_ZVFH static void f16_max_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_max_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4154,7 +4154,7 @@ RVVK_ZVFH static void f16_max_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_max_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4247,7 +4247,7 @@ static void f16_max_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_max_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
@@ -4296,7 +4296,7 @@ RVVK_ZVFH static void f16_max_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_max_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
@@ -4321,7 +4321,7 @@ RVVK_ZVFH static void f16_max_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_max_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
@@ -4400,7 +4400,7 @@ static void f16_min_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -4461,7 +4461,7 @@ RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_min_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4483,7 +4483,7 @@ RVVK_ZVFH static void f16_min_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 RVVK_ZVFH static void f16_min_lmul4_unroll2(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -4533,7 +4533,7 @@ RVVK_ZVFH static void f16_min_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_min_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4555,7 +4555,7 @@ RVVK_ZVFH static void f16_min_lmul4_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_min_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4648,7 +4648,7 @@ static void f16_min_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_min_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
@@ -4697,7 +4697,7 @@ RVVK_ZVFH static void f16_min_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_min_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
@@ -4722,7 +4722,7 @@ RVVK_ZVFH static void f16_min_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_min_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
@@ -4801,7 +4801,7 @@ static void f16_ge_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_ge_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -4843,7 +4843,7 @@ RVVK_ZVFH static void f16_ge_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_ge_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4861,7 +4861,7 @@ RVVK_ZVFH static void f16_ge_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_ge_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4879,7 +4879,7 @@ RVVK_ZVFH static void f16_ge_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_ge_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -4960,7 +4960,7 @@ static void f16_ge_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_ge_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   // Rounded this way, b compares with every half as it did before.
@@ -4999,7 +4999,7 @@ RVVK_ZVFH static void f16_ge_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_ge_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5017,7 +5017,7 @@ RVVK_ZVFH static void f16_ge_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_ge_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5089,7 +5089,7 @@ static void f16_gt_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_gt_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -5131,7 +5131,7 @@ RVVK_ZVFH static void f16_gt_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_gt_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5149,7 +5149,7 @@ RVVK_ZVFH static void f16_gt_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_gt_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5167,7 +5167,7 @@ RVVK_ZVFH static void f16_gt_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_gt_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5248,7 +5248,7 @@ static void f16_gt_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_gt_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   // Rounded this way, b compares with every half as it did before.
@@ -5287,7 +5287,7 @@ RVVK_ZVFH static void f16_gt_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_gt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5305,7 +5305,7 @@ RVVK_ZVFH static void f16_gt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_gt_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5377,7 +5377,7 @@ static void f16_le_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_le_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -5419,7 +5419,7 @@ RVVK_ZVFH static void f16_le_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_le_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5437,7 +5437,7 @@ RVVK_ZVFH static void f16_le_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_le_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5455,7 +5455,7 @@ RVVK_ZVFH static void f16_le_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_le_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5536,7 +5536,7 @@ static void f16_le_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_le_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   // Rounded this way, b compares with every half as it did before.
@@ -5575,7 +5575,7 @@ RVVK_ZVFH static void f16_le_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_le_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5593,7 +5593,7 @@ RVVK_ZVFH static void f16_le_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_le_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5665,7 +5665,7 @@ static void f16_lt_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_lt_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -5707,7 +5707,7 @@ RVVK_ZVFH static void f16_lt_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_lt_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5725,7 +5725,7 @@ RVVK_ZVFH static void f16_lt_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_lt_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5743,7 +5743,7 @@ RVVK_ZVFH static void f16_lt_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_lt_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -5824,7 +5824,7 @@ static void f16_lt_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_lt_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   // Rounded this way, b compares with every half as it did before.
@@ -5863,7 +5863,7 @@ RVVK_ZVFH static void f16_lt_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_lt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5881,7 +5881,7 @@ RVVK_ZVFH static void f16_lt_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_lt_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   _Float16 limit;
@@ -5953,7 +5953,7 @@ static void f16_eq_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_eq_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -5995,7 +5995,7 @@ RVVK_ZVFH static void f16_eq_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_eq_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -6013,7 +6013,7 @@ RVVK_ZVFH static void f16_eq_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_eq_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -6031,7 +6031,7 @@ RVVK_ZVFH static void f16_eq_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_eq_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -6112,7 +6112,7 @@ static void f16_eq_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_eq_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6149,7 +6149,7 @@ RVVK_ZVFH static void f16_eq_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6182,7 +6182,7 @@ RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6199,7 +6199,7 @@ RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_eq_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6278,7 +6278,7 @@ static void f16_ne_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_ne_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -6320,7 +6320,7 @@ RVVK_ZVFH static void f16_ne_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_ne_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -6338,7 +6338,7 @@ RVVK_ZVFH static void f16_ne_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_ne_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -6356,7 +6356,7 @@ RVVK_ZVFH static void f16_ne_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rv
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_ne_lmul1_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   while (n > 0) {
@@ -6437,7 +6437,7 @@ static void f16_ne_scalar_portable(size_t n, const rvvk_f16 *a, float b, rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6474,7 +6474,7 @@ RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll3(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6507,7 +6507,7 @@ RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6524,7 +6524,7 @@ RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
@@ -6604,7 +6604,7 @@ static void f16_select_portable(size_t n, const int8_t *condition, const rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_select_lmul4_unroll3(size_t n, const int8_t *condition,
     const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -6648,7 +6648,7 @@ RVVK_ZVFH static void f16_select_lmul4_unroll3(size_t n, const int8_t *condition
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_select_lmul2_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   while (n > 0) {
@@ -6667,7 +6667,7 @@ RVVK_ZVFH static void f16_select_lmul2_unroll1(size_t n, const int8_t *condition
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_select_lmul8_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   while (n > 0) {
@@ -6686,7 +6686,7 @@ RVVK_ZVFH static void f16_select_lmul8_unroll1(size_t n, const int8_t *condition
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_select_lmul4_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
   while (n > 0) {
@@ -6774,7 +6774,7 @@ static void f16_select_scalar_portable(size_t n, const int8_t *condition, const 
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_select_scalar_lmul4_unroll4(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
@@ -6816,7 +6816,7 @@ RVVK_ZVFH static void f16_select_scalar_lmul4_unroll4(size_t n, const int8_t *co
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_select_scalar_lmul2_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
   while (n > 0) {
@@ -6833,7 +6833,7 @@ RVVK_ZVFH static void f16_select_scalar_lmul2_unroll1(size_t n, const int8_t *co
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_ZVFH static void f16_select_scalar_lmul8_unroll2(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m8();
@@ -6867,7 +6867,7 @@ RVVK_ZVFH static void f16_select_scalar_lmul8_unroll2(size_t n, const int8_t *co
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_select_scalar_lmul8_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
   while (n > 0) {
@@ -6884,7 +6884,7 @@ RVVK_ZVFH static void f16_select_scalar_lmul8_unroll1(size_t n, const int8_t *co
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
     const rvvk_f16 *a, float b, rvvk_f16 *y) {
   while (n > 0) {
@@ -7007,7 +7007,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_sum_vector_in_floats(size_t n, const rvv
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_sum_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
   // Where alpha is 0, b may hold anything, and is not read.
@@ -7063,7 +7063,7 @@ RVVK_ZVFH static void f16_sum_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_ZVFH static void f16_sum_lmul2_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -7097,7 +7097,7 @@ RVVK_ZVFH static void f16_sum_lmul2_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -7131,7 +7131,7 @@ RVVK_ZVFH static void f16_sum_lmul8_unroll1(size_t n, const rvvk_f16 *a, const r
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_sum_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y, float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -7229,7 +7229,7 @@ static void f16_to_f32_portable(size_t n, const rvvk_f16 *x, float *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_ZVFH static void f16_to_f32_lmul4_unroll4(size_t n, const rvvk_f16 *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e16m2();
 
@@ -7263,7 +7263,7 @@ RVVK_ZVFH static void f16_to_f32_lmul4_unroll4(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_to_f32_lmul4_unroll1(size_t n, const rvvk_f16 *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16m2(n);
@@ -7277,7 +7277,7 @@ RVVK_ZVFH static void f16_to_f32_lmul4_unroll1(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_ZVFH static void f16_to_f32_lmul8_unroll2(size_t n, const rvvk_f16 *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
@@ -7305,7 +7305,7 @@ RVVK_ZVFH static void f16_to_f32_lmul8_unroll2(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_ZVFH static void f16_to_f32_lmul4_unroll3(size_t n, const rvvk_f16 *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e16m2();
 
@@ -7336,7 +7336,7 @@ RVVK_ZVFH static void f16_to_f32_lmul4_unroll3(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_ZVFH static void f16_to_f32_lmul2_unroll2(size_t n, const rvvk_f16 *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e16m1();
 
@@ -7364,7 +7364,7 @@ RVVK_ZVFH static void f16_to_f32_lmul2_unroll2(size_t n, const rvvk_f16 *x, floa
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_to_f32_lmul1_unroll1(size_t n, const rvvk_f16 *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e16mf2(n);
@@ -7446,7 +7446,7 @@ static void f16_from_f32_portable(size_t n, const float *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_ZVFH static void f16_from_f32_lmul8_unroll2(size_t n, const float *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -7474,7 +7474,7 @@ RVVK_ZVFH static void f16_from_f32_lmul8_unroll2(size_t n, const float *x, rvvk_
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_ZVFH static void f16_from_f32_lmul4_unroll1(size_t n, const float *x, rvvk_f16 *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -7488,7 +7488,7 @@ RVVK_ZVFH static void f16_from_f32_lmul4_unroll1(size_t n, const float *x, rvvk_
   }
 }
 
-// lmul=2, unroll=4
+// lmul=2, unroll=4.
 RVVK_ZVFH static void f16_from_f32_lmul2_unroll4(size_t n, const float *x, rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -7522,7 +7522,7 @@ RVVK_ZVFH static void f16_from_f32_lmul2_unroll4(size_t n, const float *x, rvvk_
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_ZVFH static void f16_from_f32_lmul1_unroll1(size_t n, const float *x, rvvk_f16 *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);

@@ -43,7 +43,7 @@ static rvvk_status f16_gemm_pack_portable(size_t n, size_t k, const rvvk_f16 *b,
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8
+// lmul=8.
 RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul8(size_t n, size_t k, const rvvk_f16 *b,
     size_t b_k_stride, size_t b_n_stride, const rvvk_f16 *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_WEIGHTS;
@@ -94,7 +94,7 @@ RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul8(size_t n, size_t k, const rvvk_
   return RVVK_OK;
 }
 
-// lmul=4
+// lmul=4.
 RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul4(size_t n, size_t k, const rvvk_f16 *b,
     size_t b_k_stride, size_t b_n_stride, const rvvk_f16 *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_WEIGHTS;
@@ -144,7 +144,7 @@ RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul4(size_t n, size_t k, const rvvk_
   return RVVK_OK;
 }
 
-// lmul=2
+// lmul=2.
 RVVK_ZVFH static rvvk_status f16_gemm_pack_lmul2(size_t n, size_t k, const rvvk_f16 *b,
     size_t b_k_stride, size_t b_n_stride, const rvvk_f16 *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_WEIGHTS;
@@ -452,7 +452,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00049 at an output of 1.04, where the bound is 0.00049.
 RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -597,7 +597,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1.
 // Worst error seen: 0.00024 at an output of -0.604, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll4_in_turn(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -773,7 +773,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00049 at an output of -1.1, where the bound is 0.00049.
 RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul8(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -911,7 +911,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of 0.528, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_unroll16(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -1138,7 +1138,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
 // Worst error seen: 0.00024 at an output of 0.612, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2_unroll16(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -1254,7 +1254,7 @@ static const struct {
   [RVVK_TARGET_K230] = {49152, 32},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// rows=6, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3.
 // Worst error seen: 0.00012 at an output of 0.311, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_unroll4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -1406,7 +1406,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=asm, edge=1
+// rows=1, lmul=4, vectors=2, unroll=4, loads=asm, edge=1.
 // Worst error seen: 3.1e-05 at an output of 0.116, where the bound is 3.1e-05.
 RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll4_asm(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -1621,7 +1621,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 1.5e-05 at an output of 0.0378, where the bound is 1.5e-05.
 RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2_unroll8(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -1829,7 +1829,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=3, lmul=4, vectors=2, unroll=4, loads=asm, edge=3
+// rows=3, lmul=4, vectors=2, unroll=4, loads=asm, edge=3.
 // Worst error seen: 0.00024 at an output of 0.534, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
@@ -1987,7 +1987,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1
+// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1.
 // Worst error seen: 0.00012 at an output of -0.429, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,

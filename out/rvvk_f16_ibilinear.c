@@ -239,7 +239,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul4_unroll2_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 0.0059 at an output of 3.78, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul4_unroll2(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
@@ -407,7 +407,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul4_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.0059 at an output of 3.78, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul4_unroll1(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
@@ -575,7 +575,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll1(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
@@ -785,7 +785,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul1_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul1_unroll1(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
@@ -1008,7 +1008,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll4_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=4
+// lmul=2, unroll=4.
 // Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll4(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
@@ -1219,7 +1219,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll3_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 // Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll3(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
@@ -1430,7 +1430,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul1_unroll3_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=1, unroll=3
+// lmul=1, unroll=3.
 // Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul1_unroll3(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,

@@ -61,7 +61,7 @@ static void f16_kv_cache_append_vector_saturate(size_t n, const float *key, cons
   }
 }
 
-// lmul=8
+// lmul=8.
 RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul8(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
   const bool was_raised = rvvk_take_flag(RVVK_OVERFLOW_FLAG);
@@ -91,7 +91,7 @@ RVVK_ZVFH static void f16_kv_cache_append_lmul2_store(size_t n, const float *key
   }
 }
 
-// lmul=2
+// lmul=2.
 RVVK_ZVFH static rvvk_status f16_kv_cache_append_lmul2(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
   const bool was_raised = rvvk_take_flag(RVVK_OVERFLOW_FLAG);

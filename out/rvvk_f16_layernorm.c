@@ -190,7 +190,7 @@ RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul4_unroll2_scale(size_t n, const rvv
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_layernorm_lmul4_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -288,7 +288,7 @@ RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul2_unroll1_scale(size_t n, const rvv
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_layernorm_lmul2_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -469,7 +469,7 @@ RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul4_unroll3_scale(size_t n, const rvv
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_layernorm_lmul4_unroll3(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -632,7 +632,7 @@ RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul1_unroll2_scale(size_t n, const rvv
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_layernorm_lmul1_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -790,7 +790,7 @@ RVVK_ZVFH RVVK_INLINE void f16_layernorm_lmul2_unroll2_scale(size_t n, const rvv
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_layernorm_lmul2_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,

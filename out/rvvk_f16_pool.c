@@ -558,7 +558,7 @@ RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_windows(const rvvk_f16_p
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul4_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1006,7 +1006,7 @@ RVVK_ZVFH static void f16_pool_lmul1_unroll1_average_by_windows(const rvvk_f16_p
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1552,7 +1552,7 @@ RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_windows(const rvvk_f16_p
   }
 }
 
-// lmul=2, unroll=4
+// lmul=2, unroll=4.
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1814,7 +1814,7 @@ RVVK_ZVFH static void f16_pool_lmul1_unroll4_average_by_windows(const rvvk_f16_p
   }
 }
 
-// lmul=1, unroll=4
+// lmul=1, unroll=4.
 // Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {

@@ -45,7 +45,7 @@ static rvvk_status f16_ppmm_pack_portable(size_t m, size_t k, const rvvk_f16 *a,
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8
+// lmul=8.
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_ROWS;
@@ -97,7 +97,7 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_
   return RVVK_OK;
 }
 
-// lmul=2
+// lmul=2.
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul2(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F16_ROWS;
@@ -241,7 +241,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of -0.601, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -276,7 +276,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00049 at an output of 1.1, where the bound is 0.00049.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul8(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -527,7 +527,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {98304, 32},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1
+// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1.
 // Worst error seen: 0.00024 at an output of -0.623, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll16_ahead(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -691,7 +691,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 16},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
 // Worst error seen: 1.5e-05 at an output of -0.0423, where the bound is 1.5e-05.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll16_in_turn(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -934,7 +934,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=2, loads=ahead, edge=3
+// rows=12, lmul=2, vectors=1, unroll=2, loads=ahead, edge=3.
 // Worst error seen: 1.5e-05 at an output of 0.0378, where the bound is 1.5e-05.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll2(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -969,7 +969,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=3, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=3
+// rows=3, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of 0.534, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul4(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,

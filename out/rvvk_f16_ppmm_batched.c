@@ -71,7 +71,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of -0.56, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll16(size_t batch, size_t m,
     size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -107,7 +107,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 0.00049 at an output of 1.19, where the bound is 0.00049.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll16(size_t batch, size_t m,
     size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -210,7 +210,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=3, lmul=8, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of 0.543, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll8(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -351,7 +351,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3
+// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3.
 // Worst error seen: 0.00024 at an output of 0.502, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll8(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
@@ -387,7 +387,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=3, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=3
+// rows=3, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=3.
 // Worst error seen: 0.00024 at an output of 0.587, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul4(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,

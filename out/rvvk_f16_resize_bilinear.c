@@ -155,7 +155,7 @@ RVVK_ZVFH static void f16_resize_bilinear_vector_by_gathering(const rvvk_f16_res
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -219,7 +219,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_channels(
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -332,7 +332,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_by_gathering(const rvvk_f16_resi
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -473,7 +473,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
   }
 }
 
-// lmul=1, unroll=3
+// lmul=1, unroll=3.
 // Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll3(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -594,7 +594,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -715,7 +715,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 0.0041 at an output of 3.28, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -856,7 +856,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll3_by_channels(
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 // Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {

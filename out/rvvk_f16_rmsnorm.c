@@ -130,7 +130,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll2_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -197,7 +197,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul2_unroll1_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -313,7 +313,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll3_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -385,7 +385,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul8_unroll1_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -448,7 +448,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul1_unroll1_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul1_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -550,7 +550,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul2_unroll2_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
@@ -608,7 +608,7 @@ RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll1_scale(size_t n, const rvvk_
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.00049, where the bound is 0.00098.
 RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,

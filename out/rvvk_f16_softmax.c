@@ -191,7 +191,7 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul2_unroll2_divide(size_t n, rvvk_f16 *
   }
 }
 
-// lmul=2, unroll=2, constants=1
+// lmul=2, unroll=2, constants=1.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul2_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {
@@ -352,7 +352,7 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll2_divide(size_t n, rvvk_f16 *
   }
 }
 
-// lmul=1, unroll=2, constants=1
+// lmul=1, unroll=2, constants=1.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul1_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {
@@ -524,7 +524,7 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll2_divide(size_t n, rvvk_f16 *
   }
 }
 
-// lmul=4, unroll=2, constants=0
+// lmul=4, unroll=2, constants=0.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul4_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {
@@ -603,7 +603,7 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll1_divide(size_t n, rvvk_f16 *
   }
 }
 
-// lmul=4, unroll=1, constants=0
+// lmul=4, unroll=1, constants=0.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul4_unroll1_constants0(size_t rows, size_t n,
     const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y, size_t y_stride) {
@@ -657,7 +657,7 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants1_exponentials(si
   return f16_softmax_lmul4_sum(sum);
 }
 
-// lmul=4, unroll=1, constants=1
+// lmul=4, unroll=1, constants=1.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul4_unroll1_constants1(size_t rows, size_t n,
     const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y, size_t y_stride) {
@@ -739,7 +739,7 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul2_unroll1_divide(size_t n, rvvk_f16 *
   }
 }
 
-// lmul=2, unroll=1, constants=1
+// lmul=2, unroll=1, constants=1.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul2_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {

@@ -46,7 +46,7 @@ static void f16_exp_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3 Worst error
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3. Worst error
 // seen: 1.13 ULP at 0x1.c98p+0.
 RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -134,7 +134,7 @@ RVVK_ZVFH static void f16_exp_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3 Worst
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3. Worst
 // error seen: 1.13 ULP at 0x1.c98p+0.
 RVVK_ZVFH static void f16_exp_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -182,7 +182,7 @@ RVVK_ZVFH static void f16_exp_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3 Worst
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3. Worst
 // error seen: 1.13 ULP at 0x1.c98p+0.
 RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -230,7 +230,7 @@ RVVK_ZVFH static void f16_exp_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3. Worst error
 // seen: 1.13 ULP at 0x1.c98p+0.
 RVVK_ZVFH static void f16_exp_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
@@ -337,7 +337,7 @@ static void f16_log_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=4 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=4. Worst error
 // seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
@@ -464,8 +464,8 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_multiply(size_t n, const
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=1, degree=4 Worst error
-// seen: 2.04 ULP at 0x1.6a4p+0.
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=1, degree=4. Worst
+// error seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
   const int16_t sqrt_half_bits = 0x39a8;  // 0.70710678
@@ -526,7 +526,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_pairs(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=4. Worst error
 // seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
@@ -727,7 +727,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=4 Worst
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=4. Worst
 // error seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
@@ -790,7 +790,7 @@ RVVK_ZVFH static void f16_log_lmul2_unroll1_horner(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=4 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=4. Worst error
 // seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
@@ -912,7 +912,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_pairs_shift(size_t n, const rv
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=4 Worst
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=4. Worst
 // error seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
@@ -975,7 +975,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=4 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=4. Worst error
 // seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
@@ -1093,7 +1093,7 @@ RVVK_ZVFH static void f16_log_lmul4_unroll1_ahead_horner(size_t n, const rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=4 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=4. Worst error
 // seen: 2.04 ULP at 0x1.6a4p+0.
 RVVK_ZVFH static void f16_log_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t smallest_normal_bits = 0x400;  // 6.1035156e-05
@@ -1225,7 +1225,7 @@ static void f16_sin_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
@@ -1363,7 +1363,7 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
@@ -1412,7 +1412,7 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5
+// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
@@ -1509,7 +1509,7 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
@@ -1558,7 +1558,7 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
@@ -1655,7 +1655,7 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
 RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
@@ -1774,7 +1774,7 @@ static void f16_cos_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
 RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
@@ -1917,7 +1917,7 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
 RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
@@ -1969,7 +1969,7 @@ RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5
+// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
 RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
@@ -2071,7 +2071,7 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
 RVVK_ZVFH static void f16_cos_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
@@ -2123,7 +2123,7 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
 RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
@@ -2225,7 +2225,7 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
 RVVK_ZVFH static void f16_cos_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
@@ -2348,7 +2348,7 @@ static void f16_tanh_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 #if defined(RVVK_ZVFH)
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
+// division=newton. Worst error seen: 2.97 ULP at -0x1.f94p-3.
 RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
@@ -2436,7 +2436,7 @@ RVVK_ZVFH static void f16_tanh_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
+// division=newton. Worst error seen: 2.97 ULP at -0x1.f94p-3.
 RVVK_ZVFH static void f16_tanh_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
@@ -2478,7 +2478,7 @@ RVVK_ZVFH static void f16_tanh_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
+// division=newton. Worst error seen: 2.97 ULP at -0x1.f94p-3.
 RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
@@ -2520,7 +2520,7 @@ RVVK_ZVFH static void f16_tanh_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3,
-// division=newton Worst error seen: 2.97 ULP at -0x1.f94p-3.
+// division=newton. Worst error seen: 2.97 ULP at -0x1.f94p-3.
 RVVK_ZVFH static void f16_tanh_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc8da;  // -9.7040605
   const uint16_t lowest_bits = 0xc8da;  // -9.7040605
@@ -2623,7 +2623,7 @@ static void f16_sigmoid_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 #if defined(RVVK_ZVFH)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -2798,7 +2798,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvv
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -2854,7 +2854,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvv
 }
 
 // lmul=8, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -2908,7 +2908,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvv
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -2962,7 +2962,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_in_turn(size_t n, const rvvk_f16
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -3131,7 +3131,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvv
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -3230,7 +3230,7 @@ RVVK_ZVFH static void f16_sigmoid_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 1.46 ULP at 0x1.b88p+1.
+// division=newton. Worst error seen: 1.46 ULP at 0x1.b88p+1.
 RVVK_ZVFH static void f16_sigmoid_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t minus_highest_bits = 0xc881;  // -9.0109133
   const uint16_t lowest_bits = 0xccda;  // -19.408121
@@ -3400,7 +3400,7 @@ RVVK_ZVFH RVVK_NOINLINE static void f16_elu_unroll1_constants0_in_floats(size_t 
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3 Worst error
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=3. Worst error
 // seen: 2.65 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
@@ -3477,7 +3477,7 @@ RVVK_ZVFH static void f16_elu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3 Worst
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=3. Worst
 // error seen: 2.65 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
@@ -3519,7 +3519,7 @@ RVVK_ZVFH static void f16_elu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3. Worst error
 // seen: 2.65 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
@@ -3560,7 +3560,7 @@ RVVK_ZVFH static void f16_elu_lmul4_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=0, degree=3. Worst error
 // seen: 2.65 ULP at -0x1.bf4p-2.
 RVVK_ZVFH static void f16_elu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y, float alpha) {
   const _Float16 saturated = (_Float16)-0x1.204p+3f;  // -9.0109133
@@ -3662,7 +3662,7 @@ static void f16_gelu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4. Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
@@ -3769,7 +3769,7 @@ RVVK_ZVFH static void f16_gelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4. Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
@@ -3806,7 +3806,7 @@ RVVK_ZVFH static void f16_gelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4. Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
@@ -3893,7 +3893,7 @@ RVVK_ZVFH static void f16_gelu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=1, degree=3, squarings=4 Worst error
+// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=1, degree=3, squarings=4. Worst error
 // seen: 1.7e-02 relative at -0x1.5ccp+1.
 RVVK_ZVFH static void f16_gelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
@@ -3961,7 +3961,7 @@ RVVK_ZVFH static void f16_gelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=3, squarings=4 Worst error
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=3, squarings=4. Worst error
 // seen: 1.7e-02 relative at -0x1.5ccp+1.
 RVVK_ZVFH static void f16_gelu_lmul4_unroll1_in_turn_constants1(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
@@ -3998,7 +3998,7 @@ RVVK_ZVFH static void f16_gelu_lmul4_unroll1_in_turn_constants1(size_t n, const 
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4. Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul4_unroll1_in_turn_constants2(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
@@ -4036,7 +4036,7 @@ RVVK_ZVFH static void f16_gelu_lmul4_unroll1_in_turn_constants2(size_t n, const 
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=3, squarings=4. Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
@@ -4105,7 +4105,7 @@ RVVK_ZVFH static void f16_gelu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=4. Worst error
 // seen: 1.6e-02 relative at -0x1.4bp+1.
 RVVK_ZVFH static void f16_gelu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc9a1;  // -11.257812
@@ -4216,7 +4216,7 @@ static void f16_approxgelu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
@@ -4319,7 +4319,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul2_unroll3(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
@@ -4355,7 +4355,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul2_unroll1(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
@@ -4439,7 +4439,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul2_unroll2(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=1, degree=3, squarings=3 Worst error
+// lmul=8, unroll=1, loads=ahead, scheme=horner, constants=1, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.45cp+1.
 RVVK_ZVFH static void f16_approxgelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
@@ -4505,7 +4505,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul8_unroll1(size_t n, const rvvk_f16 *x, 
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=3, squarings=3 Worst error
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.45cp+1.
 RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_in_turn_constants1(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
@@ -4541,7 +4541,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_in_turn_constants1(size_t n, 
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_in_turn_constants2(size_t n, const rvvk_f16 *x,
     rvvk_f16 *y) {
@@ -4578,7 +4578,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_in_turn_constants2(size_t n, 
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
@@ -4645,7 +4645,7 @@ RVVK_ZVFH static void f16_approxgelu_lmul4_unroll1_ahead(size_t n, const rvvk_f1
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=3, squarings=3. Worst error
 // seen: 1.4e-02 relative at -0x1.428p+1.
 RVVK_ZVFH static void f16_approxgelu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t root_bits = 0xc694;  // -6.578125
@@ -4756,7 +4756,7 @@ static void f16_silu_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 #if defined(RVVK_ZVFH)
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 2.47 ULP at -0x1.824p+2.
+// division=newton. Worst error seen: 2.47 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t lowest_bits = 0xccda;  // -19.408121
   const _Float16 highest = (_Float16)0x1.204p+3f;  // 9.0109133
@@ -4896,7 +4896,7 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll2(size_t n, const rvvk_f16 *x, rvvk_f
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 2.47 ULP at -0x1.824p+2.
+// division=newton. Worst error seen: 2.47 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t lowest_bits = 0xccda;  // -19.408121
   const _Float16 highest = (_Float16)0x1.204p+3f;  // 9.0109133
@@ -4951,7 +4951,7 @@ RVVK_ZVFH static void f16_silu_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 2.47 ULP at -0x1.824p+2.
+// division=newton. Worst error seen: 2.47 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t lowest_bits = 0xccda;  // -19.408121
   const _Float16 highest = (_Float16)0x1.204p+3f;  // 9.0109133
@@ -5048,7 +5048,7 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, 
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 2.47 ULP at -0x1.824p+2.
+// division=newton. Worst error seen: 2.47 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t lowest_bits = 0xccda;  // -19.408121
   const _Float16 highest = (_Float16)0x1.204p+3f;  // 9.0109133
@@ -5101,7 +5101,7 @@ RVVK_ZVFH static void f16_silu_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=1, degree=3,
-// division=newton Worst error seen: 2.47 ULP at -0x1.824p+2.
+// division=newton. Worst error seen: 2.47 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t lowest_bits = 0xccda;  // -19.408121
   const _Float16 highest = (_Float16)0x1.204p+3f;  // 9.0109133
@@ -5266,7 +5266,7 @@ RVVK_ZVFH static void f16_silu_lmul1_unroll3(size_t n, const rvvk_f16 *x, rvvk_f
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=3,
-// division=newton Worst error seen: 2.47 ULP at -0x1.824p+2.
+// division=newton. Worst error seen: 2.47 ULP at -0x1.824p+2.
 RVVK_ZVFH static void f16_silu_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const uint16_t lowest_bits = 0xccda;  // -19.408121
   const _Float16 highest = (_Float16)0x1.204p+3f;  // 9.0109133

@@ -70,7 +70,7 @@ RVVK_V static size_t f32_argmax_lmul4_unroll2_first_nan(size_t n, const float *x
   return n;
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Maxima are cheaper than indices, so only the first chunk that holds the largest is searched.
 RVVK_V static size_t f32_argmax_lmul4_unroll2(size_t n, const float *x) {
   const size_t chunk = 48 * __riscv_vsetvlmax_e32m4();

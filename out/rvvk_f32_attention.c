@@ -240,7 +240,7 @@ RVVK_V static bool f32_attention_softmax_lmul4_rescale(size_t n, float *y, float
   return is_finite;
 }
 
-// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=intrinsics
+// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=intrinsics.
 // Worst error seen: 0.062 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul8_rows3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -325,7 +325,7 @@ RVVK_V static void f32_attention_lmul4_rows4_multiply(const rvvk_attention_tile 
   }
 }
 
-// lmul=4, rows=4, unroll=4, softmax_lmul=4, steps_in=intrinsics
+// lmul=4, rows=4, unroll=4, softmax_lmul=4, steps_in=intrinsics.
 // Worst error seen: 0.062 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul4_rows4(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -396,7 +396,7 @@ RVVK_V static void f32_attention_lmul4_rows6_multiply(const rvvk_attention_tile 
   }
 }
 
-// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics
+// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics.
 // Worst error seen: 0.086 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul4(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -480,7 +480,7 @@ RVVK_V static void f32_attention_lmul2_rows8_multiply(const rvvk_attention_tile 
   }
 }
 
-// lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=intrinsics
+// lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=intrinsics.
 // Worst error seen: 0.086 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul2_rows8(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -694,7 +694,7 @@ RVVK_V static bool f32_attention_softmax_lmul2_rescale(size_t n, float *y, float
   return is_finite;
 }
 
-// lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics
+// lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics.
 // Worst error seen: 0.062 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul2_rows7(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -705,7 +705,7 @@ RVVK_V static rvvk_status f32_attention_lmul2_rows7(const rvvk_attention *attent
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
-// lmul=4, rows=6, unroll=1, softmax_lmul=2, steps_in=intrinsics
+// lmul=4, rows=6, unroll=1, softmax_lmul=2, steps_in=intrinsics.
 // Worst error seen: 0.062 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul2(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,

@@ -38,7 +38,7 @@ static rvvk_status f32_chain_portable(size_t rows, size_t channels, const float 
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static rvvk_status f32_chain_lmul8_unroll1(size_t rows, size_t channels, const float *x,
     float *y, const rvvk_postops *post) {
   if (!rvvk_f32_can_run(post)) {

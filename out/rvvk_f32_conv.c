@@ -51,7 +51,7 @@ static rvvk_status f32_conv_pack_portable(const rvvk_convolution *conv, const fl
 
 #if defined(RVVK_V)
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status f32_conv_pack_lmul4(const rvvk_convolution *conv, const float *weights,
     const float *bias, void *packed) {
   const rvvk_status status = rvvk_check_convolution(conv);
@@ -94,7 +94,7 @@ RVVK_V static rvvk_status f32_conv_pack_lmul4(const rvvk_convolution *conv, cons
   return RVVK_OK;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_conv_pack_lmul1(const rvvk_convolution *conv, const float *weights,
     const float *bias, void *packed) {
   const rvvk_status status = rvvk_check_convolution(conv);
@@ -619,7 +619,7 @@ static const struct {
   [RVVK_TARGET_K230] = {12288, 32},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
 // Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
 RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll16_halves(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -851,7 +851,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3
+// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3.
 // Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
 RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll16_asm(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1050,7 +1050,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=1
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=1.
 // Worst error seen: 1.2e-07 at an output of 1.36, where the bound is 2.4e-07.
 RVVK_V static rvvk_status f32_conv_rows3_lmul8(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1279,7 +1279,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {12288, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=asm, edge=3
+// rows=7, lmul=4, vectors=1, unroll=8, loads=asm, edge=3.
 // Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
 RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll8(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1530,7 +1530,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {98304, 32},
 };
 
-// rows=8, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3
+// rows=8, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_conv_rows8_lmul2(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1768,7 +1768,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 64},
 };
 
-// rows=6, lmul=1, vectors=2, unroll=4, loads=in_turn, edge=3
+// rows=6, lmul=1, vectors=2, unroll=4, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_conv_rows6_lmul1(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -2138,7 +2138,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=7, lmul=2, vectors=1, unroll=8, loads=halves, edge=3
+// rows=7, lmul=2, vectors=1, unroll=8, loads=halves, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_conv_rows7_lmul2(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -2274,7 +2274,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {12288, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=8, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_conv_rows8_lmul1(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {

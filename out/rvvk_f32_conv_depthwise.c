@@ -1047,7 +1047,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_asm_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short
+// rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_asm_ahead1(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -1888,7 +1888,7 @@ RVVK_V static void f32_conv_depthwise_lmul2_ahead0_down(const rvvk_f32_slab *s) 
   }
 }
 
-// rows=14, lmul=2, code=asm, ahead=0, warms=0, tail=short
+// rows=14, lmul=2, code=asm, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul2_asm(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -2105,7 +2105,7 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul8_asm_ahead1_across(const rvvk_f
   }
 }
 
-// rows=1, lmul=8, code=asm, ahead=1, warms=1, tail=short
+// rows=1, lmul=8, code=asm, ahead=1, warms=1, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_asm_ahead1_warms1(
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
@@ -2373,7 +2373,7 @@ RVVK_V static void f32_conv_depthwise_ahead0_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=1, lmul=8, code=asm, ahead=0, warms=0, tail=narrow
+// rows=1, lmul=8, code=asm, ahead=0, warms=0, tail=narrow.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_asm_ahead0(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -2925,7 +2925,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_down(const rvvk_f32_slab
   }
 }
 
-// rows=5, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=5, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1(
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
@@ -2943,7 +2943,7 @@ RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1(
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-// rows=1, lmul=8, code=asm, ahead=1, warms=0, tail=short
+// rows=1, lmul=8, code=asm, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_asm_ahead1_warms0(
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
@@ -3364,7 +3364,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul2_down(const rvvk_f32_slab *s) 
   }
 }
 
-// rows=12, lmul=2, code=asm, ahead=2, warms=1, tail=short
+// rows=12, lmul=2, code=asm, ahead=2, warms=1, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul2_ahead2(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -3567,7 +3567,7 @@ RVVK_V static void f32_conv_depthwise_rows2_lmul8_intrinsics_across(const rvvk_f
   }
 }
 
-// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -3798,7 +3798,7 @@ RVVK_V static void f32_conv_depthwise_rows6_lmul4_across(const rvvk_f32_slab *s)
   }
 }
 
-// rows=6, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=6, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -3839,7 +3839,7 @@ RVVK_V static void f32_conv_depthwise_rows2_lmul8_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=0, warms=1, tail=short
+// rows=2, lmul=8, code=asm, ahead=0, warms=1, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8_asm_ahead0(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4303,7 +4303,7 @@ RVVK_V static void f32_conv_depthwise_lmul2_ahead1_down(const rvvk_f32_slab *s) 
   }
 }
 
-// rows=7, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=7, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul2_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4337,7 +4337,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul2_ahead0_across(const rvvk_f32_
   }
 }
 
-// rows=12, lmul=2, code=asm, ahead=0, warms=0, tail=short
+// rows=12, lmul=2, code=asm, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul2_ahead0(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4602,7 +4602,7 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul2_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=1, lmul=2, code=asm, ahead=0, warms=1, tail=narrow
+// rows=1, lmul=2, code=asm, ahead=0, warms=1, tail=narrow.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul2(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4811,7 +4811,7 @@ RVVK_V static void f32_conv_depthwise_rows3_lmul4_across(const rvvk_f32_slab *s)
   }
 }
 
-// rows=3, lmul=4, code=asm, ahead=0, warms=1, tail=narrow
+// rows=3, lmul=4, code=asm, ahead=0, warms=1, tail=narrow.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows3_lmul4(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4845,7 +4845,7 @@ RVVK_V static void f32_conv_depthwise_rows2_lmul8_asm_ahead1_across(const rvvk_f
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=short
+// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8_asm_ahead1(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4879,7 +4879,7 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul2_intrinsics_across(const rvvk_
   }
 }
 
-// rows=14, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=14, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul2_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -5164,7 +5164,7 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=4, lmul=4, code=asm, ahead=2, warms=1, tail=narrow
+// rows=4, lmul=4, code=asm, ahead=2, warms=1, tail=narrow.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_asm_ahead2(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -5198,7 +5198,7 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_asm_across(const rvvk_f32_slab
   }
 }
 
-// rows=5, lmul=4, code=asm, ahead=1, warms=1, tail=short
+// rows=5, lmul=4, code=asm, ahead=1, warms=1, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_asm(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -5242,7 +5242,7 @@ RVVK_V static void f32_conv_depthwise_rows7_lmul2_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=7, lmul=2, code=asm, ahead=2, warms=0, tail=narrow
+// rows=7, lmul=2, code=asm, ahead=2, warms=0, tail=narrow.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul2_asm(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -6339,7 +6339,7 @@ RVVK_V static void f32_conv_depthwise_rows12_lmul1_down(const rvvk_f32_slab *s) 
   }
 }
 
-// rows=12, lmul=1, code=asm, ahead=1, warms=0, tail=short
+// rows=12, lmul=1, code=asm, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul1(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -6373,7 +6373,7 @@ RVVK_V static void f32_conv_depthwise_rows4_lmul4_intrinsics_across(const rvvk_f
   }
 }
 
-// rows=4, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=4, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -6407,7 +6407,7 @@ RVVK_V static void f32_conv_depthwise_rows1_lmul8_intrinsics_across(const rvvk_f
   }
 }
 
-// rows=1, lmul=8, code=intrinsics, ahead=1, warms=1, tail=short
+// rows=1, lmul=8, code=intrinsics, ahead=1, warms=1, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -6739,7 +6739,7 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_down(const rvvk_f32_slab *s) {
   }
 }
 
-// rows=5, lmul=4, code=intrinsics, ahead=0, warms=0, tail=short
+// rows=5, lmul=4, code=intrinsics, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_intrinsics_ahead0(
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
@@ -7550,7 +7550,7 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_down(const rvvk_f32_slab *s) 
   }
 }
 
-// rows=14, lmul=1, code=intrinsics, ahead=1, warms=0, tail=short
+// rows=14, lmul=1, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul1(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,

@@ -461,7 +461,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 8},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
 // Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1(
     const rvvk_convolution *conv, const float *x, const void *packed, float *y,
@@ -580,7 +580,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 16},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3
+// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3.
 // Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_asm(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -806,7 +806,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 28},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=4, loads=asm, edge=3
+// rows=7, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
 // Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll4(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1173,7 +1173,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=7, lmul=2, vectors=1, unroll=16, loads=halves, edge=3
+// rows=7, lmul=2, vectors=1, unroll=16, loads=halves, edge=3.
 // Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_halves(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1344,7 +1344,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {49152, 16},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=3
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=3.
 // Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3(
     const rvvk_convolution *conv, const float *x, const void *packed, float *y,
@@ -1511,7 +1511,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 28},
 };
 
-// rows=7, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1
+// rows=7, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1.
 // Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_ahead(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {

@@ -15,13 +15,13 @@ static size_t f32_conv_winograd_tile_portable(const rvvk_convolution *conv) {
 
 #if defined(RVVK_V)
 
-// tile=4
+// tile=4.
 RVVK_V static size_t f32_conv_winograd_tile_tile4(const rvvk_convolution *conv) {
   (void)conv;
   return 4;
 }
 
-// tile=2
+// tile=2.
 RVVK_V static size_t f32_conv_winograd_tile_tile2(const rvvk_convolution *conv) {
   (void)conv;
   return 2;

@@ -17,7 +17,7 @@ static void f32_relu_portable(size_t n, const float *x, float *y, float alpha) {
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul8_unroll2(size_t n, const float *x, float *y, float alpha) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -56,7 +56,7 @@ RVVK_V static void f32_relu_lmul8_unroll2(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul4_unroll1(size_t n, const float *x, float *y, float alpha) {
   while (n > 0) {
@@ -74,7 +74,7 @@ RVVK_V static void f32_relu_lmul4_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul8_unroll1(size_t n, const float *x, float *y, float alpha) {
   while (n > 0) {
@@ -92,7 +92,7 @@ RVVK_V static void f32_relu_lmul8_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul2_unroll1(size_t n, const float *x, float *y, float alpha) {
   while (n > 0) {
@@ -179,7 +179,7 @@ static void f32_square_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul4_unroll4(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
@@ -214,7 +214,7 @@ RVVK_V static void f32_square_lmul4_unroll4(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul4_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
@@ -229,7 +229,7 @@ RVVK_V static void f32_square_lmul4_unroll1(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul8_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
@@ -244,7 +244,7 @@ RVVK_V static void f32_square_lmul8_unroll1(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul4_unroll3(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
@@ -276,7 +276,7 @@ RVVK_V static void f32_square_lmul4_unroll3(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
@@ -291,7 +291,7 @@ RVVK_V static void f32_square_lmul2_unroll1(size_t n, const float *x, float *y) 
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1.001p-63.
 RVVK_V static void f32_square_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
@@ -383,7 +383,7 @@ static void f32_abs_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_abs_lmul4_unroll3(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -414,7 +414,7 @@ RVVK_V static void f32_abs_lmul4_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_abs_lmul4_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -428,7 +428,7 @@ RVVK_V static void f32_abs_lmul4_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_abs_lmul8_unroll2(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -456,7 +456,7 @@ RVVK_V static void f32_abs_lmul8_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_abs_lmul2_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -470,7 +470,7 @@ RVVK_V static void f32_abs_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_abs_lmul1_unroll1(size_t n, const float *x, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -553,7 +553,7 @@ static void f32_sqrt_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
 RVVK_V static void f32_sqrt_lmul4_unroll4(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
@@ -588,7 +588,7 @@ RVVK_V static void f32_sqrt_lmul4_unroll4(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=4
+// lmul=1, unroll=4.
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
 RVVK_V static void f32_sqrt_lmul1_unroll4(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
@@ -623,7 +623,7 @@ RVVK_V static void f32_sqrt_lmul1_unroll4(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 // Worst error seen: 0.50 ULP at 0x1.fffffep+127.
 RVVK_V static void f32_sqrt_lmul1_unroll2(size_t n, const float *x, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
@@ -713,7 +713,7 @@ static void f32_linear_portable(size_t n, const float *x, float *y, float alpha,
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 // Worst error seen: 0.50 ULP at 0x1p-24.
 RVVK_V static void f32_linear_lmul4_unroll4(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -750,7 +750,7 @@ RVVK_V static void f32_linear_lmul4_unroll4(size_t n, const float *x, float *y, 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1p-24.
 RVVK_V static void f32_linear_lmul4_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -769,7 +769,7 @@ RVVK_V static void f32_linear_lmul4_unroll1(size_t n, const float *x, float *y, 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 // Worst error seen: 0.50 ULP at 0x1p-24.
 RVVK_V static void f32_linear_lmul8_unroll3(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -803,7 +803,7 @@ RVVK_V static void f32_linear_lmul8_unroll3(size_t n, const float *x, float *y, 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at 0x1p-24.
 RVVK_V static void f32_linear_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -886,7 +886,7 @@ static void f32_clip_portable(size_t n, const float *x, float *y, float alpha, f
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_clip_lmul8_unroll2(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
@@ -932,7 +932,7 @@ RVVK_V static void f32_clip_lmul8_unroll2(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_clip_lmul4_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
@@ -959,7 +959,7 @@ RVVK_V static void f32_clip_lmul4_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_clip_lmul8_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
@@ -986,7 +986,7 @@ RVVK_V static void f32_clip_lmul8_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_clip_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
@@ -1013,7 +1013,7 @@ RVVK_V static void f32_clip_lmul2_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_clip_lmul1_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
   if (RVVK_UNLIKELY(isnan(alpha) || isnan(beta))) {
@@ -1110,7 +1110,7 @@ static void f32_hardsigmoid_portable(size_t n, const float *x, float *y, float a
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 // Worst error seen: 0.50 ULP at -0x1p-24.
 RVVK_V static void f32_hardsigmoid_lmul8_unroll2(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1150,7 +1150,7 @@ RVVK_V static void f32_hardsigmoid_lmul8_unroll2(size_t n, const float *x, float
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1p-24.
 RVVK_V static void f32_hardsigmoid_lmul4_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1169,7 +1169,7 @@ RVVK_V static void f32_hardsigmoid_lmul4_unroll1(size_t n, const float *x, float
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1p-24.
 RVVK_V static void f32_hardsigmoid_lmul8_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1188,7 +1188,7 @@ RVVK_V static void f32_hardsigmoid_lmul8_unroll1(size_t n, const float *x, float
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 // Worst error seen: 0.50 ULP at -0x1p-24.
 RVVK_V static void f32_hardsigmoid_lmul2_unroll3(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1233,7 +1233,7 @@ RVVK_V static void f32_hardsigmoid_lmul2_unroll3(size_t n, const float *x, float
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1p-24.
 RVVK_V static void f32_hardsigmoid_lmul1_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1326,7 +1326,7 @@ static void f32_hardswish_portable(size_t n, const float *x, float *y, float alp
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 // Worst error seen: 594.97 ULP at 0x1.2af09cp+9.
 RVVK_V static void f32_hardswish_lmul8_unroll2(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1373,7 +1373,7 @@ RVVK_V static void f32_hardswish_lmul8_unroll2(size_t n, const float *x, float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 594.97 ULP at 0x1.2af09cp+9.
 RVVK_V static void f32_hardswish_lmul4_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1401,7 +1401,7 @@ RVVK_V static void f32_hardswish_lmul4_unroll1(size_t n, const float *x, float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 0.89 ULP at 0x1.2b6f42p-2.
 RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1429,7 +1429,7 @@ RVVK_V static void f32_hardswish_lmul2_unroll1(size_t n, const float *x, float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 594.97 ULP at 0x1.2af09cp+9.
 RVVK_V static void f32_hardswish_lmul1_unroll1(size_t n, const float *x, float *y, float alpha,
     float beta) {
@@ -1521,7 +1521,7 @@ static void f32_add_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_add_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -1558,7 +1558,7 @@ RVVK_V static void f32_add_lmul4_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_add_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -1574,7 +1574,7 @@ RVVK_V static void f32_add_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_add_lmul8_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m8(n);
@@ -1590,7 +1590,7 @@ RVVK_V static void f32_add_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_add_lmul8_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -1623,7 +1623,7 @@ RVVK_V static void f32_add_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_add_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -1639,7 +1639,7 @@ RVVK_V static void f32_add_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_add_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -1725,7 +1725,7 @@ static void f32_add_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_V static void f32_add_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -1759,7 +1759,7 @@ RVVK_V static void f32_add_scalar_lmul4_unroll4(size_t n, const float *a, float 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_add_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -1773,7 +1773,7 @@ RVVK_V static void f32_add_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_V static void f32_add_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -1804,7 +1804,7 @@ RVVK_V static void f32_add_scalar_lmul8_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_add_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -1880,7 +1880,7 @@ static void f32_sub_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_sub_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -1917,7 +1917,7 @@ RVVK_V static void f32_sub_lmul4_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_sub_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -1933,7 +1933,7 @@ RVVK_V static void f32_sub_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_sub_lmul8_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m8(n);
@@ -1949,7 +1949,7 @@ RVVK_V static void f32_sub_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_sub_lmul8_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -1982,7 +1982,7 @@ RVVK_V static void f32_sub_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_sub_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -1998,7 +1998,7 @@ RVVK_V static void f32_sub_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_sub_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -2084,7 +2084,7 @@ static void f32_sub_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_V static void f32_sub_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -2118,7 +2118,7 @@ RVVK_V static void f32_sub_scalar_lmul4_unroll4(size_t n, const float *a, float 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_sub_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -2132,7 +2132,7 @@ RVVK_V static void f32_sub_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_V static void f32_sub_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -2163,7 +2163,7 @@ RVVK_V static void f32_sub_scalar_lmul8_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_sub_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -2239,7 +2239,7 @@ static void f32_mul_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_mul_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -2276,7 +2276,7 @@ RVVK_V static void f32_mul_lmul4_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_mul_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -2292,7 +2292,7 @@ RVVK_V static void f32_mul_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_mul_lmul8_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m8(n);
@@ -2308,7 +2308,7 @@ RVVK_V static void f32_mul_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_mul_lmul8_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -2341,7 +2341,7 @@ RVVK_V static void f32_mul_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_mul_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -2357,7 +2357,7 @@ RVVK_V static void f32_mul_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_mul_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -2443,7 +2443,7 @@ static void f32_mul_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_V static void f32_mul_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -2477,7 +2477,7 @@ RVVK_V static void f32_mul_scalar_lmul4_unroll4(size_t n, const float *a, float 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_mul_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -2491,7 +2491,7 @@ RVVK_V static void f32_mul_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_V static void f32_mul_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -2522,7 +2522,7 @@ RVVK_V static void f32_mul_scalar_lmul8_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_mul_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -2598,7 +2598,7 @@ static void f32_div_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_V static void f32_div_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -2639,7 +2639,7 @@ RVVK_V static void f32_div_lmul4_unroll4(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=4
+// lmul=1, unroll=4.
 RVVK_V static void f32_div_lmul1_unroll4(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
 
@@ -2680,7 +2680,7 @@ RVVK_V static void f32_div_lmul1_unroll4(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 RVVK_V static void f32_div_lmul1_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
 
@@ -2775,7 +2775,7 @@ static void f32_div_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 RVVK_V static void f32_div_scalar_lmul4_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -2803,7 +2803,7 @@ RVVK_V static void f32_div_scalar_lmul4_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=1, unroll=4
+// lmul=1, unroll=4.
 RVVK_V static void f32_div_scalar_lmul1_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
 
@@ -2837,7 +2837,7 @@ RVVK_V static void f32_div_scalar_lmul1_unroll4(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=4
+// lmul=8, unroll=4.
 RVVK_V static void f32_div_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
 
@@ -2871,7 +2871,7 @@ RVVK_V static void f32_div_scalar_lmul8_unroll4(size_t n, const float *a, float 
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 RVVK_V static void f32_div_scalar_lmul1_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m1();
 
@@ -2977,7 +2977,7 @@ static void f32_max_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -3037,7 +3037,7 @@ RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_max_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -3058,7 +3058,7 @@ RVVK_V static void f32_max_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 RVVK_V static void f32_max_lmul4_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -3107,7 +3107,7 @@ RVVK_V static void f32_max_lmul4_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_max_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -3128,7 +3128,7 @@ RVVK_V static void f32_max_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_max_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -3188,7 +3188,7 @@ RVVK_V static void f32_max_lmul2_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_max_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -3279,7 +3279,7 @@ static void f32_max_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_max_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3324,7 +3324,7 @@ RVVK_V static void f32_max_scalar_lmul4_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_max_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3348,7 +3348,7 @@ RVVK_V static void f32_max_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_max_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3388,7 +3388,7 @@ RVVK_V static void f32_max_scalar_lmul2_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_V static void f32_max_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3433,7 +3433,7 @@ RVVK_V static void f32_max_scalar_lmul8_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_max_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3519,7 +3519,7 @@ static void f32_min_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -3579,7 +3579,7 @@ RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_min_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -3600,7 +3600,7 @@ RVVK_V static void f32_min_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -3649,7 +3649,7 @@ RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_min_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -3670,7 +3670,7 @@ RVVK_V static void f32_min_lmul2_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_min_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -3730,7 +3730,7 @@ RVVK_V static void f32_min_lmul2_unroll3(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_min_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -3821,7 +3821,7 @@ static void f32_min_scalar_portable(size_t n, const float *a, float b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_min_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3866,7 +3866,7 @@ RVVK_V static void f32_min_scalar_lmul4_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_min_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3890,7 +3890,7 @@ RVVK_V static void f32_min_scalar_lmul4_unroll1(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_min_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3930,7 +3930,7 @@ RVVK_V static void f32_min_scalar_lmul2_unroll2(size_t n, const float *a, float 
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_V static void f32_min_scalar_lmul8_unroll3(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -3975,7 +3975,7 @@ RVVK_V static void f32_min_scalar_lmul8_unroll3(size_t n, const float *a, float 
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_min_scalar_lmul2_unroll1(size_t n, const float *a, float b, float *y) {
   if (RVVK_UNLIKELY(isnan(b))) {
     while (n > 0) {
@@ -4061,7 +4061,7 @@ static void f32_ge_portable(size_t n, const float *a, const float *b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_ge_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -4102,7 +4102,7 @@ RVVK_V static void f32_ge_lmul4_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_ge_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -4119,7 +4119,7 @@ RVVK_V static void f32_ge_lmul4_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_ge_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -4136,7 +4136,7 @@ RVVK_V static void f32_ge_lmul2_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_ge_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4177,7 +4177,7 @@ RVVK_V static void f32_ge_lmul2_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_ge_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -4264,7 +4264,7 @@ static void f32_ge_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_ge_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -4299,7 +4299,7 @@ RVVK_V static void f32_ge_scalar_lmul4_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_ge_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -4314,7 +4314,7 @@ RVVK_V static void f32_ge_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_ge_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4345,7 +4345,7 @@ RVVK_V static void f32_ge_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_ge_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4380,7 +4380,7 @@ RVVK_V static void f32_ge_scalar_lmul2_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_ge_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -4465,7 +4465,7 @@ static void f32_gt_portable(size_t n, const float *a, const float *b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_gt_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -4506,7 +4506,7 @@ RVVK_V static void f32_gt_lmul4_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_gt_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -4523,7 +4523,7 @@ RVVK_V static void f32_gt_lmul4_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_gt_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -4540,7 +4540,7 @@ RVVK_V static void f32_gt_lmul2_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_gt_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4581,7 +4581,7 @@ RVVK_V static void f32_gt_lmul2_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_gt_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -4668,7 +4668,7 @@ static void f32_gt_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_gt_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -4703,7 +4703,7 @@ RVVK_V static void f32_gt_scalar_lmul4_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_gt_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -4718,7 +4718,7 @@ RVVK_V static void f32_gt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_gt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4749,7 +4749,7 @@ RVVK_V static void f32_gt_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_gt_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4784,7 +4784,7 @@ RVVK_V static void f32_gt_scalar_lmul2_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_gt_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -4869,7 +4869,7 @@ static void f32_le_portable(size_t n, const float *a, const float *b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_le_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -4910,7 +4910,7 @@ RVVK_V static void f32_le_lmul4_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_le_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -4927,7 +4927,7 @@ RVVK_V static void f32_le_lmul4_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_le_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -4944,7 +4944,7 @@ RVVK_V static void f32_le_lmul2_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_le_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -4985,7 +4985,7 @@ RVVK_V static void f32_le_lmul2_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_le_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -5072,7 +5072,7 @@ static void f32_le_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_le_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -5107,7 +5107,7 @@ RVVK_V static void f32_le_scalar_lmul4_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_le_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -5122,7 +5122,7 @@ RVVK_V static void f32_le_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_le_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5153,7 +5153,7 @@ RVVK_V static void f32_le_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_le_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5188,7 +5188,7 @@ RVVK_V static void f32_le_scalar_lmul2_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_le_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -5273,7 +5273,7 @@ static void f32_lt_portable(size_t n, const float *a, const float *b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_lt_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -5314,7 +5314,7 @@ RVVK_V static void f32_lt_lmul4_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_lt_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -5331,7 +5331,7 @@ RVVK_V static void f32_lt_lmul4_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_lt_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -5348,7 +5348,7 @@ RVVK_V static void f32_lt_lmul2_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_lt_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5389,7 +5389,7 @@ RVVK_V static void f32_lt_lmul2_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_lt_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -5476,7 +5476,7 @@ static void f32_lt_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_lt_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -5511,7 +5511,7 @@ RVVK_V static void f32_lt_scalar_lmul4_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_lt_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -5526,7 +5526,7 @@ RVVK_V static void f32_lt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_lt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5557,7 +5557,7 @@ RVVK_V static void f32_lt_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_lt_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5592,7 +5592,7 @@ RVVK_V static void f32_lt_scalar_lmul2_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_lt_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -5677,7 +5677,7 @@ static void f32_eq_portable(size_t n, const float *a, const float *b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_eq_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -5718,7 +5718,7 @@ RVVK_V static void f32_eq_lmul4_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_eq_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -5735,7 +5735,7 @@ RVVK_V static void f32_eq_lmul4_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_eq_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -5752,7 +5752,7 @@ RVVK_V static void f32_eq_lmul2_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_eq_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5793,7 +5793,7 @@ RVVK_V static void f32_eq_lmul2_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_eq_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -5880,7 +5880,7 @@ static void f32_eq_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_eq_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -5915,7 +5915,7 @@ RVVK_V static void f32_eq_scalar_lmul4_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_eq_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -5930,7 +5930,7 @@ RVVK_V static void f32_eq_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_eq_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5961,7 +5961,7 @@ RVVK_V static void f32_eq_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_eq_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -5996,7 +5996,7 @@ RVVK_V static void f32_eq_scalar_lmul2_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_eq_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -6081,7 +6081,7 @@ static void f32_ne_portable(size_t n, const float *a, const float *b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_ne_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -6122,7 +6122,7 @@ RVVK_V static void f32_ne_lmul4_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_ne_lmul4_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -6139,7 +6139,7 @@ RVVK_V static void f32_ne_lmul4_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_ne_lmul2_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -6156,7 +6156,7 @@ RVVK_V static void f32_ne_lmul2_unroll1(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_ne_lmul2_unroll3(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -6197,7 +6197,7 @@ RVVK_V static void f32_ne_lmul2_unroll3(size_t n, const float *a, const float *b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_ne_lmul1_unroll1(size_t n, const float *a, const float *b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -6284,7 +6284,7 @@ static void f32_ne_scalar_portable(size_t n, const float *a, float b, float *y) 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 RVVK_V static void f32_ne_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
@@ -6319,7 +6319,7 @@ RVVK_V static void f32_ne_scalar_lmul4_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_ne_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -6334,7 +6334,7 @@ RVVK_V static void f32_ne_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_ne_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -6365,7 +6365,7 @@ RVVK_V static void f32_ne_scalar_lmul2_unroll2(size_t n, const float *a, float b
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 RVVK_V static void f32_ne_scalar_lmul2_unroll3(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
 
@@ -6400,7 +6400,7 @@ RVVK_V static void f32_ne_scalar_lmul2_unroll3(size_t n, const float *a, float b
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_ne_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -6486,7 +6486,7 @@ static void f32_select_portable(size_t n, const int8_t *condition, const float *
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_select_lmul8_unroll1(size_t n, const int8_t *condition, const float *a,
     const float *b, float *y) {
   while (n > 0) {
@@ -6505,7 +6505,7 @@ RVVK_V static void f32_select_lmul8_unroll1(size_t n, const int8_t *condition, c
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_select_lmul4_unroll1(size_t n, const int8_t *condition, const float *a,
     const float *b, float *y) {
   while (n > 0) {
@@ -6524,7 +6524,7 @@ RVVK_V static void f32_select_lmul4_unroll1(size_t n, const int8_t *condition, c
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_select_lmul2_unroll1(size_t n, const int8_t *condition, const float *a,
     const float *b, float *y) {
   while (n > 0) {
@@ -6602,7 +6602,7 @@ static void f32_select_scalar_portable(size_t n, const int8_t *condition, const 
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_V static void f32_select_scalar_lmul4_unroll4(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
@@ -6644,7 +6644,7 @@ RVVK_V static void f32_select_scalar_lmul4_unroll4(size_t n, const int8_t *condi
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_select_scalar_lmul4_unroll1(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   while (n > 0) {
@@ -6661,7 +6661,7 @@ RVVK_V static void f32_select_scalar_lmul4_unroll1(size_t n, const int8_t *condi
   }
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_select_scalar_lmul8_unroll2(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -6695,7 +6695,7 @@ RVVK_V static void f32_select_scalar_lmul8_unroll2(size_t n, const int8_t *condi
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_select_scalar_lmul8_unroll1(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   while (n > 0) {
@@ -6712,7 +6712,7 @@ RVVK_V static void f32_select_scalar_lmul8_unroll1(size_t n, const int8_t *condi
   }
 }
 
-// lmul=8, unroll=3
+// lmul=8, unroll=3.
 RVVK_V static void f32_select_scalar_lmul8_unroll3(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m8();
@@ -6750,7 +6750,7 @@ RVVK_V static void f32_select_scalar_lmul8_unroll3(size_t n, const int8_t *condi
   }
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 RVVK_V static void f32_select_scalar_lmul2_unroll1(size_t n, const int8_t *condition,
     const float *a, float b, float *y) {
   while (n > 0) {
@@ -6848,7 +6848,7 @@ static void f32_sum_portable(size_t n, const float *a, const float *b, float *y,
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   // Where alpha is 0, b may hold anything, and is not read.
@@ -6894,7 +6894,7 @@ RVVK_V static void f32_sum_lmul8_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 RVVK_V static void f32_sum_lmul4_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -6922,7 +6922,7 @@ RVVK_V static void f32_sum_lmul4_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static void f32_sum_lmul8_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -6950,7 +6950,7 @@ RVVK_V static void f32_sum_lmul8_unroll1(size_t n, const float *a, const float *
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {
@@ -6995,7 +6995,7 @@ RVVK_V static void f32_sum_lmul2_unroll2(size_t n, const float *a, const float *
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 RVVK_V static void f32_sum_lmul1_unroll1(size_t n, const float *a, const float *b, float *y,
     float alpha) {
   if (RVVK_UNLIKELY(alpha == 0)) {

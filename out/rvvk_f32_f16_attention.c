@@ -262,7 +262,7 @@ RVVK_ZVFH static bool f32_f16_attention_unroll1_softmax_lmul4_rescale(size_t n, 
   return is_finite;
 }
 
-// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply
+// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
 // Worst error seen: 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul8_rows3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -367,7 +367,7 @@ RVVK_ZVFH static void f32_f16_attention_lmul4_rows7_multiply(const rvvk_attentio
   }
 }
 
-// lmul=4, rows=7, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply
+// lmul=4, rows=7, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
 // Worst error seen: 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows7(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -449,7 +449,7 @@ RVVK_ZVFH static void f32_f16_attention_lmul2_rows7_unroll1_multiply(
   }
 }
 
-// lmul=2, rows=7, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply Worst error seen:
+// lmul=2, rows=7, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply. Worst error seen:
 // 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7_unroll1(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -523,7 +523,7 @@ RVVK_ZVFH static void f32_f16_attention_lmul4_rows6_multiply(const rvvk_attentio
   }
 }
 
-// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply Worst error seen:
+// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply. Worst error seen:
 // 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -637,7 +637,7 @@ RVVK_ZVFH static void f32_f16_attention_lmul2_rows8_softmax_lmul4_multiply(
   }
 }
 
-// lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply
+// lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
 // Worst error seen: 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows8_softmax_lmul4(
     const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
@@ -862,7 +862,7 @@ RVVK_ZVFH static bool f32_f16_attention_lmul2_softmax_lmul2_rescale(size_t n, fl
   return is_finite;
 }
 
-// lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics, widen=convert Worst error seen:
+// lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics, widen=convert. Worst error seen:
 // 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7_unroll4(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
@@ -949,7 +949,7 @@ RVVK_ZVFH static void f32_f16_attention_lmul2_rows8_softmax_lmul2_multiply(
   }
 }
 
-// lmul=2, rows=8, unroll=1, softmax_lmul=2, steps_in=intrinsics, widen=convert Worst error seen:
+// lmul=2, rows=8, unroll=1, softmax_lmul=2, steps_in=intrinsics, widen=convert. Worst error seen:
 // 0.11 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows8_softmax_lmul2(
     const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,

@@ -43,7 +43,7 @@ static rvvk_status f32_gemm_pack_portable(size_t n, size_t k, const float *b, si
 
 #if defined(RVVK_V)
 
-// lmul=8
+// lmul=8.
 RVVK_V static rvvk_status f32_gemm_pack_lmul8(size_t n, size_t k, const float *b,
     size_t b_k_stride, size_t b_n_stride, const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_F32_WEIGHTS;
@@ -92,7 +92,7 @@ RVVK_V static rvvk_status f32_gemm_pack_lmul8(size_t n, size_t k, const float *b
   return RVVK_OK;
 }
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status f32_gemm_pack_lmul4(size_t n, size_t k, const float *b,
     size_t b_k_stride, size_t b_n_stride, const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_F32_WEIGHTS;
@@ -384,7 +384,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1.
 // Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_gemm_rows6_lmul4_edge1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -561,7 +561,7 @@ static const struct {
   [RVVK_TARGET_K230] = {12288, 32},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
 // Worst error seen: 1.1e-07 at an output of -1.1, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -648,7 +648,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=1
+// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=1.
 // Worst error seen: 9.9e-08 at an output of 1.05, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_asm(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -684,7 +684,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {98304, 32},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
 // Worst error seen: 1e-07 at an output of -1.01, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -720,7 +720,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
 // Worst error seen: 1.2e-07 at an output of -1.1, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608(size_t m,
     size_t n, size_t k, const float *a, size_t a_stride, const void *packed, float *c,
@@ -917,7 +917,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 64},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3.
 // Worst error seen: 1.1e-07 at an output of 1.12, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_gemm_rows3_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1079,7 +1079,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=4, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of 1.01, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1171,7 +1171,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1
+// rows=1, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1.
 // Worst error seen: 5.8e-08 at an output of -0.652, where the bound is 1.2e-07.
 RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1322,7 +1322,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1
+// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
 // Worst error seen: 1.2e-07 at an output of -1.09, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1358,7 +1358,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
 // Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_gemm_rows6_lmul4_edge3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1619,7 +1619,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=15, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=15, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 4.3e-08 at an output of -0.271, where the bound is 6.9e-08.
 RVVK_V static rvvk_status f32_gemm_rows15_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1787,7 +1787,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=4, unroll=4, loads=asm, edge=1
+// rows=1, lmul=4, vectors=4, unroll=4, loads=asm, edge=1.
 // Worst error seen: 2.4e-08 at an output of 0.268, where the bound is 4.8e-08.
 RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -2054,7 +2054,7 @@ static const struct {
   [RVVK_TARGET_K230] = {98304, 32},
 };
 
-// rows=7, lmul=1, vectors=4, unroll=4, loads=in_turn, edge=1
+// rows=7, lmul=1, vectors=4, unroll=4, loads=in_turn, edge=1.
 // Worst error seen: 5.5e-08 at an output of -0.559, where the bound is 1e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -2141,7 +2141,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.11, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -2462,7 +2462,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1.
 // Worst error seen: 1.5e-07 at an output of 1.15, where the bound is 2.7e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes49152(size_t m, size_t n,
     size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -2498,7 +2498,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1.
 // Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 2.1e-07.
 RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes98304(size_t m, size_t n,
     size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -2631,7 +2631,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=1
+// rows=1, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=1.
 // Worst error seen: 4.9e-08 at an output of 0.533, where the bound is 9.5e-08.
 RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,

@@ -233,7 +233,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul4_unroll2_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll2(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -438,7 +438,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul2_unroll3_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll3(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -605,7 +605,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul4_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll1(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -814,7 +814,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul1_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul1_unroll1(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -1028,7 +1028,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul2_unroll4_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=4
+// lmul=2, unroll=4.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll4(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -1233,7 +1233,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul1_unroll3_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=1, unroll=3
+// lmul=1, unroll=3.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul1_unroll3(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -1400,7 +1400,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul2_unroll1_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=1
+// lmul=2, unroll=1.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll1(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
@@ -1605,7 +1605,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul4_unroll3_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
 RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll3(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,

@@ -39,7 +39,7 @@ RVVK_V static void f32_kv_cache_append_lmul4_store(size_t n, const float *key, c
   }
 }
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status f32_kv_cache_append_lmul4(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
   return rvvk_kv_append(f32_kv_cache_append_lmul4_store, sizeof(float), cache, position, tokens, k,
@@ -59,7 +59,7 @@ RVVK_V static void f32_kv_cache_append_lmul2_store(size_t n, const float *key, c
   }
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_kv_cache_append_lmul2(void *cache, size_t position, size_t tokens,
     const float *k, size_t k_stride, const float *v, size_t v_stride) {
   return rvvk_kv_append(f32_kv_cache_append_lmul2_store, sizeof(float), cache, position, tokens, k,

@@ -198,7 +198,7 @@ RVVK_V RVVK_INLINE void f32_layernorm_vector_wide(size_t n, const float *x, floa
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 1.5e-08, where the bound is 3.1e-08.
 RVVK_V static void f32_layernorm_lmul4_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -356,7 +356,7 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul2_unroll2_scale(size_t n, const float 
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 1.5e-08, where the bound is 3.1e-08.
 RVVK_V static void f32_layernorm_lmul2_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -523,7 +523,7 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul4_unroll3_scale(size_t n, const float 
   }
 }
 
-// lmul=4, unroll=3
+// lmul=4, unroll=3.
 // Worst error seen: 1.5e-08, where the bound is 3.1e-08.
 RVVK_V static void f32_layernorm_lmul4_unroll3(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -677,7 +677,7 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul1_unroll2_scale(size_t n, const float 
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 // Worst error seen: 1.5e-08, where the bound is 3.1e-08.
 RVVK_V static void f32_layernorm_lmul1_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -781,7 +781,7 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul8_unroll1_scale(size_t n, const float 
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 1.5e-08, where the bound is 3.1e-08.
 RVVK_V static void f32_layernorm_lmul8_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,

@@ -548,7 +548,7 @@ RVVK_V static void f32_pool_lmul8_unroll1_average_by_windows(const rvvk_f32_pool
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 RVVK_V static rvvk_status f32_pool_lmul8_unroll1(const rvvk_pooling *pooling, const float *x,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1080,7 +1080,7 @@ RVVK_V static void f32_pool_lmul2_unroll4_average_by_windows(const rvvk_f32_pool
   }
 }
 
-// lmul=2, unroll=4
+// lmul=2, unroll=4.
 // Worst error seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 RVVK_V static rvvk_status f32_pool_lmul2_unroll4(const rvvk_pooling *pooling, const float *x,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1555,7 +1555,7 @@ RVVK_V static void f32_pool_lmul4_unroll2_average_by_windows(const rvvk_f32_pool
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 RVVK_V static rvvk_status f32_pool_lmul4_unroll2(const rvvk_pooling *pooling, const float *x,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -1988,7 +1988,7 @@ RVVK_V static void f32_pool_lmul1_unroll2_average_by_windows(const rvvk_f32_pool
   }
 }
 
-// lmul=1, unroll=2
+// lmul=1, unroll=2.
 // Worst error seen: 7e-46 at an output of -2.62e-42, where the bound is 1.4e-45.
 RVVK_V static rvvk_status f32_pool_lmul1_unroll2(const rvvk_pooling *pooling, const float *x,
     float *y, const rvvk_postops *post, const rvvk_work *work) {

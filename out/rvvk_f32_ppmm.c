@@ -45,7 +45,7 @@ static rvvk_status f32_ppmm_pack_portable(size_t m, size_t k, const float *a, si
 
 #if defined(RVVK_V)
 
-// lmul=8
+// lmul=8.
 RVVK_V static rvvk_status f32_ppmm_pack_lmul8(size_t m, size_t k, const float *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F32_ROWS;
@@ -95,7 +95,7 @@ RVVK_V static rvvk_status f32_ppmm_pack_lmul8(size_t m, size_t k, const float *a
   return RVVK_OK;
 }
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status f32_ppmm_pack_lmul4(size_t m, size_t k, const float *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
   const rvvk_packing *packing = &RVVK_F32_ROWS;
@@ -272,7 +272,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=1
+// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=1.
 // Worst error seen: 1.4e-07 at an output of -1.09, where the bound is 2.6e-07.
 RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll1(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -307,7 +307,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
 };
 
-// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3
+// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of 1.02, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_ppmm_rows3_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -341,7 +341,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of 1.01, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_ppmm_rows4_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -541,7 +541,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 16},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3
+// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3.
 // Worst error seen: 1.2e-07 at an output of 1.23, where the bound is 2.2e-07.
 RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge3(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -577,7 +577,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.01, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge3(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -612,7 +612,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 1.2e-07 at an output of -1.05, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll8(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -647,7 +647,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1
+// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1.
 // Worst error seen: 1.1e-07 at an output of -1.02, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge1(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -683,7 +683,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1.
 // Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
 RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge1(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,

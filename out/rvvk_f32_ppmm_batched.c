@@ -70,7 +70,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=3
+// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.02, where the bound is 1.9e-07.
 RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll1(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
@@ -106,7 +106,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
 };
 
-// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=1
+// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=1.
 // Worst error seen: 1.2e-07 at an output of -1.02, where the bound is 1.8e-07.
 RVVK_V static rvvk_status f32_ppmm_batched_rows3_lmul4(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
@@ -141,7 +141,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3
+// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3.
 // Worst error seen: 2.7e-08 at an output of 0.262, where the bound is 4.7e-08.
 RVVK_V static rvvk_status f32_ppmm_batched_rows4_lmul4(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
@@ -176,7 +176,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
 // Worst error seen: 5.3e-08 at an output of 0.517, where the bound is 9.2e-08.
 RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge3(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
@@ -211,7 +211,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3
+// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.12, where the bound is 2e-07.
 RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll8(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
@@ -247,7 +247,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1
+// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1.
 // Worst error seen: 5.4e-08 at an output of 0.518, where the bound is 9.3e-08.
 RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge1(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,

@@ -106,7 +106,7 @@ RVVK_V RVVK_INLINE vuint8m2_t f32_q4_0_gemm_pack_lmul2_code(const uint8_t *in, s
   return x;
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_q4_0_gemm_pack_lmul2(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q4_0_WEIGHTS;
@@ -167,7 +167,7 @@ RVVK_V RVVK_INLINE vuint8m1_t f32_q4_0_gemm_pack_lmul1_code(const uint8_t *in, s
   return x;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_q4_0_gemm_pack_lmul1(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q4_0_WEIGHTS;
@@ -446,7 +446,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 256},
 };
 
-// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1
+// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1.
 // Worst error seen: 6.4e-05 at an output of 0.184, where the bound is 0.00013. Checked
 // with vmadot emulated.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
@@ -821,8 +821,8 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1
-// Worst error seen: 0.00014 at an output of -0.655, where the bound is 0.00028.
+// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen:
+// 0.00014 at an output of -0.655, where the bound is 0.00028.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -960,8 +960,8 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1
-// Worst error seen: 0.00038 at an output of -0.534, where the bound is 0.00076.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen:
+// 0.00038 at an output of -0.534, where the bound is 0.00076.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1082,8 +1082,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
-// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.00019 at an output of 0.271, where the bound is 0.00038.
+// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen:
+// 0.00019 at an output of 0.271, where the bound is 0.00038.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1372,8 +1372,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=1, chunks=2, strip=2, loop=asm, edge=1
-// Worst error seen: 0.00042 at an output of 0.345, where the bound is 0.00083.
+// rows=4, lmul=2, via=int8, chains=1, chunks=2, strip=2, loop=asm, edge=1. Worst error seen:
+// 0.00042 at an output of 0.345, where the bound is 0.00083.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

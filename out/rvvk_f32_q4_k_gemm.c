@@ -165,7 +165,7 @@ RVVK_V RVVK_INLINE vuint8m2_t f32_q4_k_gemm_pack_lmul2_code(const uint8_t *in, s
   return x;
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_q4_k_gemm_pack_lmul2(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q4_K_WEIGHTS;
@@ -263,7 +263,7 @@ RVVK_V RVVK_INLINE vuint8m1_t f32_q4_k_gemm_pack_lmul1_code(const uint8_t *in, s
   return x;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_q4_k_gemm_pack_lmul1(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q4_K_WEIGHTS;
@@ -826,8 +826,8 @@ static const struct {
   [RVVK_TARGET_K230] = {32768, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1
-// Worst error seen: 0.027 at an output of 0.317, where the bound is 0.054.
+// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen: 0.027
+// at an output of 0.317, where the bound is 0.054.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -982,8 +982,8 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1
-// Worst error seen: 0.011 at an output of 1.17, where the bound is 0.022.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.011
+// at an output of 1.17, where the bound is 0.022.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1280,8 +1280,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3
-// Worst error seen: 0.027 at an output of 0.317, where the bound is 0.054.
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.027
+// at an output of 0.317, where the bound is 0.054.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1629,8 +1629,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=2, strip=2, loop=asm, edge=1
-// Worst error seen: 0.0028 at an output of 0.176, where the bound is 0.0056.
+// rows=4, lmul=2, via=int8, chains=2, chunks=2, strip=2, loop=asm, edge=1. Worst error seen: 0.0028
+// at an output of 0.176, where the bound is 0.0056.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

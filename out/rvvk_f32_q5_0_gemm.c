@@ -126,7 +126,7 @@ RVVK_V RVVK_INLINE vuint8m2_t f32_q5_0_gemm_pack_lmul2_code(const uint8_t *in, s
   return __riscv_vxor_vx_u8m2(x, 16, vl);  // in two's complement
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_q5_0_gemm_pack_lmul2(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q5_0_WEIGHTS;
@@ -209,7 +209,7 @@ RVVK_V RVVK_INLINE vuint8m1_t f32_q5_0_gemm_pack_lmul1_code(const uint8_t *in, s
   return __riscv_vxor_vx_u8m1(x, 16, vl);  // in two's complement
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_q5_0_gemm_pack_lmul1(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q5_0_WEIGHTS;
@@ -538,7 +538,7 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
 // Worst error seen: 0.0018 at an output of 0.367, where the bound is 0.005.
 RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -979,8 +979,8 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 64},
 };
 
-// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=3
-// Worst error seen: 0.00062 at an output of 0.347, where the bound is 0.0012.
+// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=3. Worst error seen:
+// 0.00062 at an output of 0.347, where the bound is 0.0012.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1311,8 +1311,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1
-// Worst error seen: 0.00049 at an output of -0.545, where the bound is 0.00097.
+// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1. Worst error seen:
+// 0.00049 at an output of -0.545, where the bound is 0.00097.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1475,8 +1475,8 @@ static const struct {
   [RVVK_TARGET_K230] = {8192, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1
-// Worst error seen: 0.00039 at an output of 0.508, where the bound is 0.00077.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen:
+// 0.00039 at an output of 0.508, where the bound is 0.00077.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1598,7 +1598,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1
+// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
 // Worst error seen: 0.0012 at an output of 0.259, where the bound is 0.0034.
 RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1875,8 +1875,8 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {16384, 32},
 };
 
-// rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 5.3e-05 at an output of -0.937, where the bound is 0.00011.
+// rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen:
+// 5.3e-05 at an output of -0.937, where the bound is 0.00011.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2000,7 +2000,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 256},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3.
 // Worst error seen: 0.0018 at an output of 0.367, where the bound is 0.005.
 RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -2411,8 +2411,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=6, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3
-// Worst error seen: 0.00061 at an output of -0.701, where the bound is 0.0012.
+// rows=6, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3. Worst error seen:
+// 0.00061 at an output of -0.701, where the bound is 0.0012.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

@@ -187,7 +187,7 @@ RVVK_V RVVK_INLINE vuint8m2_t f32_q5_k_gemm_pack_lmul2_code(const uint8_t *in, s
   return __riscv_vxor_vx_u8m2(x, 16, vl);  // in two's complement
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_q5_k_gemm_pack_lmul2(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q5_K_WEIGHTS;
@@ -307,7 +307,7 @@ RVVK_V RVVK_INLINE vuint8m1_t f32_q5_k_gemm_pack_lmul1_code(const uint8_t *in, s
   return __riscv_vxor_vx_u8m1(x, 16, vl);  // in two's complement
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_q5_k_gemm_pack_lmul1(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q5_K_WEIGHTS;
@@ -935,8 +935,8 @@ static const struct {
   [RVVK_TARGET_K230] = {65536, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.055 at an output of 0.783, where the bound is 0.11.
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.055
+// at an output of 0.783, where the bound is 0.11.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1123,8 +1123,8 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 64},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1
-// Worst error seen: 0.022 at an output of 1.86, where the bound is 0.043.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.022
+// at an output of 1.86, where the bound is 0.043.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1601,8 +1601,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1
-// Worst error seen: 0.4 at an output of -56.6, where the bound is 0.79.
+// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.4 at
+// an output of -56.6, where the bound is 0.79.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2007,8 +2007,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3
-// Worst error seen: 0.0066 at an output of -0.301, where the bound is 0.013.
+// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3. Worst error seen: 0.0066
+// at an output of -0.301, where the bound is 0.013.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2170,8 +2170,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
-// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.013 at an output of -1.17, where the bound is 0.025.
+// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.013
+// at an output of -1.17, where the bound is 0.025.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

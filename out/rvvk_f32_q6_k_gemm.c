@@ -129,7 +129,7 @@ RVVK_V RVVK_INLINE vuint8m2_t f32_q6_k_gemm_pack_lmul2_code(const uint8_t *in, s
   return __riscv_vxor_vx_u8m2(x, 32, vl);  // in two's complement
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_q6_k_gemm_pack_lmul2(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q6_K_WEIGHTS;
@@ -209,7 +209,7 @@ RVVK_V RVVK_INLINE vuint8m1_t f32_q6_k_gemm_pack_lmul1_code(const uint8_t *in, s
   return __riscv_vxor_vx_u8m1(x, 32, vl);  // in two's complement
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_q6_k_gemm_pack_lmul1(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q6_K_WEIGHTS;
@@ -646,7 +646,7 @@ static const struct {
   [RVVK_TARGET_K230] = {32768, 32},
 };
 
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3
+// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
 // Worst error seen: 1.7 at an output of -85.5, where the bound is 5.6.
 RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge3(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1029,8 +1029,8 @@ static const struct {
   [RVVK_TARGET_K230] = {65536, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.071 at an output of -8.84, where the bound is 0.14.
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.071
+// at an output of -8.84, where the bound is 0.14.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1193,8 +1193,8 @@ static const struct {
   [RVVK_TARGET_K230] = {8192, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1
-// Worst error seen: 0.2 at an output of 27.1, where the bound is 0.4.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.2 at
+// an output of 27.1, where the bound is 0.4.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1236,7 +1236,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1
+// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
 // Worst error seen: 1.7 at an output of -85.5, where the bound is 5.6.
 RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1397,8 +1397,8 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3
-// Worst error seen: 0.071 at an output of -8.84, where the bound is 0.14.
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.071
+// at an output of -8.84, where the bound is 0.14.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge3(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1749,8 +1749,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1
-// Worst error seen: 0.074 at an output of 9.4, where the bound is 0.15.
+// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.074
+// at an output of 9.4, where the bound is 0.15.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2012,8 +2012,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1
-// Worst error seen: 0.22 at an output of 26.9, where the bound is 0.43.
+// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.22
+// at an output of 26.9, where the bound is 0.43.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {

@@ -101,7 +101,7 @@ RVVK_V RVVK_INLINE vuint8m2_t f32_q8_0_gemm_pack_lmul2_code(const uint8_t *in, s
   return x;
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status f32_q8_0_gemm_pack_lmul2(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q8_0_WEIGHTS;
@@ -157,7 +157,7 @@ RVVK_V RVVK_INLINE vuint8m1_t f32_q8_0_gemm_pack_lmul1_code(const uint8_t *in, s
   return x;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_q8_0_gemm_pack_lmul1(size_t n, size_t k, const void *blocks,
     const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_Q8_0_WEIGHTS;
@@ -427,7 +427,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 256},
 };
 
-// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1
+// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1.
 // Worst error seen: 0.0026 at an output of 0.205, where the bound is 0.0051. Checked
 // with vmadot emulated.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
@@ -612,7 +612,7 @@ static const struct {
   [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
 // Worst error seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
 RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -826,8 +826,8 @@ static const struct {
   [RVVK_TARGET_K230] = {32768, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1
-// Worst error seen: 0.0073 at an output of 1.47, where the bound is 0.015.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.0073
+// at an output of 1.47, where the bound is 0.015.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -935,7 +935,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 512},
 };
 
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1
+// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
 // Worst error seen: 0.0024 at an output of 0.77, where the bound is 0.0039.
 RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1173,8 +1173,8 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {32768, 32},
 };
 
-// rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.0022 at an output of -0.0846, where the bound is 0.0043.
+// rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.0022
+// at an output of -0.0846, where the bound is 0.0043.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1285,7 +1285,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 256},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3.
 // Worst error seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
 RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1548,8 +1548,8 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {16384, 64},
 };
 
-// rows=3, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3
-// Worst error seen: 0.0065 at an output of 0.491, where the bound is 0.013.
+// rows=3, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.0065
+// at an output of 0.491, where the bound is 0.013.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1755,8 +1755,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=2, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1
-// Worst error seen: 0.0022 at an output of -0.0846, where the bound is 0.0043.
+// rows=2, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.0022
+// at an output of -0.0846, where the bound is 0.0043.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {

@@ -51,7 +51,7 @@ static rvvk_status f32_qc8w_gemm_pack_portable(size_t n, size_t k, const int8_t 
 
 #if defined(RVVK_V)
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul4(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_QC8W_WEIGHTS;
@@ -113,7 +113,7 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul4(size_t n, size_t k, const int
   return RVVK_OK;
 }
 
-// lmul=8
+// lmul=8.
 RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_QC8W_WEIGHTS;
@@ -173,7 +173,7 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul8(size_t n, size_t k, const int
   return RVVK_OK;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul1(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
   const rvvk_packing *packing = &RVVK_QC8W_WEIGHTS;
@@ -521,7 +521,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=widened, edge=3
+// rows=6, lmul=4, vectors=1, unroll=16, loads=widened, edge=3.
 // Worst error seen: 3.7e-08 at an output of 0.369, where the bound is 6.6e-08.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll16(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -698,7 +698,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1
+// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1.
 // Worst error seen: 3.6e-08 at an output of -0.26, where the bound is 6.2e-08.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -826,7 +826,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=16, loads=widened, edge=3
+// rows=4, lmul=4, vectors=1, unroll=16, loads=widened, edge=3.
 // Worst error seen: 2e-07 at an output of 1.57, where the bound is 3.8e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -937,7 +937,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=1, lmul=8, vectors=1, unroll=4, loads=ahead, edge=1
+// rows=1, lmul=8, vectors=1, unroll=4, loads=ahead, edge=1.
 // Worst error seen: 3.3e-07 at an output of 2.71, where the bound is 6.5e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1230,7 +1230,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=13, lmul=2, vectors=1, unroll=16, loads=widened, edge=3
+// rows=13, lmul=2, vectors=1, unroll=16, loads=widened, edge=3.
 // Worst error seen: 1.4e+29 at an output of -1.42e+36, where the bound is 2.5e+29.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows13_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1369,7 +1369,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3
+// rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3.
 // Worst error seen: 5.6e-08 at an output of 0.57, where the bound is 1e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll8(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
@@ -1544,7 +1544,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=1, lmul=2, vectors=2, unroll=8, loads=ahead, edge=1
+// rows=1, lmul=2, vectors=2, unroll=8, loads=ahead, edge=1.
 // Worst error seen: 1.4e+29 at an output of 1.35e+36, where the bound is 2.4e+29.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1822,7 +1822,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3
+// rows=14, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3.
 // Worst error seen: 1.8e-07 at an output of 1.41, where the bound is 2.5e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,

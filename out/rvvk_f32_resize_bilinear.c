@@ -220,7 +220,7 @@ RVVK_V static void f32_resize_bilinear_lmul2_by_gathering(const rvvk_f32_resize_
   }
 }
 
-// lmul=2, unroll=3
+// lmul=2, unroll=3.
 // Worst error seen: 4.2e-07 at an output of 2.03, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -384,7 +384,7 @@ RVVK_V static void f32_resize_bilinear_vector_by_gathering(const rvvk_f32_resize
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 5.6e-07 at an output of 3.69, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -501,7 +501,7 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 4.3e-07 at an output of -2.4, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -565,7 +565,7 @@ RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 4.7e-07 at an output of 2.04, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -629,7 +629,7 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
   }
 }
 
-// lmul=4, unroll=1
+// lmul=4, unroll=1.
 // Worst error seen: 4.7e-07 at an output of 2.23, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
@@ -741,7 +741,7 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_gathering(
   }
 }
 
-// lmul=1, unroll=1
+// lmul=1, unroll=1.
 // Worst error seen: 4e-07 at an output of -2.54, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {

@@ -138,7 +138,7 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_vector_wide(size_t n, const float *x, float 
   }
 }
 
-// lmul=4, unroll=2
+// lmul=4, unroll=2.
 // Worst error seen: 1.5e-08, where the bound is 3e-08.
 RVVK_V static void f32_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -247,7 +247,7 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul2_unroll2_scale(size_t n, const float *x
   }
 }
 
-// lmul=2, unroll=2
+// lmul=2, unroll=2.
 // Worst error seen: 1.5e-08, where the bound is 3e-08.
 RVVK_V static void f32_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -323,7 +323,7 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul8_unroll1_scale(size_t n, const float *x
   }
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 // Worst error seen: 1.5e-08, where the bound is 3e-08.
 RVVK_V static void f32_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
@@ -439,7 +439,7 @@ RVVK_V RVVK_INLINE void f32_rmsnorm_lmul1_unroll3_scale(size_t n, const float *x
   }
 }
 
-// lmul=1, unroll=3
+// lmul=1, unroll=3.
 // Worst error seen: 1.5e-08, where the bound is 3e-08.
 RVVK_V static void f32_rmsnorm_lmul1_unroll3(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,

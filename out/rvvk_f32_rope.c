@@ -96,7 +96,7 @@ RVVK_V static void f32_rope_lmul4_halves(size_t heads, size_t size, size_t pairs
   }
 }
 
-// lmul=4, partners=slides
+// lmul=4, partners=slides.
 // Worst error seen: 0.63 of the bound.
 RVVK_V static rvvk_status f32_rope_lmul4_slides(const rvvk_rope *rope, size_t tokens, size_t heads,
     const float *table, const float *x, size_t x_stride, float *y, size_t y_stride) {
@@ -142,7 +142,7 @@ RVVK_V static void f32_rope_lmul4_strided_adjacent(size_t heads, size_t size, si
   }
 }
 
-// lmul=4, partners=strided
+// lmul=4, partners=strided.
 // Worst error seen: 0.63 of the bound.
 RVVK_V static rvvk_status f32_rope_lmul4_strided(const rvvk_rope *rope, size_t tokens,
     size_t heads, const float *table, const float *x, size_t x_stride, float *y, size_t y_stride) {
@@ -209,7 +209,7 @@ RVVK_V static void f32_rope_lmul2_halves(size_t heads, size_t size, size_t pairs
   }
 }
 
-// lmul=2, partners=slides
+// lmul=2, partners=slides.
 // Worst error seen: 0.63 of the bound.
 RVVK_V static rvvk_status f32_rope_lmul2(const rvvk_rope *rope, size_t tokens, size_t heads,
     const float *table, const float *x, size_t x_stride, float *y, size_t y_stride) {
@@ -276,7 +276,7 @@ RVVK_V static void f32_rope_lmul1_halves(size_t heads, size_t size, size_t pairs
   }
 }
 
-// lmul=1, partners=slides
+// lmul=1, partners=slides.
 // Worst error seen: 0.63 of the bound.
 RVVK_V static rvvk_status f32_rope_lmul1(const rvvk_rope *rope, size_t tokens, size_t heads,
     const float *table, const float *x, size_t x_stride, float *y, size_t y_stride) {

@@ -195,7 +195,7 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll2_divide(size_t n, float *y, flo
   }
 }
 
-// lmul=4, unroll=2, constants=1
+// lmul=4, unroll=2, constants=1.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul4_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
@@ -294,7 +294,7 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll1_divide(size_t n, float *y, flo
   }
 }
 
-// lmul=2, unroll=1, constants=1
+// lmul=2, unroll=1, constants=1.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul2_unroll1_constants1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
@@ -402,7 +402,7 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul8_unroll1_divide(size_t n, float *y, flo
   }
 }
 
-// lmul=8, unroll=1, constants=0
+// lmul=8, unroll=1, constants=0.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul8_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
@@ -456,7 +456,7 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_constants0_exponentials(size_
   return f32_softmax_lmul2_sum(sum);
 }
 
-// lmul=2, unroll=1, constants=0
+// lmul=2, unroll=1, constants=0.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul2_unroll1_constants0(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
@@ -541,7 +541,7 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll1_divide(size_t n, float *y, flo
   }
 }
 
-// lmul=4, unroll=1, constants=3
+// lmul=4, unroll=1, constants=3.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul4_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
@@ -692,7 +692,7 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll2_divide(size_t n, float *y, flo
   }
 }
 
-// lmul=2, unroll=2, constants=3
+// lmul=2, unroll=2, constants=3.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul2_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
@@ -787,7 +787,7 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul1_unroll1_divide(size_t n, float *y, flo
   }
 }
 
-// lmul=1, unroll=1, constants=3
+// lmul=1, unroll=1, constants=3.
 // Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
 RVVK_V static void f32_softmax_lmul1_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {

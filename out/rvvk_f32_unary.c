@@ -46,7 +46,7 @@ static void f32_exp_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5. Worst error
 // seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -175,7 +175,7 @@ RVVK_V static void f32_exp_lmul2_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=3, degree=5 Worst
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=3, degree=5. Worst
 // error seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -225,7 +225,7 @@ RVVK_V static void f32_exp_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5 Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5. Worst error
 // seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -331,7 +331,7 @@ RVVK_V static void f32_exp_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=5 Worst error
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=1, degree=5. Worst error
 // seen: 2.68 ULP at 0x1.62e30cp+3.
 RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -413,7 +413,7 @@ RVVK_V static void f32_exp_lmul8_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=5 Worst error
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=1, degree=5. Worst error
 // seen: 2.68 ULP at 0x1.62e30cp+3.
 RVVK_V static void f32_exp_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -460,7 +460,7 @@ RVVK_V static void f32_exp_lmul4_unroll1_in_turn(size_t n, const float *x, float
   }
 }
 
-// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5 Worst error
+// lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5. Worst error
 // seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -587,7 +587,7 @@ RVVK_V static void f32_exp_lmul1_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5. Worst error
 // seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -671,7 +671,7 @@ RVVK_V static void f32_exp_lmul4_unroll1_ahead(size_t n, const float *x, float *
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5. Worst error
 // seen: 2.67 ULP at -0x1.6e611p-5.
 RVVK_V static void f32_exp_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float nearly_half_ln2 = 0x1.62c9fap-2f;  // 0.34647359
@@ -789,7 +789,7 @@ static void f32_log_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1020,7 +1020,7 @@ RVVK_V static void f32_log_lmul2_unroll3_multiply(size_t n, const float *x, floa
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1090,7 +1090,7 @@ RVVK_V static void f32_log_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=pairs, shifts=multiply, constants=5, degree=8 Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=pairs, shifts=multiply, constants=5, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1269,7 +1269,7 @@ RVVK_V static void f32_log_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1495,7 +1495,7 @@ RVVK_V static void f32_log_lmul2_unroll3_shift(size_t n, const float *x, float *
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=3, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul4_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1622,7 +1622,7 @@ RVVK_V static void f32_log_lmul4_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8 Worst error
+// lmul=1, unroll=3, loads=ahead, scheme=pairs, shifts=multiply, constants=3, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1848,7 +1848,7 @@ RVVK_V static void f32_log_lmul1_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=3, degree=8. Worst error
 // seen: 3.17 ULP at 0x1.625f14p+0.
 RVVK_V static void f32_log_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t smallest_normal_bits = 0x800000;  // 1.1754944e-38
@@ -1995,7 +1995,7 @@ static void f32_sin_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2176,7 +2176,7 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2233,7 +2233,7 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2337,7 +2337,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2394,7 +2394,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const floa
   }
 }
 
-// lmul=2, unroll=4, loads=ahead, scheme=horner, constants=1, degree=9
+// lmul=2, unroll=4, loads=ahead, scheme=horner, constants=1, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2605,7 +2605,7 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2661,7 +2661,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const floa
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
 // Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
 RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -2787,7 +2787,7 @@ static void f32_cos_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -2970,7 +2970,7 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3029,7 +3029,7 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=1, degree=9
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=1, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3172,7 +3172,7 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3230,7 +3230,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
   }
 }
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=1, degree=9
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=1, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3408,7 +3408,7 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
   }
 }
 
-// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9
+// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3587,7 +3587,7 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3694,7 +3694,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
@@ -3823,7 +3823,7 @@ static void f32_tanh_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
-// division=newton Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
+// division=newton. Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -3987,7 +3987,7 @@ RVVK_V static void f32_tanh_lmul2_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=4, degree=6,
-// division=newton Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
+// division=newton. Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -4042,8 +4042,8 @@ RVVK_V static void f32_tanh_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=0, degree=6, division=newton
-// Worst error seen: 3.34 ULP at 0x1.f81696p-5.
+// lmul=8, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=0, degree=6,
+// division=newton. Worst error seen: 3.34 ULP at 0x1.f81696p-5.
 RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -4143,7 +4143,7 @@ RVVK_V static void f32_tanh_lmul8_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=0, degree=6,
-// division=newton Worst error seen: 3.34 ULP at 0x1.f81696p-5.
+// division=newton. Worst error seen: 3.34 ULP at 0x1.f81696p-5.
 RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -4196,7 +4196,7 @@ RVVK_V static void f32_tanh_lmul4_unroll1_in_turn(size_t n, const float *x, floa
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=4, degree=6,
-// division=newton Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
+// division=newton. Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -4356,7 +4356,7 @@ RVVK_V static void f32_tanh_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=4, degree=6,
-// division=newton Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
+// division=newton. Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -4454,7 +4454,7 @@ RVVK_V static void f32_tanh_lmul4_unroll1_ahead(size_t n, const float *x, float 
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=4, degree=6,
-// division=newton Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
+// division=newton. Worst error seen: 3.78 ULP at 0x1.ec415cp-5.
 RVVK_V static void f32_tanh_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float minus_scale = -0x1.715476p+1f;  // -2.8853901
   const uint32_t minus_highest_bits = 0xc1d80000;  // -27
@@ -4579,7 +4579,7 @@ static void f32_sigmoid_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
-// division=newton Worst error seen: 3.55 ULP at -0x1.f257bp+0.
+// division=newton. Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -4747,7 +4747,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll3(size_t n, const float *x, float *y)
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 3.55 ULP at -0x1.f257bp+0.
+// division=newton. Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -4803,7 +4803,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll1(size_t n, const float *x, float *y)
 }
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
-// division=newton Worst error seen: 3.55 ULP at -0x1.f257bp+0.
+// division=newton. Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -4936,7 +4936,7 @@ RVVK_V static void f32_sigmoid_lmul2_unroll2(size_t n, const float *x, float *y)
 }
 
 // lmul=8, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=0, degree=5,
-// division=newton Worst error seen: 3.50 ULP at -0x1.f49194p+0.
+// division=newton. Worst error seen: 3.50 ULP at -0x1.f49194p+0.
 RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -4990,7 +4990,7 @@ RVVK_V static void f32_sigmoid_lmul8_unroll1(size_t n, const float *x, float *y)
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=0, degree=5,
-// division=newton Worst error seen: 3.50 ULP at -0x1.f49194p+0.
+// division=newton. Worst error seen: 3.50 ULP at -0x1.f49194p+0.
 RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -5044,7 +5044,7 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_in_turn(size_t n, const float *x, f
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
-// division=newton Worst error seen: 3.55 ULP at -0x1.f257bp+0.
+// division=newton. Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -5208,7 +5208,7 @@ RVVK_V static void f32_sigmoid_lmul1_unroll3(size_t n, const float *x, float *y)
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 3.55 ULP at -0x1.f257bp+0.
+// division=newton. Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -5308,7 +5308,7 @@ RVVK_V static void f32_sigmoid_lmul4_unroll1_ahead(size_t n, const float *x, flo
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 3.55 ULP at -0x1.f257bp+0.
+// division=newton. Worst error seen: 3.55 ULP at -0x1.f257bp+0.
 RVVK_V static void f32_sigmoid_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -5432,7 +5432,7 @@ static void f32_elu_portable(size_t n, const float *x, float *y, float alpha) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=6 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=6. Worst error
 // seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x, float *y,
     float alpha) {
@@ -5520,7 +5520,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6. Worst error
 // seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -5565,7 +5565,7 @@ RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *
   }
 }
 
-// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=6 Worst error
+// lmul=8, unroll=1, loads=ahead, scheme=horner, shifts=multiply, constants=0, degree=6. Worst error
 // seen: 1.86 ULP at -0x1.8ffff2p-2.
 RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -5643,7 +5643,7 @@ RVVK_V static void f32_elu_lmul8_unroll1(size_t n, const float *x, float *y, flo
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=6 Worst
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=6. Worst
 // error seen: 1.86 ULP at -0x1.8ffff2p-2.
 RVVK_V static void f32_elu_lmul2_unroll1_horner(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -5684,7 +5684,7 @@ RVVK_V static void f32_elu_lmul2_unroll1_horner(size_t n, const float *x, float 
   }
 }
 
-// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=6 Worst
+// lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=multiply, constants=0, degree=6. Worst
 // error seen: 1.86 ULP at -0x1.8ffff2p-2.
 RVVK_V static void f32_elu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -5725,7 +5725,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_in_turn(size_t n, const float *x, float
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=6 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=6. Worst error
 // seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, float *y,
     float alpha) {
@@ -5808,7 +5808,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, f
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6. Worst error
 // seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul1_unroll1(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
@@ -5922,7 +5922,7 @@ static void f32_gelu_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4. Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul2_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -6037,7 +6037,7 @@ RVVK_V static void f32_gelu_lmul2_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4. Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -6079,7 +6079,7 @@ RVVK_V static void f32_gelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4. Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -6173,7 +6173,7 @@ RVVK_V static void f32_gelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=4, unroll=1, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4. Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul4_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -6248,7 +6248,7 @@ RVVK_V static void f32_gelu_lmul4_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=4, degree=5, squarings=4. Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -6361,7 +6361,7 @@ RVVK_V static void f32_gelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=4, degree=5, squarings=4. Worst error
 // seen: 8.0e-07 at 0x1.3ce5a2p+0.
 RVVK_V static void f32_gelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc10802d1;  // -8.5006876
@@ -6477,8 +6477,8 @@ static void f32_approxgelu_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
-// lmul=2, unroll=3, loads=ahead, scheme=pairs, constants=4, degree=8, squarings=3 Worst error seen:
-// 5.3e-07 at 0x1.6c63e6p+0.
+// lmul=2, unroll=3, loads=ahead, scheme=pairs, constants=4, degree=8, squarings=3. Worst error
+// seen: 5.3e-07 at 0x1.6c63e6p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
   const float p0 = 0x1.d58206p-1f;  // 0.91700763
@@ -6610,7 +6610,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_pairs(size_t n, const float *x, 
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, constants=4, degree=8, squarings=3 Worst error
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, constants=4, degree=8, squarings=3. Worst error
 // seen: 5.3e-07 at 0x1.6c63e6p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -6658,7 +6658,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll1(size_t n, const float *x, float 
   }
 }
 
-// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3 Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3. Worst error
 // seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -6764,7 +6764,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll2(size_t n, const float *x, float 
   }
 }
 
-// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3 Worst error
+// lmul=2, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3. Worst error
 // seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -6891,7 +6891,7 @@ RVVK_V static void f32_approxgelu_lmul2_unroll3_horner(size_t n, const float *x,
   }
 }
 
-// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3 Worst error
+// lmul=1, unroll=3, loads=ahead, scheme=horner, constants=7, degree=8, squarings=3. Worst error
 // seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -7018,7 +7018,7 @@ RVVK_V static void f32_approxgelu_lmul1_unroll3(size_t n, const float *x, float 
   }
 }
 
-// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3 Worst error
+// lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=7, degree=8, squarings=3. Worst error
 // seen: 5.1e-07 at 0x1.69a098p+0.
 RVVK_V static void f32_approxgelu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t root_bits = 0xc0b80269;  // -5.7502942
@@ -7138,7 +7138,7 @@ static void f32_silu_portable(size_t n, const float *x, float *y) {
 #if defined(RVVK_V)
 
 // lmul=2, unroll=2, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
-// division=newton Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
+// division=newton. Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul2_unroll2(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -7281,7 +7281,7 @@ RVVK_V static void f32_silu_lmul2_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
+// division=newton. Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul2_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -7338,7 +7338,7 @@ RVVK_V static void f32_silu_lmul2_unroll1(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
+// division=newton. Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -7440,7 +7440,7 @@ RVVK_V static void f32_silu_lmul4_unroll1_ahead(size_t n, const float *x, float 
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
+// division=newton. Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -7497,7 +7497,7 @@ RVVK_V static void f32_silu_lmul4_unroll1_in_turn(size_t n, const float *x, floa
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, shifts=multiply, constants=3, degree=5,
-// division=newton Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
+// division=newton. Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
@@ -7668,7 +7668,7 @@ RVVK_V static void f32_silu_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, shifts=shift, constants=3, degree=5,
-// division=newton Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
+// division=newton. Worst error seen: 4.57 ULP at -0x1.4976c4p+2.
 RVVK_V static void f32_silu_lmul1_unroll1(size_t n, const float *x, float *y) {
   const uint32_t minus_highest_bits = 0xc1902cb3;  // -18.021827
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692

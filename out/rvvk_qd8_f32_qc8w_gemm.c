@@ -249,7 +249,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime
+// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
 // Worst error seen: 3e-07 at an output of 2.31, where the bound is 5.5e-07. Checked
 // with vmadot emulated.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows8_lmul1(size_t m, size_t n, size_t k,
@@ -485,7 +485,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
 // Worst error seen: 4.8e-06 at an output of -34.7, where the bound is 8.3e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -643,7 +643,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1, via=vector
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1, via=vector.
 // Worst error seen: 2.5e-06 at an output of -18.5, where the bound is 4.4e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
@@ -784,7 +784,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1, via=vector
+// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1, via=vector.
 // Worst error seen: 5.4e-06 at an output of -36, where the bound is 9e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1037,8 +1037,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 64},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector
-// Worst error seen: 2.9e-07 at an output of 2.06, where the bound is 4.9e-07.
+// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector. Worst error seen:
+// 2.9e-07 at an output of 2.06, where the bound is 4.9e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -1206,7 +1206,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=1, lmul=8, vectors=2, unroll=2, loads=in_turn, edge=1, via=vector
+// rows=1, lmul=8, vectors=2, unroll=2, loads=in_turn, edge=1, via=vector.
 // Worst error seen: 1.2e-06 at an output of 8.76, where the bound is 2.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
@@ -1466,8 +1466,8 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=15, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector
-// Worst error seen: 6.1e-07 at an output of 4.49, where the bound is 1.1e-06.
+// rows=15, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector. Worst error seen:
+// 6.1e-07 at an output of 4.49, where the bound is 1.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows15_lmul2(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -1555,7 +1555,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector
+// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
 // Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
@@ -1741,8 +1741,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector
-// Worst error seen: 1.6e-07 at an output of -1.07, where the bound is 2.5e-07.
+// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector. Worst error seen:
+// 1.6e-07 at an output of -1.07, where the bound is 2.5e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -1843,7 +1843,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector
+// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
 // Worst error seen: 3.3e-07 at an output of 2.13, where the bound is 5.3e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,

@@ -65,7 +65,7 @@ static void qd8_f32_quantize_portable(size_t m, size_t k, const float *x, size_t
 
 #if defined(RVVK_V)
 
-// lmul=8
+// lmul=8.
 // Worst error seen: 0.500 levels.
 RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, size_t x_stride,
     int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
@@ -105,7 +105,7 @@ RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, si
   }
 }
 
-// lmul=4
+// lmul=4.
 // Worst error seen: 0.500 levels.
 RVVK_V static void qd8_f32_quantize_lmul4(size_t m, size_t k, const float *x, size_t x_stride,
     int8_t *q, size_t q_stride, rvvk_quantization *quantization) {

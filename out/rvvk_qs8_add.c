@@ -26,7 +26,7 @@ static rvvk_status qs8_add_portable(size_t n, const int8_t *a, rvvk_quantization
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static rvvk_status qs8_add_lmul8_unroll1(size_t n, const int8_t *a,
     rvvk_quantization a_levels, const int8_t *b, rvvk_quantization b_levels, int8_t *y,
     rvvk_qs8_output output) {

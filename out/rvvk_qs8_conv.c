@@ -53,7 +53,7 @@ static rvvk_status qs8_conv_pack_portable(const rvvk_convolution *conv, const in
 
 #if defined(RVVK_V)
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status qs8_conv_pack_lmul1(const rvvk_convolution *conv, const int8_t *weights,
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
     void *packed) {
@@ -451,7 +451,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime
+// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
 // Checked with vmadot emulated.
 RVVK_V static rvvk_status qs8_conv_rows8_lmul1(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
@@ -852,7 +852,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=5, lmul=4, vectors=1, unroll=16, loads=asm, edge=1, via=vector
+// rows=5, lmul=4, vectors=1, unroll=16, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows5_lmul4(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -1121,7 +1121,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector
+// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll4(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -1304,7 +1304,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1, via=vector
+// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows2_lmul4(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -1617,7 +1617,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 64},
 };
 
-// rows=13, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector
+// rows=13, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows13_lmul2(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -1907,7 +1907,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 64},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1, via=vector
+// rows=14, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows14_lmul2(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -2175,7 +2175,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 64},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=1, via=vector
+// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll8(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -2493,7 +2493,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=4, lmul=2, vectors=1, unroll=8, loads=asm, edge=3, via=vector
+// rows=4, lmul=2, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows4_lmul2(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -2851,7 +2851,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=14, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector
+// rows=14, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows14_lmul1(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =

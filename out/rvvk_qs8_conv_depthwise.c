@@ -271,7 +271,7 @@ RVVK_V RVVK_NOINLINE static bool qs8_conv_depthwise_vector_any_beyond(const int3
   return false;
 }
 
-// lmul=4, pixels=4, slides=1
+// lmul=4, pixels=4, slides=1.
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels4(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
@@ -356,7 +356,7 @@ RVVK_V static void qs8_conv_depthwise_lmul8_pixels2_tile(const rvvk_qs8_windows 
   }
 }
 
-// lmul=8, pixels=2, slides=0
+// lmul=8, pixels=2, slides=0.
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul8_pixels2(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
@@ -470,7 +470,7 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_slide(const rvvk_qs8_windows
   }
 }
 
-// lmul=2, pixels=1, slides=1
+// lmul=2, pixels=1, slides=1.
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul2_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
@@ -585,7 +585,7 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_slide(const rvvk_qs8_windows
   }
 }
 
-// lmul=1, pixels=1, slides=1
+// lmul=1, pixels=1, slides=1.
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul1_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
@@ -670,7 +670,7 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows 
   }
 }
 
-// lmul=4, pixels=2, slides=1
+// lmul=4, pixels=2, slides=1.
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels2(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {

@@ -23,7 +23,7 @@ static rvvk_status qs8_from_f32_portable(size_t n, const float *x, int8_t *y,
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static rvvk_status qs8_from_f32_lmul8_unroll2(size_t n, const float *x, int8_t *y,
     rvvk_quantization quantization) {
   if (rvvk_qs8_bad_input(quantization) || (n > 0 && (x == NULL || y == NULL))) {

@@ -51,7 +51,7 @@ static rvvk_status qs8_gemm_pack_portable(size_t n, size_t k, const int8_t *b, s
 
 #if defined(RVVK_V)
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status qs8_gemm_pack_lmul4(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
     rvvk_quantization input, rvvk_qs8_output output, void *packed) {
@@ -118,7 +118,7 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul4(size_t n, size_t k, const int8_t *
   return RVVK_OK;
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
     rvvk_quantization input, rvvk_qs8_output output, void *packed) {
@@ -183,7 +183,7 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *
   return RVVK_OK;
 }
 
-// lmul=8
+// lmul=8.
 RVVK_V static rvvk_status qs8_gemm_pack_lmul8(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
     rvvk_quantization input, rvvk_qs8_output output, void *packed) {
@@ -519,7 +519,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime
+// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
 // Checked with vmadot emulated.
 RVVK_V static rvvk_status qs8_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
@@ -914,7 +914,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector
+// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge3(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -957,7 +957,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime
+// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
 // Checked with vmadot emulated.
 RVVK_V static rvvk_status qs8_gemm_rows8_lmul1_block_bytes12288(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
@@ -1239,7 +1239,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1, via=vector
+// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -1559,7 +1559,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=3, via=vector
+// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=3, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -1783,7 +1783,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
 };
 
-// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1, via=vector
+// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows2_lmul8_block_bytes49152(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -1825,7 +1825,7 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 64},
 };
 
-// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1, via=vector
+// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows2_lmul8_block_bytes24576(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -2186,7 +2186,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {49152, 32},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector
+// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -2306,7 +2306,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=1, via=vector
+// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge1(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -2512,7 +2512,7 @@ static const struct {
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=4, unroll=8, loads=asm, edge=1, via=vector
+// rows=1, lmul=4, vectors=4, unroll=8, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -2689,7 +2689,7 @@ static const struct {
   [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=3, unroll=8, loads=asm, edge=1, via=vector
+// rows=1, lmul=4, vectors=3, unroll=8, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
@@ -3054,7 +3054,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
 };
 
-// rows=6, lmul=2, vectors=1, unroll=4, loads=asm, edge=3, via=vector
+// rows=6, lmul=2, vectors=1, unroll=4, loads=asm, edge=3, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -3219,7 +3219,7 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=3, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector
+// rows=3, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =

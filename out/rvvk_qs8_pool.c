@@ -127,7 +127,7 @@ RVVK_V static void qs8_pool_lmul2_average(const rvvk_qs8_pool_run *given) {
   }
 }
 
-// lmul=2
+// lmul=2.
 RVVK_V static rvvk_status qs8_pool_lmul2(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
   return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
@@ -201,7 +201,7 @@ RVVK_V static void qs8_pool_lmul8_average(const rvvk_qs8_pool_run *given) {
   }
 }
 
-// lmul=8
+// lmul=8.
 RVVK_V static rvvk_status qs8_pool_lmul8(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
   return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
@@ -275,7 +275,7 @@ RVVK_V static void qs8_pool_lmul4_average(const rvvk_qs8_pool_run *given) {
   }
 }
 
-// lmul=4
+// lmul=4.
 RVVK_V static rvvk_status qs8_pool_lmul4(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
   return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
@@ -349,7 +349,7 @@ RVVK_V static void qs8_pool_lmul1_average(const rvvk_qs8_pool_run *given) {
   }
 }
 
-// lmul=1
+// lmul=1.
 RVVK_V static rvvk_status qs8_pool_lmul1(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
   return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,

@@ -21,7 +21,7 @@ static rvvk_status qs8_to_f32_portable(size_t n, const int8_t *x, float *y,
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=4
+// lmul=4, unroll=4.
 RVVK_V static rvvk_status qs8_to_f32_lmul4_unroll4(size_t n, const int8_t *x, float *y,
     rvvk_quantization quantization) {
   if (rvvk_qs8_bad_input(quantization) || (n > 0 && (x == NULL || y == NULL))) {
@@ -60,7 +60,7 @@ RVVK_V static rvvk_status qs8_to_f32_lmul4_unroll4(size_t n, const int8_t *x, fl
   return RVVK_OK;
 }
 
-// lmul=8, unroll=1
+// lmul=8, unroll=1.
 RVVK_V static rvvk_status qs8_to_f32_lmul8_unroll1(size_t n, const int8_t *x, float *y,
     rvvk_quantization quantization) {
   if (rvvk_qs8_bad_input(quantization) || (n > 0 && (x == NULL || y == NULL))) {
@@ -79,7 +79,7 @@ RVVK_V static rvvk_status qs8_to_f32_lmul8_unroll1(size_t n, const int8_t *x, fl
   return RVVK_OK;
 }
 
-// lmul=8, unroll=2
+// lmul=8, unroll=2.
 RVVK_V static rvvk_status qs8_to_f32_lmul8_unroll2(size_t n, const int8_t *x, float *y,
     rvvk_quantization quantization) {
   if (rvvk_qs8_bad_input(quantization) || (n > 0 && (x == NULL || y == NULL))) {

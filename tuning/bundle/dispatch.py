@@ -100,7 +100,7 @@ class Dispatch:
             tabled = self._spec.blocks if entry.blocks else ()
             params = ", ".join(f"{axis}={value}" for axis, value in values if axis not in tabled)
             worst = worst_seen(winners)
-            lines = [params, worst and f"Worst error seen: {worst}."]
+            lines = [params and f"{params}.", worst and f"Worst error seen: {worst}."]
             if checked_with := {x.ime for x in winners} - {""}:
                 lines.append(f"Checked with vmadot {' and '.join(sorted(checked_with))}.")
             entry.comment = "".join(f"// {line}\n" for line in lines if line)
