@@ -144,7 +144,8 @@ def test_the_search_goes_where_the_time_goes_and_loses_nothing(tmp_path):
     assert once["after"] == once["before"]
     assert report_rows(tmp_path, *abs_rows)[:-1] == known
     # Only the model's own winner is in the bundle.
-    assert "lmul=1, unroll=1" not in (tmp_path / "out/rvvk_f32_elementwise.c").read_text()
+    text = (tmp_path / "out/rvvk_f32_elementwise.c").read_text()
+    assert "f32_square_lmul" in text and "f32_square_lmul1_unroll1" not in text
     before = snapshot(tmp_path)
     rvvtune("tune", *MODEL, *SHARED_WORK, cwd=tmp_path)
     assert snapshot(tmp_path) == before

@@ -47,7 +47,7 @@ def test_a_new_family_tunes_and_its_bundle_works(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cure"),
     [
-        ("{{ attribute }} RVVK_INLINE", "RVVK_INLINE", "must start with {{ attribute }}"),
+        ('attribute ~ " RVVK_INLINE', '"RVVK_INLINE', "must be marked with `attribute`"),
         (
             "rvvk_half_to_float(stored_scale)",
             "*(_Float16 *)&stored_scale",

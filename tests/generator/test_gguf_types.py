@@ -177,8 +177,9 @@ def test_a_type_that_is_added_by_the_manuals_recipe_passes_its_checks(tmp_path, 
         for suffix, like in (("gemm_pack", "_block_pack"), ("gemm", "_block_gemm")):
             spec.write(f'[f32_{name}_{suffix}]\nlike = "{like}"\nblock_type = "{name}"\n')
     product = ("--kernel", f"f32_{name}_gemm", "--shape", "2x256:256x8", "--variant")
+    packer = ("--kernel", f"f32_{name}_gemm_pack", "--workload", "n=8,k=256", "--variant")
     for options, instruction in [
-        (("--kernel", f"f32_{name}_gemm_pack", "--workload", "n=8,k=256"), "vlse8.v"),
+        ((*packer, "lmul=1"), "vlse8.v"),
         ((*product, "rows=2,lmul=2,via=int8,loop=asm"), "vluxei8.v"),
         ((*product, "rows=2,lmul=2,via=int8,loop=intrinsics"), "vluxei8.v"),
         ((*product, "rows=2,lmul=2,via=f16,loop=asm"), "f16"),

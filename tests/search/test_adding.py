@@ -56,14 +56,15 @@ def test_workloads_add_up_until_one_is_forgotten(tuned):
 
 
 @pytest.mark.slow
-def test_a_new_shape_keeps_the_one_row_tile(tmp_path):
+def test_a_new_shape_keeps_the_other_shapes_tiles(tmp_path):
     gemm = ("--kernel", "f32_gemm", "--target", "spacemit-k1")
     before = report_rows(tmp_path, *gemm)
     narrow = ("--where", "rows=6,lmul=4,unroll=4", "--shape", "64x576:576x576")
     rvvtune("tune", *gemm, *narrow, *SHARED_WORK, cwd=tmp_path)
     *kept, new = report_rows(tmp_path, *gemm)
     assert (kept, new["workload"]) == (before, "64x576:576x576")
-    assert "f32_gemm_rows1_" in (tmp_path / "out/rvvk_f32_gemm.c").read_text()
+    text = (tmp_path / "out/rvvk_f32_gemm.c").read_text()
+    assert all(f"// {row['winner'].split(',')[0]}, " in text for row in kept)
 
 
 @pytest.mark.slow

@@ -12,6 +12,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, algorithm, requirements
 from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.xnnpack import check_xnnpack
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.shrinking import shrunk
 from rvvtune.tuning.problems.workloads import parse_workload
@@ -98,6 +99,7 @@ def _share_kernel(backends: Backends, spec: Spec, targets: Sequence[Target]) -> 
     for target in targets:
         if own := {use: x for use, x in made.items() if use.target == target}:
             library.add(target, spec.name, _with_replacements(own))
+            check_xnnpack(backends, spec, target)
     losses = [
         x.outcomes[old.name].time / old.time for use, x in made.items() for old in use.outcomes
     ]

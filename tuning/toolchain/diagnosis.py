@@ -67,4 +67,4 @@ def link_cure(log: str, is_native: bool) -> str:
 
 def compile_cure(cause: str) -> str:
     is_unmarked = _NO_EXTENSION.search(cause)
-    return "; a helper that uses vectors must start with {{ attribute }}" if is_unmarked else ""
+    return "; a helper that uses vectors must be marked with `attribute`" if is_unmarked else ""
