@@ -3999,12 +3999,12 @@ static void f16_max_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3.
-RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=4.
+RVVK_ZVFH static void f16_max_lmul4_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
 
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
@@ -4027,16 +4027,27 @@ RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
     __asm__ volatile("" : "+vr"(va_1));
     vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     vfloat16m4_t loser_2 = __riscv_vfmin_vv_f16m4(va_2, vb_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
+    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
     va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
         __riscv_vadd_vx_i16m4_mu(
         __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
         __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
         __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
+    vfloat16m4_t vb_3 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 3 * vl), vl);
+    vfloat16m4_t loser_3 = __riscv_vfmin_vv_f16m4(va_3, vb_3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
+    va_3 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_3),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_3), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_3),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_3), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
     __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -4132,6 +4143,67 @@ RVVK_ZVFH static void f16_max_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
+// lmul=4, unroll=3.
+RVVK_ZVFH static void f16_max_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
+
+    vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
+    vfloat16m4_t loser_0 = __riscv_vfmin_vv_f16m4(va_0, vb_0, vl);
+    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
+    vfloat16m4_t loser_1 = __riscv_vfmin_vv_f16m4(va_1, vb_1, vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
+    vfloat16m4_t loser_2 = __riscv_vfmin_vv_f16m4(va_2, vb_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
+    va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+
+    a += step, b += step, y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    va = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(
+        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmin_vv_f16m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1.
 RVVK_ZVFH static void f16_max_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -4180,7 +4252,7 @@ static void f16_max_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 
   if (n <= 64) {
     f16_max_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_max_lmul4_unroll3(n, a, b, y);
+    f16_max_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4197,6 +4269,22 @@ static void f16_max_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
     f16_max_lmul4_unroll1(n, a, b, y);
   } else {
     f16_max_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f16_max_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_max_lmul2_unroll1(n, a, b, y);
+  } else {
+    f16_max_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f16_max_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_max_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_max_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4217,7 +4305,7 @@ static void f16_max_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_max(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 228);
+  RVVK_PROBE_DEBUG_STACK(16, 284);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -4225,8 +4313,8 @@ void rvvk_f16_max(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_max_for_spacemit_k1,  // spacemit-k1
     f16_max_for_spacemit_k3,  // spacemit-k3
     f16_max_for_sifive_x280,  // sifive-x280
-    f16_max_for_spacemit_k1,  // generic
-    f16_max_for_sifive_x280,  // k230
+    f16_max_for_generic,  // generic
+    f16_max_for_k230,  // k230
     f16_max_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
@@ -4400,12 +4488,12 @@ static void f16_min_portable(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvv
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=3.
-RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+// lmul=4, unroll=4.
+RVVK_ZVFH static void f16_min_lmul4_unroll4(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
 
     vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
@@ -4428,16 +4516,27 @@ RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const r
     __asm__ volatile("" : "+vr"(va_1));
     vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
     vfloat16m4_t loser_2 = __riscv_vfmax_vv_f16m4(va_2, vb_2, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
+    vfloat16m4_t va_3 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 3 * vl), vl);
     va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
         __riscv_vadd_vx_i16m4_mu(
         __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
         __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
         __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
+    vfloat16m4_t vb_3 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 3 * vl), vl);
+    vfloat16m4_t loser_3 = __riscv_vfmax_vv_f16m4(va_3, vb_3, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
+    va_3 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_3),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_3), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_3),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_3), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
 
     __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 3 * vl), va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -4533,6 +4632,67 @@ RVVK_ZVFH static void f16_min_lmul4_unroll2(size_t n, const rvvk_f16 *a, const r
   }
 }
 
+// lmul=4, unroll=3.
+RVVK_ZVFH static void f16_min_lmul4_unroll3(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
+    rvvk_f16 *y) {
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat16m4_t va_0 = __riscv_vle16_v_f16m4((const _Float16 *)a, vl);
+
+    vfloat16m4_t vb_0 = __riscv_vle16_v_f16m4((const _Float16 *)b, vl);
+    vfloat16m4_t loser_0 = __riscv_vfmax_vv_f16m4(va_0, vb_0, vl);
+    vfloat16m4_t va_1 = __riscv_vle16_v_f16m4((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_0), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_0),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_0), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat16m4_t vb_1 = __riscv_vle16_v_f16m4((const _Float16 *)(b + vl), vl);
+    vfloat16m4_t loser_1 = __riscv_vfmax_vv_f16m4(va_1, vb_1, vl);
+    vfloat16m4_t va_2 = __riscv_vle16_v_f16m4((const _Float16 *)(a + 2 * vl), vl);
+    va_1 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_1), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_1),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_1), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat16m4_t vb_2 = __riscv_vle16_v_f16m4((const _Float16 *)(b + 2 * vl), vl);
+    vfloat16m4_t loser_2 = __riscv_vfmax_vv_f16m4(va_2, vb_2, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)y, va_0, vl);
+    va_2 = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(__riscv_vreinterpret_v_f16m4_i16m4(loser_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(va_2), vl), __riscv_vreinterpret_v_f16m4_i16m4(va_2),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb_2), (int16_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), va_1, vl);
+
+    __riscv_vse16_v_f16m4((_Float16 *)(y + 2 * vl), va_2, vl);
+
+    a += step, b += step, y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    vfloat16m4_t vb = __riscv_vle16_v_f16m4((const _Float16 *)(b), vl);
+    va = __riscv_vreinterpret_v_i16m4_f16m4(
+        __riscv_vadd_vx_i16m4_mu(
+        __riscv_vmseq_vv_i16m4_b4(
+        __riscv_vreinterpret_v_f16m4_i16m4(__riscv_vfmax_vv_f16m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f16m4_i16m4(va), vl), __riscv_vreinterpret_v_f16m4_i16m4(va),
+        __riscv_vreinterpret_v_f16m4_i16m4(vb), (int16_t)(vl >> 31), vl));
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1.
 RVVK_ZVFH static void f16_min_lmul4_unroll1(size_t n, const rvvk_f16 *a, const rvvk_f16 *b,
     rvvk_f16 *y) {
@@ -4581,7 +4741,7 @@ static void f16_min_for_spacemit_k1(size_t n, const rvvk_f16 *a, const rvvk_f16 
   if (n <= 64) {
     f16_min_lmul2_unroll1(n, a, b, y);
   } else {
-    f16_min_lmul4_unroll3(n, a, b, y);
+    f16_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4598,6 +4758,22 @@ static void f16_min_for_sifive_x280(size_t n, const rvvk_f16 *a, const rvvk_f16 
     f16_min_lmul4_unroll1(n, a, b, y);
   } else {
     f16_min_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f16_min_for_generic(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_min_lmul2_unroll1(n, a, b, y);
+  } else {
+    f16_min_lmul4_unroll3(n, a, b, y);
+  }
+}
+
+static void f16_min_for_k230(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_min_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4618,7 +4794,7 @@ static void f16_min_first_call(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, r
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_min(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 228);
+  RVVK_PROBE_DEBUG_STACK(16, 284);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -4626,8 +4802,8 @@ void rvvk_f16_min(size_t n, const rvvk_f16 *a, const rvvk_f16 *b, rvvk_f16 *y) {
     f16_min_for_spacemit_k1,  // spacemit-k1
     f16_min_for_spacemit_k3,  // spacemit-k3
     f16_min_for_sifive_x280,  // sifive-x280
-    f16_min_for_spacemit_k1,  // generic
-    f16_min_for_sifive_x280,  // k230
+    f16_min_for_generic,  // generic
+    f16_min_for_k230,  // k230
     f16_min_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);

@@ -1225,9 +1225,9 @@ static void f16_sin_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
+// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
   const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
@@ -1239,91 +1239,75 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
 
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    for (;;) {
-      vfloat16m4_t vx_0 = loaded_0;
-      vfloat16m4_t vx_1 = loaded_1;
-      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-      // sin x = (-1)^k sin r, with x = k pi + r
-      vfloat16m4_t t_0 =
-          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
-      vfloat16m4_t t_1 =
-          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
-      vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-      vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-      vfloat16m4_t near_0 = vx_0;
-      vfloat16m4_t near_1 = vx_1;
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-        {
-          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
-        }
-        {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+    // sin x = (-1)^k sin r, with x = k pi + r
+    vfloat16m4_t t_0 =
+        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
+    vfloat16m4_t t_1 =
+        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
+    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
+    vfloat16m4_t near_0 = vx_0;
+    vfloat16m4_t near_1 = vx_1;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+      {
+        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+              __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+          near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
         }
       }
-      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-      // sin r = r + r^3 P(r^2)
-      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-        y += step;
-        break;
+      {
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+              __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+          near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
+        }
       }
-      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-      y += step;
     }
+    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+    vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+    p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+    p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
   }
 
   while (n > 0) {
@@ -1405,6 +1389,140 @@ RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     p = __riscv_vfmul_vv_f16m2(p, square, vl);
     vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
+// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m4_t vx_0 = loaded_0;
+      vfloat16m4_t vx_1 = loaded_1;
+      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      vfloat16m4_t t_0 =
+          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
+      vfloat16m4_t t_1 =
+          __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
+      vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
+      vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
+      vfloat16m4_t near_0 = vx_0;
+      vfloat16m4_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+        {
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+      }
+      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
+    vfloat16m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
+        far = __riscv_vmandn_mm_b4(far, one, vl);
+      }
+    }
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
+    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, square, vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -1709,7 +1827,15 @@ static void f16_sin_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul2_unroll1(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2(n, x, y);
+    f16_sin_lmul4_unroll2_in_turn(n, x, y);
+  }
+}
+
+static void f16_sin_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_sin_lmul2_unroll1(n, x, y);
+  } else {
+    f16_sin_lmul4_unroll2_ahead(n, x, y);
   }
 }
 
@@ -1725,7 +1851,7 @@ static void f16_sin_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2(n, x, y);
+    f16_sin_lmul4_unroll2_ahead(n, x, y);
   }
 }
 
@@ -1751,9 +1877,9 @@ void rvvk_f16_sin(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_sin_first_call, f16_sin_portable,
     f16_sin_for_spacemit_k1,  // spacemit-k1
-    f16_sin_for_spacemit_k1,  // spacemit-k3
+    f16_sin_for_spacemit_k3,  // spacemit-k3
     f16_sin_for_sifive_x280,  // sifive-x280
-    f16_sin_for_spacemit_k1,  // generic
+    f16_sin_for_spacemit_k3,  // generic
     f16_sin_for_k230,  // k230
     f16_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -1774,9 +1900,9 @@ static void f16_cos_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
+// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
-RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -1789,93 +1915,77 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f1
 
   size_t vl = __riscv_vsetvlmax_e16m4();
 
-  const size_t step = 2 * vl;
-  if (n >= step) {
-    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    for (;;) {
-      vfloat16m4_t vx_0 = loaded_0;
-      vfloat16m4_t vx_1 = loaded_1;
-      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-      vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
-      vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
-      t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
-      t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
-      vfloat16m4_t k_0 =
-          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
-      vfloat16m4_t k_1 =
-          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
-      vfloat16m4_t near_0 = vx_0;
-      vfloat16m4_t near_1 = vx_1;
-      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-        {
-          // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
-        }
-        {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
+    vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
+    vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
+    t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
+    t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k_0 =
+        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m4_t k_1 =
+        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m4_t near_0 = vx_0;
+    vfloat16m4_t near_1 = vx_1;
+    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+      {
+        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+              __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+          near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
         }
       }
-      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-      // sin r = r + r^3 P(r^2)
-      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-
-      x += step;
-      n -= step;
-      if (n < step) {
-        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-        y += step;
-        break;
+      {
+        vbool4_t far =
+            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+              __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+          near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
+          far = __riscv_vmandn_mm_b4(far, one, vl);
+        }
       }
-      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
-      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
-      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-      y += step;
     }
+    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
+    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+    // sin r = r + r^3 P(r^2)
+    vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+    vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+    p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+    p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+
+    x += step;
+    y += step;
   }
 
   while (n > 0) {
@@ -1962,6 +2072,145 @@ RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     p = __riscv_vfmul_vv_f16m2(p, square, vl);
     vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
     __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
+// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
+RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  size_t vl = __riscv_vsetvlmax_e16m4();
+
+  const size_t step = 2 * vl;
+  if (n >= step) {
+    vfloat16m4_t loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+    vfloat16m4_t loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+    for (;;) {
+      vfloat16m4_t vx_0 = loaded_0;
+      vfloat16m4_t vx_1 = loaded_1;
+      vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
+      vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
+      vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
+      t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
+      t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
+      vfloat16m4_t k_0 =
+          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
+      vfloat16m4_t k_1 =
+          __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
+      vfloat16m4_t near_0 = vx_0;
+      vfloat16m4_t near_1 = vx_1;
+      if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
+          __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
+        {
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
+          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
+            near_0 =
+                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+        {
+          vbool4_t far =
+              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
+          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
+          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
+                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
+            near_1 =
+                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
+            far = __riscv_vmandn_mm_b4(far, one, vl);
+          }
+        }
+      }
+      vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
+      vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
+      r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
+      r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
+      r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
+          __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
+          __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
+      vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
+      vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
+      vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
+      p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
+      p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
+      vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
+      vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
+
+      x += step;
+      n -= step;
+      if (n < step) {
+        __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+        y += step;
+        break;
+      }
+      loaded_0 = __riscv_vle16_v_f16m4((const _Float16 *)x, vl);
+      loaded_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)y, vy_0, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
+      y += step;
+    }
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
+    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
+    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
+    vfloat16m4_t k =
+        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m4_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
+      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
+      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
+        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
+        const float angle =
+            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
+        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
+        far = __riscv_vmandn_mm_b4(far, one, vl);
+      }
+    }
+    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m4_f16m4(
+        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
+        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
+    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
+    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m4(p, square, vl);
+    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
 
     n -= vl;
     x += vl;
@@ -2282,7 +2531,15 @@ static void f16_cos_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul2_unroll1(n, x, y);
   } else {
-    f16_cos_lmul4_unroll2(n, x, y);
+    f16_cos_lmul4_unroll2_in_turn(n, x, y);
+  }
+}
+
+static void f16_cos_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  if (n <= 48) {
+    f16_cos_lmul2_unroll1(n, x, y);
+  } else {
+    f16_cos_lmul4_unroll2_ahead(n, x, y);
   }
 }
 
@@ -2298,7 +2555,7 @@ static void f16_cos_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_cos_lmul4_unroll2(n, x, y);
+    f16_cos_lmul4_unroll2_ahead(n, x, y);
   }
 }
 
@@ -2324,9 +2581,9 @@ void rvvk_f16_cos(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_cos_first_call, f16_cos_portable,
     f16_cos_for_spacemit_k1,  // spacemit-k1
-    f16_cos_for_spacemit_k1,  // spacemit-k3
+    f16_cos_for_spacemit_k3,  // spacemit-k3
     f16_cos_for_sifive_x280,  // sifive-x280
-    f16_cos_for_spacemit_k1,  // generic
+    f16_cos_for_spacemit_k3,  // generic
     f16_cos_for_k230,  // k230
     f16_cos_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

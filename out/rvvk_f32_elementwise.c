@@ -92,6 +92,44 @@ RVVK_V static void f32_relu_lmul8_unroll1(size_t n, const float *x, float *y, fl
   }
 }
 
+// lmul=4, unroll=2.
+// Worst error seen: 0.50 ULP at -0x1.fe28p+4.
+RVVK_V static void f32_relu_lmul4_unroll2(size_t n, const float *x, float *y, float alpha) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat32m4_t vx_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m4_t vx_1 = __riscv_vle32_v_f32m4(x + vl, vl);
+    vbool8_t negative_0 = __riscv_vmflt_vf_f32m4_b8(vx_0, 0.0f, vl);
+    vbool8_t negative_1 = __riscv_vmflt_vf_f32m4_b8(vx_1, 0.0f, vl);
+    vfloat32m4_t vy_0 =
+        __riscv_vfmax_vf_f32m4_mu(negative_0, vx_0, vx_0, alpha == 0 ? 0.0f : -INFINITY, vl);
+    vfloat32m4_t vy_1 =
+        __riscv_vfmax_vf_f32m4_mu(negative_1, vx_1, vx_1, alpha == 0 ? 0.0f : -INFINITY, vl);
+    vy_0 = __riscv_vfmul_vf_f32m4_mu(negative_0, vy_0, vy_0, alpha, vl);
+    vy_1 = __riscv_vfmul_vf_f32m4_mu(negative_1, vy_1, vy_1, alpha, vl);
+    __riscv_vse32_v_f32m4(y, vy_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, vy_1, vl);
+
+    x += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
+    vbool8_t negative = __riscv_vmflt_vf_f32m4_b8(vx, 0.0f, vl);
+    vfloat32m4_t vy =
+        __riscv_vfmax_vf_f32m4_mu(negative, vx, vx, alpha == 0 ? 0.0f : -INFINITY, vl);
+    vy = __riscv_vfmul_vf_f32m4_mu(negative, vy, vy, alpha, vl);
+    __riscv_vse32_v_f32m4(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=1.
 // Worst error seen: 0.50 ULP at -0x1.fe28p+4.
 RVVK_V static void f32_relu_lmul2_unroll1(size_t n, const float *x, float *y, float alpha) {
@@ -119,6 +157,14 @@ static void f32_relu_for_spacemit_k1(size_t n, const float *x, float *y, float a
 }
 
 static void f32_relu_for_spacemit_k3(size_t n, const float *x, float *y, float alpha) {
+  if (n <= 64) {
+    f32_relu_lmul4_unroll2(n, x, y, alpha);
+  } else {
+    f32_relu_lmul8_unroll1(n, x, y, alpha);
+  }
+}
+
+static void f32_relu_for_sifive_x280(size_t n, const float *x, float *y, float alpha) {
   if (n <= 64) {
     f32_relu_lmul4_unroll1(n, x, y, alpha);
   } else {
@@ -157,7 +203,7 @@ void rvvk_f32_relu(size_t n, const float *x, float *y, float alpha) {
     f32_relu_first_call, f32_relu_portable,
     f32_relu_for_spacemit_k1,  // spacemit-k1
     f32_relu_for_spacemit_k3,  // spacemit-k3
-    f32_relu_for_spacemit_k3,  // sifive-x280
+    f32_relu_for_sifive_x280,  // sifive-x280
     f32_relu_for_generic,  // generic
     f32_relu_lmul8_unroll1,  // k230
     f32_relu_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -769,6 +815,25 @@ RVVK_V static void f32_linear_lmul4_unroll1(size_t n, const float *x, float *y, 
   }
 }
 
+// lmul=8, unroll=1.
+// Worst error seen: 0.50 ULP at 0x1p-24.
+RVVK_V static void f32_linear_lmul8_unroll1(size_t n, const float *x, float *y, float alpha,
+    float beta) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+  const vfloat32m8_t c0 = __riscv_vfmv_v_f_f32m8(beta, vl);
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t vx = __riscv_vle32_v_f32m8(x, vl);
+    vfloat32m8_t vy = __riscv_vfmadd_vf_f32m8(vx, alpha, c0, vl);
+    __riscv_vse32_v_f32m8(y, vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=3.
 // Worst error seen: 0.50 ULP at 0x1p-24.
 RVVK_V static void f32_linear_lmul8_unroll3(size_t n, const float *x, float *y, float alpha,
@@ -836,6 +901,14 @@ static void f32_linear_for_spacemit_k3(size_t n, const float *x, float *y, float
   if (n <= 64) {
     f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
   } else {
+    f32_linear_lmul8_unroll1(n, x, y, alpha, beta);
+  }
+}
+
+static void f32_linear_for_generic(size_t n, const float *x, float *y, float alpha, float beta) {
+  if (n <= 64) {
+    f32_linear_lmul4_unroll1(n, x, y, alpha, beta);
+  } else {
     f32_linear_lmul8_unroll3(n, x, y, alpha, beta);
   }
 }
@@ -865,7 +938,7 @@ void rvvk_f32_linear(size_t n, const float *x, float *y, float alpha, float beta
     f32_linear_for_spacemit_k1,  // spacemit-k1
     f32_linear_for_spacemit_k3,  // spacemit-k3
     f32_linear_for_spacemit_k3,  // sifive-x280
-    f32_linear_for_spacemit_k3,  // generic
+    f32_linear_for_generic,  // generic
     f32_linear_lmul8_unroll3,  // k230
     f32_linear_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -2522,6 +2595,40 @@ RVVK_V static void f32_mul_scalar_lmul8_unroll3(size_t n, const float *a, float 
   }
 }
 
+// lmul=8, unroll=4.
+RVVK_V static void f32_mul_scalar_lmul8_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m8();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m8_t va_0 = __riscv_vle32_v_f32m8(a, vl);
+    vfloat32m8_t va_1 = __riscv_vle32_v_f32m8(a + vl, vl);
+    vfloat32m8_t va_2 = __riscv_vle32_v_f32m8(a + 2 * vl, vl);
+    vfloat32m8_t va_3 = __riscv_vle32_v_f32m8(a + 3 * vl, vl);
+    va_0 = __riscv_vfmul_vf_f32m8(va_0, b, vl);
+    va_1 = __riscv_vfmul_vf_f32m8(va_1, b, vl);
+    va_2 = __riscv_vfmul_vf_f32m8(va_2, b, vl);
+    va_3 = __riscv_vfmul_vf_f32m8(va_3, b, vl);
+    __riscv_vse32_v_f32m8(y, va_0, vl);
+    __riscv_vse32_v_f32m8(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m8(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m8(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m8(n);
+    vfloat32m8_t va = __riscv_vle32_v_f32m8(a, vl);
+    va = __riscv_vfmul_vf_f32m8(va, b, vl);
+    __riscv_vse32_v_f32m8(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=1, unroll=1.
 RVVK_V static void f32_mul_scalar_lmul1_unroll1(size_t n, const float *a, float b, float *y) {
   while (n > 0) {
@@ -2552,6 +2659,14 @@ static void f32_mul_scalar_for_spacemit_k3(size_t n, const float *a, float b, fl
   }
 }
 
+static void f32_mul_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_mul_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_mul_scalar_lmul8_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_mul_scalar_for_spacemit_k3_a100(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_mul_scalar_lmul1_unroll1(n, a, b, y);
@@ -2568,16 +2683,16 @@ static void f32_mul_scalar_first_call(size_t n, const float *a, float b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_mul_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 144);
+  RVVK_PROBE_DEBUG_STACK(16, 176);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_mul_scalar_first_call, f32_mul_scalar_portable,
     f32_mul_scalar_for_spacemit_k1,  // spacemit-k1
     f32_mul_scalar_for_spacemit_k3,  // spacemit-k3
-    f32_mul_scalar_for_spacemit_k3,  // sifive-x280
+    f32_mul_scalar_for_sifive_x280,  // sifive-x280
     f32_mul_scalar_for_spacemit_k3,  // generic
-    f32_mul_scalar_lmul8_unroll3,  // k230
+    f32_mul_scalar_lmul8_unroll4,  // k230
     f32_mul_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](n, a, b, y);
@@ -2977,11 +3092,11 @@ static void f32_max_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3.
-RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
+// lmul=4, unroll=4.
+RVVK_V static void f32_max_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
 
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
@@ -3004,16 +3119,27 @@ RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *
     __asm__ volatile("" : "+vr"(va_1));
     vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     vfloat32m4_t loser_2 = __riscv_vfmin_vv_f32m4(va_2, vb_2, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
     va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
         __riscv_vadd_vx_i32m4_mu(
         __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
         __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
         __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
+    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
+    vfloat32m4_t loser_3 = __riscv_vfmin_vv_f32m4(va_3, vb_3, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    va_3 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_3),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_3), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_3),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_3), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
     __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -3084,6 +3210,66 @@ RVVK_V static void f32_max_lmul4_unroll2(size_t n, const float *a, const float *
         __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    a += step, b += step, y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
+    va = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(
+        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmin_vv_f32m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=3.
+RVVK_V static void f32_max_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+
+    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
+    vfloat32m4_t loser_0 = __riscv_vfmin_vv_f32m4(va_0, vb_0, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
+    vfloat32m4_t loser_1 = __riscv_vfmin_vv_f32m4(va_1, vb_1, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
+    vfloat32m4_t loser_2 = __riscv_vfmin_vv_f32m4(va_2, vb_2, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
 
     a += step, b += step, y += step;
   }
@@ -3213,7 +3399,7 @@ static void f32_max_for_spacemit_k1(size_t n, const float *a, const float *b, fl
   if (n <= 64) {
     f32_max_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_max_lmul4_unroll3(n, a, b, y);
+    f32_max_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3229,7 +3415,7 @@ static void f32_max_for_k230(size_t n, const float *a, const float *b, float *y)
   if (n <= 64) {
     f32_max_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_max_lmul4_unroll3(n, a, b, y);
+    f32_max_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3237,7 +3423,7 @@ static void f32_max_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_max_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_max_lmul4_unroll3(n, a, b, y);
+    f32_max_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3249,7 +3435,7 @@ static void f32_max_first_call(size_t n, const float *a, const float *b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_max(size_t n, const float *a, const float *b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 228);
+  RVVK_PROBE_DEBUG_STACK(16, 284);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, const float *b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -3278,6 +3464,80 @@ static void f32_max_scalar_portable(size_t n, const float *a, float b, float *y)
 }
 
 #if defined(RVVK_V)
+
+// lmul=4, unroll=4.
+RVVK_V static void f32_max_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    va_0 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_0, va_0, vl), va_0, va_0, b, vl);
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    va_1 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_1, va_1, vl), va_1, va_1, b, vl);
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_2 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_2, va_2, vl), va_2, va_2, b, vl);
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    va_3 = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_3, va_3, vl), va_3, va_3, b, vl);
+    __asm__ volatile("" : "+vr"(va_3));
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step, y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1.
+RVVK_V static void f32_max_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
 
 // lmul=4, unroll=3.
 RVVK_V static void f32_max_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
@@ -3314,30 +3574,6 @@ RVVK_V static void f32_max_scalar_lmul4_unroll3(size_t n, const float *a, float 
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1.
-RVVK_V static void f32_max_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     va = __riscv_vfmax_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
     __riscv_vse32_v_f32m4(y, va, vl);
@@ -3461,7 +3697,7 @@ static void f32_max_scalar_for_spacemit_k1(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_max_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_max_scalar_lmul4_unroll3(n, a, b, y);
+    f32_max_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3519,11 +3755,11 @@ static void f32_min_portable(size_t n, const float *a, const float *b, float *y)
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=3.
-RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
+// lmul=4, unroll=4.
+RVVK_V static void f32_min_lmul4_unroll4(size_t n, const float *a, const float *b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m4();
 
-  for (const size_t step = 3 * vl; n >= step; n -= step) {
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
     vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
 
     vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
@@ -3546,16 +3782,27 @@ RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *
     __asm__ volatile("" : "+vr"(va_1));
     vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
     vfloat32m4_t loser_2 = __riscv_vfmax_vv_f32m4(va_2, vb_2, vl);
-    __riscv_vse32_v_f32m4(y, va_0, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
     va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
         __riscv_vadd_vx_i32m4_mu(
         __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
         __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
         __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_2));
+    vfloat32m4_t vb_3 = __riscv_vle32_v_f32m4(b + 3 * vl, vl);
+    vfloat32m4_t loser_3 = __riscv_vfmax_vv_f32m4(va_3, vb_3, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    va_3 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_3),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_3), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_3),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_3), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_3));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
 
     __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
 
     a += step, b += step, y += step;
   }
@@ -3626,6 +3873,66 @@ RVVK_V static void f32_min_lmul4_unroll2(size_t n, const float *a, const float *
         __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
     __asm__ volatile("" : "+vr"(va_1));
     __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    a += step, b += step, y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t vb = __riscv_vle32_v_f32m4(b, vl);
+    va = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(
+        __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vfmax_vv_f32m4(va, vb, vl)),
+        __riscv_vreinterpret_v_f32m4_i32m4(va), vl), __riscv_vreinterpret_v_f32m4_i32m4(va),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb), (int32_t)(vl >> 31), vl));
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    b += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=3.
+RVVK_V static void f32_min_lmul4_unroll3(size_t n, const float *a, const float *b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 3 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+
+    vfloat32m4_t vb_0 = __riscv_vle32_v_f32m4(b, vl);
+    vfloat32m4_t loser_0 = __riscv_vfmax_vv_f32m4(va_0, vb_0, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    va_0 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_0), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_0),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_0), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat32m4_t vb_1 = __riscv_vle32_v_f32m4(b + vl, vl);
+    vfloat32m4_t loser_1 = __riscv_vfmax_vv_f32m4(va_1, vb_1, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    va_1 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_1), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_1),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_1), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat32m4_t vb_2 = __riscv_vle32_v_f32m4(b + 2 * vl, vl);
+    vfloat32m4_t loser_2 = __riscv_vfmax_vv_f32m4(va_2, vb_2, vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    va_2 = __riscv_vreinterpret_v_i32m4_f32m4(
+        __riscv_vadd_vx_i32m4_mu(
+        __riscv_vmseq_vv_i32m4_b8(__riscv_vreinterpret_v_f32m4_i32m4(loser_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(va_2), vl), __riscv_vreinterpret_v_f32m4_i32m4(va_2),
+        __riscv_vreinterpret_v_f32m4_i32m4(vb_2), (int32_t)(vl >> 31), vl));
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
 
     a += step, b += step, y += step;
   }
@@ -3755,7 +4062,7 @@ static void f32_min_for_spacemit_k1(size_t n, const float *a, const float *b, fl
   if (n <= 64) {
     f32_min_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll3(n, a, b, y);
+    f32_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3771,7 +4078,7 @@ static void f32_min_for_k230(size_t n, const float *a, const float *b, float *y)
   if (n <= 64) {
     f32_min_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll3(n, a, b, y);
+    f32_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3779,7 +4086,7 @@ static void f32_min_for_spacemit_k3_a100(size_t n, const float *a, const float *
   if (n <= 64) {
     f32_min_lmul1_unroll1(n, a, b, y);
   } else {
-    f32_min_lmul4_unroll3(n, a, b, y);
+    f32_min_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -3791,7 +4098,7 @@ static void f32_min_first_call(size_t n, const float *a, const float *b, float *
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_min(size_t n, const float *a, const float *b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 228);
+  RVVK_PROBE_DEBUG_STACK(16, 284);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, const float *b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -3820,6 +4127,80 @@ static void f32_min_scalar_portable(size_t n, const float *a, float b, float *y)
 }
 
 #if defined(RVVK_V)
+
+// lmul=4, unroll=4.
+RVVK_V static void f32_min_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    va_0 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_0, va_0, vl), va_0, va_0, b, vl);
+    __asm__ volatile("" : "+vr"(va_0));
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    va_1 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_1, va_1, vl), va_1, va_1, b, vl);
+    __asm__ volatile("" : "+vr"(va_1));
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_2 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_2, va_2, vl), va_2, va_2, b, vl);
+    __asm__ volatile("" : "+vr"(va_2));
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    va_3 = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va_3, va_3, vl), va_3, va_3, b, vl);
+    __asm__ volatile("" : "+vr"(va_3));
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step, y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
+// lmul=4, unroll=1.
+RVVK_V static void f32_min_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
+  if (RVVK_UNLIKELY(isnan(b))) {
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m1(n);
+      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
+
+      n -= vl;
+      y += vl;
+    }
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
 
 // lmul=4, unroll=3.
 RVVK_V static void f32_min_scalar_lmul4_unroll3(size_t n, const float *a, float b, float *y) {
@@ -3856,30 +4237,6 @@ RVVK_V static void f32_min_scalar_lmul4_unroll3(size_t n, const float *a, float 
 
   while (n > 0) {
     vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
-    va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
-    __riscv_vse32_v_f32m4(y, va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1.
-RVVK_V static void f32_min_scalar_lmul4_unroll1(size_t n, const float *a, float b, float *y) {
-  if (RVVK_UNLIKELY(isnan(b))) {
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m1(n);
-      __riscv_vse32_v_f32m1(y, __riscv_vfmv_v_f_f32m1(NAN, vl), vl);
-
-      n -= vl;
-      y += vl;
-    }
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
     vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
     va = __riscv_vfmin_vf_f32m4_mu(__riscv_vmfeq_vv_f32m4_b8(va, va, vl), va, va, b, vl);
     __riscv_vse32_v_f32m4(y, va, vl);
@@ -4003,7 +4360,7 @@ static void f32_min_scalar_for_spacemit_k1(size_t n, const float *a, float b, fl
   if (n <= 64) {
     f32_min_scalar_lmul4_unroll1(n, a, b, y);
   } else {
-    f32_min_scalar_lmul4_unroll3(n, a, b, y);
+    f32_min_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4314,6 +4671,45 @@ RVVK_V static void f32_ge_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=4, unroll=4.
+RVVK_V static void f32_ge_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfge_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfge_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfge_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfge_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfge_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2.
 RVVK_V static void f32_ge_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -4403,6 +4799,14 @@ static void f32_ge_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
+static void f32_ge_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_ge_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_ge_scalar_lmul4_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_ge_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_ge_scalar_lmul2_unroll2(n, a, b, y);
@@ -4415,7 +4819,7 @@ static void f32_ge_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_ge_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_ge_scalar_lmul4_unroll3(n, a, b, y);
+    f32_ge_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4435,14 +4839,14 @@ static void f32_ge_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_ge_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ge_scalar_first_call, f32_ge_scalar_portable,
     f32_ge_scalar_for_spacemit_k1,  // spacemit-k1
     f32_ge_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_ge_scalar_for_spacemit_k1,  // sifive-x280
+    f32_ge_scalar_for_sifive_x280,  // sifive-x280
     f32_ge_scalar_for_generic,  // generic
     f32_ge_scalar_for_k230,  // k230
     f32_ge_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -4718,6 +5122,45 @@ RVVK_V static void f32_gt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=4, unroll=4.
+RVVK_V static void f32_gt_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfgt_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2.
 RVVK_V static void f32_gt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -4807,6 +5250,14 @@ static void f32_gt_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
+static void f32_gt_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_gt_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_gt_scalar_lmul4_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_gt_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_gt_scalar_lmul2_unroll2(n, a, b, y);
@@ -4819,7 +5270,7 @@ static void f32_gt_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_gt_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_gt_scalar_lmul4_unroll3(n, a, b, y);
+    f32_gt_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -4839,14 +5290,14 @@ static void f32_gt_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_gt_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_gt_scalar_first_call, f32_gt_scalar_portable,
     f32_gt_scalar_for_spacemit_k1,  // spacemit-k1
     f32_gt_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_gt_scalar_for_spacemit_k1,  // sifive-x280
+    f32_gt_scalar_for_sifive_x280,  // sifive-x280
     f32_gt_scalar_for_generic,  // generic
     f32_gt_scalar_for_k230,  // k230
     f32_gt_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -5122,6 +5573,45 @@ RVVK_V static void f32_le_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=4, unroll=4.
+RVVK_V static void f32_le_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfle_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfle_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfle_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfle_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfle_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2.
 RVVK_V static void f32_le_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -5211,6 +5701,14 @@ static void f32_le_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
+static void f32_le_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_le_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_le_scalar_lmul4_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_le_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_le_scalar_lmul2_unroll2(n, a, b, y);
@@ -5223,7 +5721,7 @@ static void f32_le_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_le_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_le_scalar_lmul4_unroll3(n, a, b, y);
+    f32_le_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -5243,14 +5741,14 @@ static void f32_le_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_le_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_le_scalar_first_call, f32_le_scalar_portable,
     f32_le_scalar_for_spacemit_k1,  // spacemit-k1
     f32_le_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_le_scalar_for_spacemit_k1,  // sifive-x280
+    f32_le_scalar_for_sifive_x280,  // sifive-x280
     f32_le_scalar_for_generic,  // generic
     f32_le_scalar_for_k230,  // k230
     f32_le_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -5526,6 +6024,45 @@ RVVK_V static void f32_lt_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=4, unroll=4.
+RVVK_V static void f32_lt_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmflt_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2.
 RVVK_V static void f32_lt_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -5615,6 +6152,14 @@ static void f32_lt_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
+static void f32_lt_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_lt_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_lt_scalar_lmul4_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_lt_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_lt_scalar_lmul2_unroll2(n, a, b, y);
@@ -5627,7 +6172,7 @@ static void f32_lt_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_lt_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_lt_scalar_lmul4_unroll3(n, a, b, y);
+    f32_lt_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -5647,14 +6192,14 @@ static void f32_lt_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_lt_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_lt_scalar_first_call, f32_lt_scalar_portable,
     f32_lt_scalar_for_spacemit_k1,  // spacemit-k1
     f32_lt_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_lt_scalar_for_spacemit_k1,  // sifive-x280
+    f32_lt_scalar_for_sifive_x280,  // sifive-x280
     f32_lt_scalar_for_generic,  // generic
     f32_lt_scalar_for_k230,  // k230
     f32_lt_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -5930,6 +6475,45 @@ RVVK_V static void f32_eq_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=4, unroll=4.
+RVVK_V static void f32_eq_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfeq_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfeq_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfeq_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfeq_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfeq_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2.
 RVVK_V static void f32_eq_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -6019,6 +6603,14 @@ static void f32_eq_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
+static void f32_eq_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_eq_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_eq_scalar_lmul4_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_eq_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_eq_scalar_lmul2_unroll2(n, a, b, y);
@@ -6031,7 +6623,7 @@ static void f32_eq_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_eq_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_eq_scalar_lmul4_unroll3(n, a, b, y);
+    f32_eq_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -6051,14 +6643,14 @@ static void f32_eq_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_eq_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_eq_scalar_first_call, f32_eq_scalar_portable,
     f32_eq_scalar_for_spacemit_k1,  // spacemit-k1
     f32_eq_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_eq_scalar_for_spacemit_k1,  // sifive-x280
+    f32_eq_scalar_for_sifive_x280,  // sifive-x280
     f32_eq_scalar_for_generic,  // generic
     f32_eq_scalar_for_k230,  // k230
     f32_eq_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -6334,6 +6926,45 @@ RVVK_V static void f32_ne_scalar_lmul4_unroll1(size_t n, const float *a, float b
   }
 }
 
+// lmul=4, unroll=4.
+RVVK_V static void f32_ne_scalar_lmul4_unroll4(size_t n, const float *a, float b, float *y) {
+  size_t vl = __riscv_vsetvlmax_e32m4();
+
+  for (const size_t step = 4 * vl; n >= step; n -= step) {
+    vfloat32m4_t va_0 = __riscv_vle32_v_f32m4(a, vl);
+    vfloat32m4_t va_1 = __riscv_vle32_v_f32m4(a + vl, vl);
+    vfloat32m4_t va_2 = __riscv_vle32_v_f32m4(a + 2 * vl, vl);
+    vfloat32m4_t va_3 = __riscv_vle32_v_f32m4(a + 3 * vl, vl);
+    va_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfne_vf_f32m4_b8(va_0, b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfne_vf_f32m4_b8(va_1, b, vl), vl);
+    va_2 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfne_vf_f32m4_b8(va_2, b, vl), vl);
+    va_3 = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfne_vf_f32m4_b8(va_3, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va_0, vl);
+    __riscv_vse32_v_f32m4(y + vl, va_1, vl);
+    __riscv_vse32_v_f32m4(y + 2 * vl, va_2, vl);
+    __riscv_vse32_v_f32m4(y + 3 * vl, va_3, vl);
+
+    a += step;
+    y += step;
+  }
+
+  while (n > 0) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t va = __riscv_vle32_v_f32m4(a, vl);
+    va = __riscv_vfmerge_vfm_f32m4(__riscv_vfmv_v_f_f32m4(0.0f, vl), 1.0f,
+        __riscv_vmfne_vf_f32m4_b8(va, b, vl), vl);
+    __riscv_vse32_v_f32m4(y, va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=2, unroll=2.
 RVVK_V static void f32_ne_scalar_lmul2_unroll2(size_t n, const float *a, float b, float *y) {
   size_t vl = __riscv_vsetvlmax_e32m2();
@@ -6423,6 +7054,14 @@ static void f32_ne_scalar_for_spacemit_k1(size_t n, const float *a, float b, flo
   }
 }
 
+static void f32_ne_scalar_for_sifive_x280(size_t n, const float *a, float b, float *y) {
+  if (n <= 64) {
+    f32_ne_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f32_ne_scalar_lmul4_unroll4(n, a, b, y);
+  }
+}
+
 static void f32_ne_scalar_for_generic(size_t n, const float *a, float b, float *y) {
   if (n <= 64) {
     f32_ne_scalar_lmul2_unroll2(n, a, b, y);
@@ -6435,7 +7074,7 @@ static void f32_ne_scalar_for_k230(size_t n, const float *a, float b, float *y) 
   if (n <= 64) {
     f32_ne_scalar_lmul2_unroll3(n, a, b, y);
   } else {
-    f32_ne_scalar_lmul4_unroll3(n, a, b, y);
+    f32_ne_scalar_lmul4_unroll4(n, a, b, y);
   }
 }
 
@@ -6455,14 +7094,14 @@ static void f32_ne_scalar_first_call(size_t n, const float *a, float b, float *y
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_ne_scalar(size_t n, const float *a, float b, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 128);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *a, float b, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ne_scalar_first_call, f32_ne_scalar_portable,
     f32_ne_scalar_for_spacemit_k1,  // spacemit-k1
     f32_ne_scalar_lmul4_unroll3,  // spacemit-k3
-    f32_ne_scalar_for_spacemit_k1,  // sifive-x280
+    f32_ne_scalar_for_sifive_x280,  // sifive-x280
     f32_ne_scalar_for_generic,  // generic
     f32_ne_scalar_for_k230,  // k230
     f32_ne_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -611,85 +611,94 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *blo
     __riscv_vse32_v_i32m4(below[3], below3, vl);
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
         whole3 = whole0;
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 8\n"
-          "vmulhu.vx v12, v8, %[by16]\n"
-          "vmulhu.vx v14, v10, %[by16]\n"
-          "vmulhu.vx v13, v9, %[by16]\n"
-          "vmulhu.vx v15, v11, %[by16]\n"
-          "vnmsac.vx v8, %[by16], v12\n"
-          "vnmsac.vx v10, %[by16], v14\n"
-          "vnmsac.vx v9, %[by16], v13\n"
-          "vnmsac.vx v11, %[by16], v15\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
-          "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
-          "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
-          "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
-          ".endif\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
-          "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
-          "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
-          "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
-          "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
-          ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
-          "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
-          "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
-          "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
-          "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
-          ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
-          ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
-          "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
-          "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v10, v8\n"
-          "vwmacc.vv %[whole0], v10, v0\n"
-          "vwmacc.vv %[whole1], v10, v2\n"
-          "vwmacc.vv %[whole2], v10, v4\n"
-          "vwmacc.vv %[whole3], v10, v6\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by16] "r"(16), [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v16 __asm__("v16") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole1;
+      register vint32m4_t in_v24 __asm__("v24") = whole2;
+      register vint32m4_t in_v28 __asm__("v28") = whole3;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 8\n"
+            "vmulhu.vx v12, v8, %[by16]\n"
+            "vmulhu.vx v14, v10, %[by16]\n"
+            "vmulhu.vx v13, v9, %[by16]\n"
+            "vmulhu.vx v15, v11, %[by16]\n"
+            "vnmsac.vx v8, %[by16], v12\n"
+            "vnmsac.vx v10, %[by16], v14\n"
+            "vnmsac.vx v9, %[by16], v13\n"
+            "vnmsac.vx v11, %[by16], v15\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
+            "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
+            "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
+            "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
+            ".endif\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
+            "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
+            "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
+            "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
+            ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
+            "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
+            "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
+            "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
+            "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
+            ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
+            ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
+            "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
+            "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v16, v10, v0\n"
+            "vwmacc.vv v20, v10, v2\n"
+            "vwmacc.vv v24, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by16] "r"(16), [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v16;
+      whole1 = in_v20;
+      whole2 = in_v24;
+      whole3 = in_v28;
     }
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
@@ -752,53 +761,57 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *bloc
     }
     __riscv_vse32_v_i32m4(below[0], below0, vl);
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 4(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 6(%[a0])\n"
-          ".irp at, 0, 8\n"
-          "vmulhu.vx v2, v26, %[by16]\n"
-          "vmulhu.vx v4, v0, %[by16]\n"
-          "vmulhu.vx v3, v27, %[by16]\n"
-          "vmulhu.vx v5, v1, %[by16]\n"
-          "vnmsac.vx v26, %[by16], v2\n"
-          "vnmsac.vx v0, %[by16], v4\n"
-          "vnmsac.vx v27, %[by16], v3\n"
-          "vnmsac.vx v1, %[by16], v5\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
-          ".endif\n"
-          "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
-          "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
-          ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-          "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
-          "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
-          ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
-          ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-          "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v0, v26\n"
-          "vwmacc.vv %[whole0], v0, v24\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
-          [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v24", "v25", "v26", "v27");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 4(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 6(%[a0])\n"
+            ".irp at, 0, 8\n"
+            "vmulhu.vx v2, v26, %[by16]\n"
+            "vmulhu.vx v4, v0, %[by16]\n"
+            "vmulhu.vx v3, v27, %[by16]\n"
+            "vmulhu.vx v5, v1, %[by16]\n"
+            "vnmsac.vx v26, %[by16], v2\n"
+            "vnmsac.vx v0, %[by16], v4\n"
+            "vnmsac.vx v27, %[by16], v3\n"
+            "vnmsac.vx v1, %[by16], v5\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
+            "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
+            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
+            "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
+            "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
+            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+            "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v0, v26\n"
+            "vwmacc.vv v28, v0, v24\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
+            [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v24", "v25", "v26", "v27");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v28;
     }
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
@@ -908,46 +921,50 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     }
     __riscv_vse32_v_i32m8(below[0], below0, vl);
     vint32m8_t whole0 = __riscv_vmv_v_x_i32m8(0, vl);
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 2(%[a0])\n"
-          "lb t2, 3(%[a0])\n"
-          "lb t3, 1(%[a0])\n"
-          ".irp at, 0, 4, 8, 12, 16, 20, 24, 28\n"
-          "vmulhu.vx v12, v8, %[by16]\n"
-          "vmulhu.vx v14, v10, %[by16]\n"
-          "vnmsac.vx v8, %[by16], v12\n"
-          "vnmsac.vx v10, %[by16], v14\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v4, v8, t1; lb t1, \\at+6(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v4, t1, v8; lb t1, \\at+6(%[a0])\n"
-          ".endif\n"
-          ".if \\at < 28; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vwmacc.vx v0, t2, v10; lb t2, \\at+7(%[a0])\n"
-          ".if \\at < 28; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v4, t3, v14; lb t3, \\at+5(%[a0])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vsext.vf2 v12, v8\n"
-          "vwmacc.vv %[whole0], v12, v0\n"
-          "vwmacc.vv %[whole0], v12, v4\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
-          [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      factors += w_stride;
+    {
+      register vint32m8_t in_v24 __asm__("v24") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 2(%[a0])\n"
+            "lb t2, 3(%[a0])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 4, 8, 12, 16, 20, 24, 28\n"
+            "vmulhu.vx v12, v8, %[by16]\n"
+            "vmulhu.vx v14, v10, %[by16]\n"
+            "vnmsac.vx v8, %[by16], v12\n"
+            "vnmsac.vx v10, %[by16], v14\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v4, v8, t1; lb t1, \\at+6(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v4, t1, v8; lb t1, \\at+6(%[a0])\n"
+            ".endif\n"
+            ".if \\at < 28; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t2, v10; lb t2, \\at+7(%[a0])\n"
+            ".if \\at < 28; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v4, t3, v14; lb t3, \\at+5(%[a0])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vsext.vf2 v12, v8\n"
+            "vwmacc.vv v24, v12, v0\n"
+            "vwmacc.vv v24, v12, v4\n"
+            : [w] "+&r"(w), "+&vr"(in_v24)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
+            [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
     }
     int32_t wholes[1][128];
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
@@ -1066,61 +1083,70 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
     __riscv_vse32_v_i32m4(below[3], below3, vl);
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
         whole3 = whole0;
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 4, 8, 12\n"
-          "vmulhu.vx v10, v8, %[by16]\n"
-          "vmulhu.vx v11, v9, %[by16]\n"
-          "vnmsac.vx v8, %[by16], v10\n"
-          "vnmsac.vx v9, %[by16], v11\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v0, v10, t0; lb t0, \\at+2(%[a0])\n"
-          "vwmul.vx v2, v10, t1; lb t1, \\at+2(%[a1])\n"
-          "vwmul.vx v4, v10, t2; lb t2, \\at+2(%[a2])\n"
-          "vwmul.vx v6, v10, t3; lb t3, \\at+2(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v10; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v2, t1, v10; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v10; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v6, t3, v10; lb t3, \\at+2(%[a3])\n"
-          ".endif\n"
-          "vwmacc.vx v0, t0, v8; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v8; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v8; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v8; lb t3, \\at+3(%[a3])\n"
-          ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vwmacc.vx v0, t0, v9; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v9; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v9; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v9; lb t3, \\at+1(%[a3])\n"
-          ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+4(%[a3])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v10, v8\n"
-          "vwmacc.vv %[whole0], v10, v0\n"
-          "vwmacc.vv %[whole1], v10, v2\n"
-          "vwmacc.vv %[whole2], v10, v4\n"
-          "vwmacc.vv %[whole3], v10, v6\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by16] "r"(16), [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v16 __asm__("v16") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole1;
+      register vint32m4_t in_v24 __asm__("v24") = whole2;
+      register vint32m4_t in_v28 __asm__("v28") = whole3;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulhu.vx v10, v8, %[by16]\n"
+            "vmulhu.vx v11, v9, %[by16]\n"
+            "vnmsac.vx v8, %[by16], v10\n"
+            "vnmsac.vx v9, %[by16], v11\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v10, t0; lb t0, \\at+2(%[a0])\n"
+            "vwmul.vx v2, v10, t1; lb t1, \\at+2(%[a1])\n"
+            "vwmul.vx v4, v10, t2; lb t2, \\at+2(%[a2])\n"
+            "vwmul.vx v6, v10, t3; lb t3, \\at+2(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v2, t1, v10; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v10; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+2(%[a3])\n"
+            ".endif\n"
+            "vwmacc.vx v0, t0, v8; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v8; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v8; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v8; lb t3, \\at+3(%[a3])\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t0, v9; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v9; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v9; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v9; lb t3, \\at+1(%[a3])\n"
+            ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+4(%[a3])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v16, v10, v0\n"
+            "vwmacc.vv v20, v10, v2\n"
+            "vwmacc.vv v24, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by16] "r"(16), [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v16;
+      whole1 = in_v20;
+      whole2 = in_v24;
+      whole3 = in_v28;
     }
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
@@ -1195,54 +1221,62 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
     __riscv_vse32_v_i32m4(below[1], below1, vl);
     __riscv_vse32_v_i32m4(below[2], below2, vl);
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 2(%[a0])\n"
-          ".irp at, 0, 4, 8, 12\n"
-          "vmulhu.vx v4, v2, %[by16]\n"
-          "vmulhu.vx v5, v3, %[by16]\n"
-          "vnmsac.vx v2, %[by16], v4\n"
-          "vnmsac.vx v3, %[by16], v5\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v16, v4, t0; lb t0, \\at+2(%[a1])\n"
-          "vwmul.vx v18, v4, t1; lb t1, \\at+2(%[a2])\n"
-          "vwmul.vx v0, v4, t2; lb t2, \\at+3(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v16, t0, v4; lb t0, \\at+2(%[a1])\n"
-          "vwmacc.vx v18, t1, v4; lb t1, \\at+2(%[a2])\n"
-          "vwmacc.vx v0, t2, v4; lb t2, \\at+3(%[a0])\n"
-          ".endif\n"
-          "vwmacc.vx v16, t3, v2; lb t3, \\at+3(%[a1])\n"
-          "vwmacc.vx v18, t0, v2; lb t0, \\at+3(%[a2])\n"
-          "vwmacc.vx v0, t1, v2; lb t1, \\at+1(%[a0])\n"
-          ".if \\at < 12; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
-          "vwmacc.vx v16, t2, v3; lb t2, \\at+1(%[a1])\n"
-          "vwmacc.vx v18, t3, v3; lb t3, \\at+1(%[a2])\n"
-          "vwmacc.vx v0, t0, v3; lb t0, \\at+4(%[a0])\n"
-          ".if \\at < 12; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v16, t1, v5; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v18, t2, v5; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v0, t3, v5; lb t3, \\at+6(%[a0])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v4, v2\n"
-          "vwmacc.vv %[whole0], v4, v16\n"
-          "vwmacc.vv %[whole1], v4, v18\n"
-          "vwmacc.vv %[whole2], v4, v0\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1), [whole2] "+&vr"(whole2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by16] "r"(16),
-          [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v16", "v17", "v18", "v19");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 2(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulhu.vx v4, v2, %[by16]\n"
+            "vmulhu.vx v5, v3, %[by16]\n"
+            "vnmsac.vx v2, %[by16], v4\n"
+            "vnmsac.vx v3, %[by16], v5\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v16, v4, t0; lb t0, \\at+2(%[a1])\n"
+            "vwmul.vx v18, v4, t1; lb t1, \\at+2(%[a2])\n"
+            "vwmul.vx v0, v4, t2; lb t2, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v16, t0, v4; lb t0, \\at+2(%[a1])\n"
+            "vwmacc.vx v18, t1, v4; lb t1, \\at+2(%[a2])\n"
+            "vwmacc.vx v0, t2, v4; lb t2, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vwmacc.vx v16, t3, v2; lb t3, \\at+3(%[a1])\n"
+            "vwmacc.vx v18, t0, v2; lb t0, \\at+3(%[a2])\n"
+            "vwmacc.vx v0, t1, v2; lb t1, \\at+1(%[a0])\n"
+            ".if \\at < 12; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
+            "vwmacc.vx v16, t2, v3; lb t2, \\at+1(%[a1])\n"
+            "vwmacc.vx v18, t3, v3; lb t3, \\at+1(%[a2])\n"
+            "vwmacc.vx v0, t0, v3; lb t0, \\at+4(%[a0])\n"
+            ".if \\at < 12; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v16, t1, v5; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v18, t2, v5; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v0, t3, v5; lb t3, \\at+6(%[a0])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v4, v2\n"
+            "vwmacc.vv v20, v4, v16\n"
+            "vwmacc.vv v24, v4, v18\n"
+            "vwmacc.vv v28, v4, v0\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by16] "r"(16),
+            [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v16", "v17", "v18", "v19");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
     }
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
@@ -1401,96 +1435,105 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     __riscv_vse32_v_i32m2(below[3], below3, vl);
     vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0,
         whole3 = whole0;
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulhu.vx v12, v8, %[by16]\n"
-          "vmulhu.vx v14, v10, %[by16]\n"
-          "vmulhu.vx v13, v9, %[by16]\n"
-          "vmulhu.vx v15, v11, %[by16]\n"
-          "vnmsac.vx v8, %[by16], v12\n"
-          "vnmsac.vx v10, %[by16], v14\n"
-          "vnmsac.vx v9, %[by16], v13\n"
-          "vnmsac.vx v11, %[by16], v15\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
-          "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
-          "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
-          "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
-          ".endif\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v1, v14, t0; lb t0, \\at+2(%[a0])\n"
-          "vwmul.vx v3, v14, t1; lb t1, \\at+2(%[a1])\n"
-          "vwmul.vx v5, v14, t2; lb t2, \\at+2(%[a2])\n"
-          "vwmul.vx v7, v14, t3; lb t3, \\at+2(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v1, t0, v14; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v3, t1, v14; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v5, t2, v14; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
-          ".endif\n"
-          "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
-          "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
-          "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
-          "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vwmacc.vx v1, t0, v10; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v3, t1, v10; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v5, t2, v10; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v7, t3, v10; lb t3, \\at+3(%[a3])\n"
-          "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
-          "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
-          "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
-          "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
-          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v1, t0, v11; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v3, t1, v11; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v5, t2, v11; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v7, t3, v11; lb t3, \\at+1(%[a3])\n"
-          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
-          "vwmacc.vx v1, t0, v15; lb t0, \\at+8(%[a0])\n"
-          "vwmacc.vx v3, t1, v15; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v5, t2, v15; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v7, t3, v15; lb t3, \\at+8(%[a3])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v9, v8\n"
-          "vwmacc.vv %[whole0], v9, v0\n"
-          "vwmacc.vv %[whole0], v9, v1\n"
-          "vwmacc.vv %[whole1], v9, v2\n"
-          "vwmacc.vv %[whole1], v9, v3\n"
-          "vwmacc.vv %[whole2], v9, v4\n"
-          "vwmacc.vv %[whole2], v9, v5\n"
-          "vwmacc.vv %[whole3], v9, v6\n"
-          "vwmacc.vv %[whole3], v9, v7\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by16] "r"(16), [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      factors += w_stride;
+    {
+      register vint32m2_t in_v24 __asm__("v24") = whole0;
+      register vint32m2_t in_v26 __asm__("v26") = whole1;
+      register vint32m2_t in_v28 __asm__("v28") = whole2;
+      register vint32m2_t in_v30 __asm__("v30") = whole3;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulhu.vx v12, v8, %[by16]\n"
+            "vmulhu.vx v14, v10, %[by16]\n"
+            "vmulhu.vx v13, v9, %[by16]\n"
+            "vmulhu.vx v15, v11, %[by16]\n"
+            "vnmsac.vx v8, %[by16], v12\n"
+            "vnmsac.vx v10, %[by16], v14\n"
+            "vnmsac.vx v9, %[by16], v13\n"
+            "vnmsac.vx v11, %[by16], v15\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
+            "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
+            "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
+            "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
+            ".endif\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v1, v14, t0; lb t0, \\at+2(%[a0])\n"
+            "vwmul.vx v3, v14, t1; lb t1, \\at+2(%[a1])\n"
+            "vwmul.vx v5, v14, t2; lb t2, \\at+2(%[a2])\n"
+            "vwmul.vx v7, v14, t3; lb t3, \\at+2(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v1, t0, v14; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v3, t1, v14; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v5, t2, v14; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
+            ".endif\n"
+            "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
+            "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
+            "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
+            ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v1, t0, v10; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v3, t1, v10; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v5, t2, v10; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v7, t3, v10; lb t3, \\at+3(%[a3])\n"
+            "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
+            "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
+            "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
+            "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
+            ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v1, t0, v11; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v3, t1, v11; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v5, t2, v11; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v7, t3, v11; lb t3, \\at+1(%[a3])\n"
+            ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
+            "vwmacc.vx v1, t0, v15; lb t0, \\at+8(%[a0])\n"
+            "vwmacc.vx v3, t1, v15; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v5, t2, v15; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v7, t3, v15; lb t3, \\at+8(%[a3])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v9, v8\n"
+            "vwmacc.vv v24, v9, v0\n"
+            "vwmacc.vv v24, v9, v1\n"
+            "vwmacc.vv v26, v9, v2\n"
+            "vwmacc.vv v26, v9, v3\n"
+            "vwmacc.vv v28, v9, v4\n"
+            "vwmacc.vv v28, v9, v5\n"
+            "vwmacc.vv v30, v9, v6\n"
+            "vwmacc.vv v30, v9, v7\n"
+            : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by16] "r"(16), [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
+      whole1 = in_v26;
+      whole2 = in_v28;
+      whole3 = in_v30;
     }
     const vfloat32m2_t d = f32_q4_k_gemm_rows4_lmul2_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q4_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
@@ -1553,58 +1596,62 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     }
     __riscv_vse32_v_i32m2(below[0], below0, vl);
     vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl);
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 4(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 6(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulhu.vx v0, v24, %[by16]\n"
-          "vmulhu.vx v2, v26, %[by16]\n"
-          "vmulhu.vx v1, v25, %[by16]\n"
-          "vmulhu.vx v3, v27, %[by16]\n"
-          "vnmsac.vx v24, %[by16], v0\n"
-          "vnmsac.vx v26, %[by16], v2\n"
-          "vnmsac.vx v25, %[by16], v1\n"
-          "vnmsac.vx v27, %[by16], v3\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v28, v0, t0; lb t0, \\at+3(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v28, t0, v0; lb t0, \\at+3(%[a0])\n"
-          ".endif\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v29, v2, t1; lb t1, \\at+7(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v29, t1, v2; lb t1, \\at+7(%[a0])\n"
-          ".endif\n"
-          "vwmacc.vx v28, t2, v24; lb t2, \\at+1(%[a0])\n"
-          ".if \\at < 24; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v24, (%[factors]); .endif\n"
-          "vwmacc.vx v29, t3, v26; lb t3, \\at+5(%[a0])\n"
-          "vwmacc.vx v28, t0, v25; lb t0, \\at+8(%[a0])\n"
-          ".if \\at < 24; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v29, t1, v27; lb t1, \\at+12(%[a0])\n"
-          ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v28, t2, v1; lb t2, \\at+10(%[a0])\n"
-          "vwmacc.vx v29, t3, v3; lb t3, \\at+14(%[a0])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v25, v24\n"
-          "vwmacc.vv %[whole0], v25, v28\n"
-          "vwmacc.vv %[whole0], v25, v29\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
-          [factors] "r"(factors)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v24", "v25",
-          "v26", "v27", "v28", "v29");
-      factors += w_stride;
+    {
+      register vint32m2_t in_v30 __asm__("v30") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 4(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 6(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulhu.vx v0, v24, %[by16]\n"
+            "vmulhu.vx v2, v26, %[by16]\n"
+            "vmulhu.vx v1, v25, %[by16]\n"
+            "vmulhu.vx v3, v27, %[by16]\n"
+            "vnmsac.vx v24, %[by16], v0\n"
+            "vnmsac.vx v26, %[by16], v2\n"
+            "vnmsac.vx v25, %[by16], v1\n"
+            "vnmsac.vx v27, %[by16], v3\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v28, v0, t0; lb t0, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v28, t0, v0; lb t0, \\at+3(%[a0])\n"
+            ".endif\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v29, v2, t1; lb t1, \\at+7(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v29, t1, v2; lb t1, \\at+7(%[a0])\n"
+            ".endif\n"
+            "vwmacc.vx v28, t2, v24; lb t2, \\at+1(%[a0])\n"
+            ".if \\at < 24; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v24, (%[factors]); .endif\n"
+            "vwmacc.vx v29, t3, v26; lb t3, \\at+5(%[a0])\n"
+            "vwmacc.vx v28, t0, v25; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 24; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v29, t1, v27; lb t1, \\at+12(%[a0])\n"
+            ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v28, t2, v1; lb t2, \\at+10(%[a0])\n"
+            "vwmacc.vx v29, t3, v3; lb t3, \\at+14(%[a0])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v25, v24\n"
+            "vwmacc.vv v30, v25, v28\n"
+            "vwmacc.vv v30, v25, v29\n"
+            : [w] "+&r"(w), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
+            [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v24",
+            "v25", "v26", "v27", "v28", "v29");
+        factors += w_stride;
+      }
+      whole0 = in_v30;
     }
     const vfloat32m2_t d = f32_q4_k_gemm_rows4_lmul2_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q4_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
@@ -1706,7 +1753,7 @@ static rvvk_status f32_q4_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 685);
+  RVVK_PROBE_DEBUG_STACK(104, 701);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,

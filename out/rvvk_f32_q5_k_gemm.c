@@ -686,98 +686,107 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 8\n"
-          "vmulh.vx v13, v8, %[by32]\n"
-          "vmulh.vx v14, v9, %[by32]\n"
-          "vmul.vx v9, v9, %[by32]\n"
-          "vmulh.vx v15, v10, %[by32]\n"
-          "vnmsac.vx v8, %[by8], v13\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
-          ".endif\n"
-          "vmulh.vx v13, v11, %[by32]\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
-          "vmacc.vx v9, %[by4], v8\n"
-          ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vmulh.vx v14, v12, %[by32]\n"
-          "vnmsac.vx v10, %[by8], v15\n"
-          "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
-          "vmulh.vx v15, v9, %[by4]\n"
-          "vnmsac.vx v11, %[by8], v13\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+4(%[a3])\n"
-          "vmul.vx v13, v9, %[by4]\n"
-          "vnmsac.vx v12, %[by8], v14\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
-          "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
-          "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
-          "vmul.vx v14, v9, %[by16]\n"
-          ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v13, v13, %[by4]\n"
-          "vmacc.vx v10, %[by8], v15\n"
-          "vmulh.vx v14, v14, %[by4]\n"
-          "vmacc.vx v11, %[by8], v13\n"
-          "vwmacc.vx v0, t0, v10; lb t0, \\at+6(%[a0])\n"
-          "vwmacc.vx v2, t1, v10; lb t1, \\at+6(%[a1])\n"
-          "vwmacc.vx v4, t2, v10; lb t2, \\at+6(%[a2])\n"
-          "vwmacc.vx v6, t3, v10; lb t3, \\at+6(%[a3])\n"
-          ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v12, %[by8], v14\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
-          ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v12; lb t0, \\at+8(%[a0])\n"
-          "vwmacc.vx v2, t1, v12; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v4, t2, v12; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v6, t3, v12; lb t3, \\at+8(%[a3])\n"
-          ".if \\at < 8; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v10, v8\n"
-          "vwmacc.vv %[whole0], v10, v0\n"
-          "vwmacc.vv %[whole1], v10, v2\n"
-          "vwmacc.vv %[whole2], v10, v4\n"
-          "vwmacc.vv %[whole3], v10, v6\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v16 __asm__("v16") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole1;
+      register vint32m4_t in_v24 __asm__("v24") = whole2;
+      register vint32m4_t in_v28 __asm__("v28") = whole3;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 8\n"
+            "vmulh.vx v13, v8, %[by32]\n"
+            "vmulh.vx v14, v9, %[by32]\n"
+            "vmul.vx v9, v9, %[by32]\n"
+            "vmulh.vx v15, v10, %[by32]\n"
+            "vnmsac.vx v8, %[by8], v13\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
+            "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
+            "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
+            "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
+            ".endif\n"
+            "vmulh.vx v13, v11, %[by32]\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vmulh.vx v14, v12, %[by32]\n"
+            "vnmsac.vx v10, %[by8], v15\n"
+            "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
+            "vmulh.vx v15, v9, %[by4]\n"
+            "vnmsac.vx v11, %[by8], v13\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+4(%[a3])\n"
+            "vmul.vx v13, v9, %[by4]\n"
+            "vnmsac.vx v12, %[by8], v14\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
+            "vmul.vx v14, v9, %[by16]\n"
+            ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v13, v13, %[by4]\n"
+            "vmacc.vx v10, %[by8], v15\n"
+            "vmulh.vx v14, v14, %[by4]\n"
+            "vmacc.vx v11, %[by8], v13\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+6(%[a0])\n"
+            "vwmacc.vx v2, t1, v10; lb t1, \\at+6(%[a1])\n"
+            "vwmacc.vx v4, t2, v10; lb t2, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+6(%[a3])\n"
+            ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v12, %[by8], v14\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
+            ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+8(%[a0])\n"
+            "vwmacc.vx v2, t1, v12; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v4, t2, v12; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+8(%[a3])\n"
+            ".if \\at < 8; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v16, v10, v0\n"
+            "vwmacc.vv v20, v10, v2\n"
+            "vwmacc.vv v24, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v16;
+      whole1 = in_v20;
+      whole2 = in_v24;
+      whole3 = in_v28;
     }
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
@@ -847,66 +856,70 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_
       __asm__ volatile("" : "+vr"(whole0));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8\n"
-          "vmulh.vx v3, v26, %[by32]\n"
-          "vmulh.vx v4, v27, %[by32]\n"
-          "vmul.vx v27, v27, %[by32]\n"
-          "vmulh.vx v5, v0, %[by32]\n"
-          "vnmsac.vx v26, %[by8], v3\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v3, v1, %[by32]\n"
-          "vwmacc.vx v24, t1, v4; lb t1, \\at+5(%[a0])\n"
-          "vmacc.vx v27, %[by4], v26\n"
-          ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-          "vmulh.vx v4, v2, %[by32]\n"
-          "vnmsac.vx v0, %[by8], v5\n"
-          "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v5, v27, %[by4]\n"
-          "vnmsac.vx v1, %[by8], v3\n"
-          "vwmacc.vx v24, t3, v3; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v3, v27, %[by4]\n"
-          "vnmsac.vx v2, %[by8], v4\n"
-          "vwmacc.vx v24, t0, v4; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v4, v27, %[by16]\n"
-          ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v3, v3, %[by4]\n"
-          "vmacc.vx v0, %[by8], v5\n"
-          "vmulh.vx v4, v4, %[by4]\n"
-          "vmacc.vx v1, %[by8], v3\n"
-          "vwmacc.vx v24, t1, v0; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v2, %[by8], v4\n"
-          "vwmacc.vx v24, t2, v1; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t3, v2; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 8; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v0, v26\n"
-          "vwmacc.vv %[whole0], v0, v24\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v24", "v25", "v26", "v27");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 8\n"
+            "vmulh.vx v3, v26, %[by32]\n"
+            "vmulh.vx v4, v27, %[by32]\n"
+            "vmul.vx v27, v27, %[by32]\n"
+            "vmulh.vx v5, v0, %[by32]\n"
+            "vnmsac.vx v26, %[by8], v3\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v3, v1, %[by32]\n"
+            "vwmacc.vx v24, t1, v4; lb t1, \\at+5(%[a0])\n"
+            "vmacc.vx v27, %[by4], v26\n"
+            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
+            "vmulh.vx v4, v2, %[by32]\n"
+            "vnmsac.vx v0, %[by8], v5\n"
+            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
+            "vmulh.vx v5, v27, %[by4]\n"
+            "vnmsac.vx v1, %[by8], v3\n"
+            "vwmacc.vx v24, t3, v3; lb t3, \\at+7(%[a0])\n"
+            "vmul.vx v3, v27, %[by4]\n"
+            "vnmsac.vx v2, %[by8], v4\n"
+            "vwmacc.vx v24, t0, v4; lb t0, \\at+8(%[a0])\n"
+            "vmul.vx v4, v27, %[by16]\n"
+            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v3, v3, %[by4]\n"
+            "vmacc.vx v0, %[by8], v5\n"
+            "vmulh.vx v4, v4, %[by4]\n"
+            "vmacc.vx v1, %[by8], v3\n"
+            "vwmacc.vx v24, t1, v0; lb t1, \\at+9(%[a0])\n"
+            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v2, %[by8], v4\n"
+            "vwmacc.vx v24, t2, v1; lb t2, \\at+10(%[a0])\n"
+            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t3, v2; lb t3, \\at+11(%[a0])\n"
+            ".if \\at < 8; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v0, v26\n"
+            "vwmacc.vv v28, v0, v24\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
+            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v24", "v25", "v26", "v27");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v28;
     }
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
@@ -1023,72 +1036,76 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
       __asm__ volatile("" : "+vr"(whole0));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v14, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v16, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v18, v8, %[by32]\n"
-          "vmulh.vx v20, v10, %[by32]\n"
-          "vmul.vx v10, v10, %[by32]\n"
-          "vmulh.vx v22, v12, %[by32]\n"
-          "vnmsac.vx v8, %[by8], v18\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v18, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v18; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v18, v14, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v4, v20, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v4, t1, v20; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v10, %[by4], v8\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vmulh.vx v20, v16, %[by32]\n"
-          "vnmsac.vx v12, %[by8], v22\n"
-          "vwmacc.vx v0, t2, v22; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v22, v10, %[by4]\n"
-          "vnmsac.vx v14, %[by8], v18\n"
-          "vwmacc.vx v4, t3, v18; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v18, v10, %[by4]\n"
-          "vnmsac.vx v16, %[by8], v20\n"
-          "vwmacc.vx v0, t0, v20; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v20, v10, %[by16]\n"
-          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v18, v18, %[by4]\n"
-          "vmacc.vx v12, %[by8], v22\n"
-          "vmulh.vx v20, v20, %[by4]\n"
-          "vmacc.vx v14, %[by8], v18\n"
-          "vwmacc.vx v4, t1, v12; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v16, %[by8], v20\n"
-          "vwmacc.vx v0, t2, v14; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 24; vle8.v v14, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v4, t3, v16; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 24; vle8.v v16, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vsext.vf2 v12, v8\n"
-          "vwmacc.vv %[whole0], v12, v0\n"
-          "vwmacc.vv %[whole0], v12, v4\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
-          "v19", "v20", "v21", "v22", "v23");
-      factors += w_stride;
+    {
+      register vint32m8_t in_v24 __asm__("v24") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v14, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v16, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v18, v8, %[by32]\n"
+            "vmulh.vx v20, v10, %[by32]\n"
+            "vmul.vx v10, v10, %[by32]\n"
+            "vmulh.vx v22, v12, %[by32]\n"
+            "vnmsac.vx v8, %[by8], v18\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v0, v18, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v18; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v18, v14, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v4, v20, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v4, t1, v20; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v10, %[by4], v8\n"
+            ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vmulh.vx v20, v16, %[by32]\n"
+            "vnmsac.vx v12, %[by8], v22\n"
+            "vwmacc.vx v0, t2, v22; lb t2, \\at+6(%[a0])\n"
+            "vmulh.vx v22, v10, %[by4]\n"
+            "vnmsac.vx v14, %[by8], v18\n"
+            "vwmacc.vx v4, t3, v18; lb t3, \\at+7(%[a0])\n"
+            "vmul.vx v18, v10, %[by4]\n"
+            "vnmsac.vx v16, %[by8], v20\n"
+            "vwmacc.vx v0, t0, v20; lb t0, \\at+8(%[a0])\n"
+            "vmul.vx v20, v10, %[by16]\n"
+            ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v18, v18, %[by4]\n"
+            "vmacc.vx v12, %[by8], v22\n"
+            "vmulh.vx v20, v20, %[by4]\n"
+            "vmacc.vx v14, %[by8], v18\n"
+            "vwmacc.vx v4, t1, v12; lb t1, \\at+9(%[a0])\n"
+            ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v16, %[by8], v20\n"
+            "vwmacc.vx v0, t2, v14; lb t2, \\at+10(%[a0])\n"
+            ".if \\at < 24; vle8.v v14, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v4, t3, v16; lb t3, \\at+11(%[a0])\n"
+            ".if \\at < 24; vle8.v v16, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vsext.vf2 v12, v8\n"
+            "vwmacc.vv v24, v12, v0\n"
+            "vwmacc.vv v24, v12, v4\n"
+            : [w] "+&r"(w), "+&vr"(in_v24)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
+            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+            "v19", "v20", "v21", "v22", "v23");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
     }
     int32_t wholes[1][128];
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
@@ -1279,19 +1296,19 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
           "+vr"(whole4), "+vr"(whole5), "+vr"(whole6), "+vr"(whole7));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      {
-        register vint32m8_t in_v16 __asm__("v16") = __riscv_vundefined_i32m8();
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 0, whole0);
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 1, whole1);
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 2, whole2);
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 3, whole3);
-        register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 0, whole4);
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 1, whole5);
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 2, whole6);
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 3, whole7);
+    {
+      register vint32m8_t in_v16 __asm__("v16") = __riscv_vundefined_i32m8();
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 0, whole0);
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 1, whole1);
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 2, whole2);
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 3, whole3);
+      register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 0, whole4);
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 1, whole5);
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 2, whole6);
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 3, whole7);
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
             "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
             "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
@@ -1422,16 +1439,16 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
             [factors] "r"(factors), [by16] "r"(16)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
             "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-        whole0 = __riscv_vget_v_i32m8_i32m2(in_v16, 0);
-        whole1 = __riscv_vget_v_i32m8_i32m2(in_v16, 1);
-        whole2 = __riscv_vget_v_i32m8_i32m2(in_v16, 2);
-        whole3 = __riscv_vget_v_i32m8_i32m2(in_v16, 3);
-        whole4 = __riscv_vget_v_i32m8_i32m2(in_v24, 0);
-        whole5 = __riscv_vget_v_i32m8_i32m2(in_v24, 1);
-        whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
-        whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
+        factors += (step + 16) % 32 ? 0 : w_stride;
       }
-      factors += (step + 16) % 32 ? 0 : w_stride;
+      whole0 = __riscv_vget_v_i32m8_i32m2(in_v16, 0);
+      whole1 = __riscv_vget_v_i32m8_i32m2(in_v16, 1);
+      whole2 = __riscv_vget_v_i32m8_i32m2(in_v16, 2);
+      whole3 = __riscv_vget_v_i32m8_i32m2(in_v16, 3);
+      whole4 = __riscv_vget_v_i32m8_i32m2(in_v24, 0);
+      whole5 = __riscv_vget_v_i32m8_i32m2(in_v24, 1);
+      whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
+      whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
     }
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
@@ -1517,66 +1534,70 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
       __asm__ volatile("" : "+vr"(whole0));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8\n"
-          "vmulh.vx v0, v29, %[by32]\n"
-          "vmulh.vx v1, v24, %[by32]\n"
-          "vmul.vx v24, v24, %[by32]\n"
-          "vmulh.vx v2, v25, %[by32]\n"
-          "vnmsac.vx v29, %[by8], v0\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v28, v0, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v28, t0, v0; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v0, v26, %[by32]\n"
-          "vwmacc.vx v28, t1, v1; lb t1, \\at+5(%[a0])\n"
-          "vmacc.vx v24, %[by4], v29\n"
-          ".if \\at < 8; vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v29, (%[factors]); .endif\n"
-          "vmulh.vx v1, v27, %[by32]\n"
-          "vnmsac.vx v25, %[by8], v2\n"
-          "vwmacc.vx v28, t2, v2; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v2, v24, %[by4]\n"
-          "vnmsac.vx v26, %[by8], v0\n"
-          "vwmacc.vx v28, t3, v0; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v0, v24, %[by4]\n"
-          "vnmsac.vx v27, %[by8], v1\n"
-          "vwmacc.vx v28, t0, v1; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v1, v24, %[by16]\n"
-          ".if \\at < 8; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v0, v0, %[by4]\n"
-          "vmacc.vx v25, %[by8], v2\n"
-          "vmulh.vx v1, v1, %[by4]\n"
-          "vmacc.vx v26, %[by8], v0\n"
-          "vwmacc.vx v28, t1, v25; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 8; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v27, %[by8], v1\n"
-          "vwmacc.vx v28, t2, v26; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v28, t3, v27; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v24, v29\n"
-          "vwmacc.vv %[whole0], v24, v28\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v24", "v25", "v26",
-          "v27", "v28", "v29");
-      factors += (step + 16) % 32 ? 0 : w_stride;
+    {
+      register vint32m2_t in_v30 __asm__("v30") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 8\n"
+            "vmulh.vx v0, v29, %[by32]\n"
+            "vmulh.vx v1, v24, %[by32]\n"
+            "vmul.vx v24, v24, %[by32]\n"
+            "vmulh.vx v2, v25, %[by32]\n"
+            "vnmsac.vx v29, %[by8], v0\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v28, v0, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v28, t0, v0; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v0, v26, %[by32]\n"
+            "vwmacc.vx v28, t1, v1; lb t1, \\at+5(%[a0])\n"
+            "vmacc.vx v24, %[by4], v29\n"
+            ".if \\at < 8; vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v29, (%[factors]); .endif\n"
+            "vmulh.vx v1, v27, %[by32]\n"
+            "vnmsac.vx v25, %[by8], v2\n"
+            "vwmacc.vx v28, t2, v2; lb t2, \\at+6(%[a0])\n"
+            "vmulh.vx v2, v24, %[by4]\n"
+            "vnmsac.vx v26, %[by8], v0\n"
+            "vwmacc.vx v28, t3, v0; lb t3, \\at+7(%[a0])\n"
+            "vmul.vx v0, v24, %[by4]\n"
+            "vnmsac.vx v27, %[by8], v1\n"
+            "vwmacc.vx v28, t0, v1; lb t0, \\at+8(%[a0])\n"
+            "vmul.vx v1, v24, %[by16]\n"
+            ".if \\at < 8; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v0, v0, %[by4]\n"
+            "vmacc.vx v25, %[by8], v2\n"
+            "vmulh.vx v1, v1, %[by4]\n"
+            "vmacc.vx v26, %[by8], v0\n"
+            "vwmacc.vx v28, t1, v25; lb t1, \\at+9(%[a0])\n"
+            ".if \\at < 8; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v27, %[by8], v1\n"
+            "vwmacc.vx v28, t2, v26; lb t2, \\at+10(%[a0])\n"
+            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v28, t3, v27; lb t3, \\at+11(%[a0])\n"
+            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v24, v29\n"
+            "vwmacc.vv v30, v24, v28\n"
+            : [w] "+&r"(w), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
+            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v24", "v25",
+            "v26", "v27", "v28", "v29");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v30;
     }
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
@@ -1695,109 +1716,118 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
       __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v13, v8, %[by32]\n"
-          "vmulh.vx v14, v9, %[by32]\n"
-          "vmul.vx v9, v9, %[by32]\n"
-          "vmulh.vx v15, v10, %[by32]\n"
-          "vnmsac.vx v8, %[by8], v13\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
-          ".endif\n"
-          "vmulh.vx v13, v11, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v1, v14, t0; lb t0, \\at+2(%[a0])\n"
-          "vwmul.vx v3, v14, t1; lb t1, \\at+2(%[a1])\n"
-          "vwmul.vx v5, v14, t2; lb t2, \\at+2(%[a2])\n"
-          "vwmul.vx v7, v14, t3; lb t3, \\at+2(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v1, t0, v14; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v3, t1, v14; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v5, t2, v14; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
-          ".endif\n"
-          "vmacc.vx v9, %[by4], v8\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vmulh.vx v14, v12, %[by32]\n"
-          "vnmsac.vx v10, %[by8], v15\n"
-          "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
-          "vmulh.vx v15, v9, %[by4]\n"
-          "vnmsac.vx v11, %[by8], v13\n"
-          "vwmacc.vx v1, t0, v13; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v3, t1, v13; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v5, t2, v13; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v7, t3, v13; lb t3, \\at+4(%[a3])\n"
-          "vmul.vx v13, v9, %[by4]\n"
-          "vnmsac.vx v12, %[by8], v14\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
-          "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
-          "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
-          "vmul.vx v14, v9, %[by16]\n"
-          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v13, v13, %[by4]\n"
-          "vmacc.vx v10, %[by8], v15\n"
-          "vmulh.vx v14, v14, %[by4]\n"
-          "vmacc.vx v11, %[by8], v13\n"
-          "vwmacc.vx v1, t0, v10; lb t0, \\at+6(%[a0])\n"
-          "vwmacc.vx v3, t1, v10; lb t1, \\at+6(%[a1])\n"
-          "vwmacc.vx v5, t2, v10; lb t2, \\at+6(%[a2])\n"
-          "vwmacc.vx v7, t3, v10; lb t3, \\at+6(%[a3])\n"
-          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v12, %[by8], v14\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
-          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v1, t0, v12; lb t0, \\at+8(%[a0])\n"
-          "vwmacc.vx v3, t1, v12; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v5, t2, v12; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v7, t3, v12; lb t3, \\at+8(%[a3])\n"
-          ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v9, v8\n"
-          "vwmacc.vv %[whole0], v9, v0\n"
-          "vwmacc.vv %[whole0], v9, v1\n"
-          "vwmacc.vv %[whole1], v9, v2\n"
-          "vwmacc.vv %[whole1], v9, v3\n"
-          "vwmacc.vv %[whole2], v9, v4\n"
-          "vwmacc.vv %[whole2], v9, v5\n"
-          "vwmacc.vv %[whole3], v9, v6\n"
-          "vwmacc.vv %[whole3], v9, v7\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      factors += w_stride;
+    {
+      register vint32m2_t in_v24 __asm__("v24") = whole0;
+      register vint32m2_t in_v26 __asm__("v26") = whole1;
+      register vint32m2_t in_v28 __asm__("v28") = whole2;
+      register vint32m2_t in_v30 __asm__("v30") = whole3;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v13, v8, %[by32]\n"
+            "vmulh.vx v14, v9, %[by32]\n"
+            "vmul.vx v9, v9, %[by32]\n"
+            "vmulh.vx v15, v10, %[by32]\n"
+            "vnmsac.vx v8, %[by8], v13\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
+            "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
+            "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
+            "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
+            ".endif\n"
+            "vmulh.vx v13, v11, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v1, v14, t0; lb t0, \\at+2(%[a0])\n"
+            "vwmul.vx v3, v14, t1; lb t1, \\at+2(%[a1])\n"
+            "vwmul.vx v5, v14, t2; lb t2, \\at+2(%[a2])\n"
+            "vwmul.vx v7, v14, t3; lb t3, \\at+2(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v1, t0, v14; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v3, t1, v14; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v5, t2, v14; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vmulh.vx v14, v12, %[by32]\n"
+            "vnmsac.vx v10, %[by8], v15\n"
+            "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
+            "vmulh.vx v15, v9, %[by4]\n"
+            "vnmsac.vx v11, %[by8], v13\n"
+            "vwmacc.vx v1, t0, v13; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v3, t1, v13; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v5, t2, v13; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v7, t3, v13; lb t3, \\at+4(%[a3])\n"
+            "vmul.vx v13, v9, %[by4]\n"
+            "vnmsac.vx v12, %[by8], v14\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
+            "vmul.vx v14, v9, %[by16]\n"
+            ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v13, v13, %[by4]\n"
+            "vmacc.vx v10, %[by8], v15\n"
+            "vmulh.vx v14, v14, %[by4]\n"
+            "vmacc.vx v11, %[by8], v13\n"
+            "vwmacc.vx v1, t0, v10; lb t0, \\at+6(%[a0])\n"
+            "vwmacc.vx v3, t1, v10; lb t1, \\at+6(%[a1])\n"
+            "vwmacc.vx v5, t2, v10; lb t2, \\at+6(%[a2])\n"
+            "vwmacc.vx v7, t3, v10; lb t3, \\at+6(%[a3])\n"
+            ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v12, %[by8], v14\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
+            ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v1, t0, v12; lb t0, \\at+8(%[a0])\n"
+            "vwmacc.vx v3, t1, v12; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v5, t2, v12; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v7, t3, v12; lb t3, \\at+8(%[a3])\n"
+            ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v9, v8\n"
+            "vwmacc.vv v24, v9, v0\n"
+            "vwmacc.vv v24, v9, v1\n"
+            "vwmacc.vv v26, v9, v2\n"
+            "vwmacc.vv v26, v9, v3\n"
+            "vwmacc.vv v28, v9, v4\n"
+            "vwmacc.vv v28, v9, v5\n"
+            "vwmacc.vv v30, v9, v6\n"
+            "vwmacc.vv v30, v9, v7\n"
+            : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
+      whole1 = in_v26;
+      whole2 = in_v28;
+      whole3 = in_v30;
     }
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
@@ -1881,96 +1911,104 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
       __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v7, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 1(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v9, v4, %[by32]\n"
-          "vmulh.vx v10, v5, %[by32]\n"
-          "vmul.vx v5, v5, %[by32]\n"
-          "vmulh.vx v11, v6, %[by32]\n"
-          "vnmsac.vx v4, %[by8], v9\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v9, t0; lb t0, \\at+1(%[a1])\n"
-          "vwmul.vx v0, v9, t1; lb t1, \\at+1(%[a2])\n"
-          "vwmul.vx v2, v9, t2; lb t2, \\at+2(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v9; lb t0, \\at+1(%[a1])\n"
-          "vwmacc.vx v0, t1, v9; lb t1, \\at+1(%[a2])\n"
-          "vwmacc.vx v2, t2, v9; lb t2, \\at+2(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v9, v7, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v25, v10, t3; lb t3, \\at+2(%[a1])\n"
-          "vwmul.vx v1, v10, t0; lb t0, \\at+2(%[a2])\n"
-          "vwmul.vx v3, v10, t1; lb t1, \\at+3(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v25, t3, v10; lb t3, \\at+2(%[a1])\n"
-          "vwmacc.vx v1, t0, v10; lb t0, \\at+2(%[a2])\n"
-          "vwmacc.vx v3, t1, v10; lb t1, \\at+3(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v5, %[by4], v4\n"
-          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v4, (%[factors]); .endif\n"
-          "vmulh.vx v10, v8, %[by32]\n"
-          "vnmsac.vx v6, %[by8], v11\n"
-          "vwmacc.vx v24, t2, v11; lb t2, \\at+3(%[a1])\n"
-          "vwmacc.vx v0, t3, v11; lb t3, \\at+3(%[a2])\n"
-          "vwmacc.vx v2, t0, v11; lb t0, \\at+4(%[a0])\n"
-          "vmulh.vx v11, v5, %[by4]\n"
-          "vnmsac.vx v7, %[by8], v9\n"
-          "vwmacc.vx v25, t1, v9; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v1, t2, v9; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v3, t3, v9; lb t3, \\at+5(%[a0])\n"
-          "vmul.vx v9, v5, %[by4]\n"
-          "vnmsac.vx v8, %[by8], v10\n"
-          "vwmacc.vx v24, t0, v10; lb t0, \\at+5(%[a1])\n"
-          "vwmacc.vx v0, t1, v10; lb t1, \\at+5(%[a2])\n"
-          "vwmacc.vx v2, t2, v10; lb t2, \\at+6(%[a0])\n"
-          "vmul.vx v10, v5, %[by16]\n"
-          ".if \\at < 24; vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v9, v9, %[by4]\n"
-          "vmacc.vx v6, %[by8], v11\n"
-          "vmulh.vx v10, v10, %[by4]\n"
-          "vmacc.vx v7, %[by8], v9\n"
-          "vwmacc.vx v25, t3, v6; lb t3, \\at+6(%[a1])\n"
-          "vwmacc.vx v1, t0, v6; lb t0, \\at+6(%[a2])\n"
-          "vwmacc.vx v3, t1, v6; lb t1, \\at+7(%[a0])\n"
-          ".if \\at < 24; vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v8, %[by8], v10\n"
-          "vwmacc.vx v24, t2, v7; lb t2, \\at+7(%[a1])\n"
-          "vwmacc.vx v0, t3, v7; lb t3, \\at+7(%[a2])\n"
-          "vwmacc.vx v2, t0, v7; lb t0, \\at+8(%[a0])\n"
-          ".if \\at < 24; vle8.v v7, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v25, t1, v8; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v1, t2, v8; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v3, t3, v8; lb t3, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v5, v4\n"
-          "vwmacc.vv %[whole0], v5, v24\n"
-          "vwmacc.vv %[whole0], v5, v25\n"
-          "vwmacc.vv %[whole1], v5, v0\n"
-          "vwmacc.vv %[whole1], v5, v1\n"
-          "vwmacc.vv %[whole2], v5, v2\n"
-          "vwmacc.vv %[whole2], v5, v3\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1), [whole2] "+&vr"(whole2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by32] "r"(32), [by8] "r"(8),
-          [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v24", "v25");
-      factors += w_stride;
+    {
+      register vint32m2_t in_v26 __asm__("v26") = whole0;
+      register vint32m2_t in_v28 __asm__("v28") = whole1;
+      register vint32m2_t in_v30 __asm__("v30") = whole2;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v7, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v9, v4, %[by32]\n"
+            "vmulh.vx v10, v5, %[by32]\n"
+            "vmul.vx v5, v5, %[by32]\n"
+            "vmulh.vx v11, v6, %[by32]\n"
+            "vnmsac.vx v4, %[by8], v9\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v24, v9, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v0, v9, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v2, v9, t2; lb t2, \\at+2(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v9; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v0, t1, v9; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v2, t2, v9; lb t2, \\at+2(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v9, v7, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v25, v10, t3; lb t3, \\at+2(%[a1])\n"
+            "vwmul.vx v1, v10, t0; lb t0, \\at+2(%[a2])\n"
+            "vwmul.vx v3, v10, t1; lb t1, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v25, t3, v10; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v1, t0, v10; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v3, t1, v10; lb t1, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v5, %[by4], v4\n"
+            ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v4, (%[factors]); .endif\n"
+            "vmulh.vx v10, v8, %[by32]\n"
+            "vnmsac.vx v6, %[by8], v11\n"
+            "vwmacc.vx v24, t2, v11; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v0, t3, v11; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v2, t0, v11; lb t0, \\at+4(%[a0])\n"
+            "vmulh.vx v11, v5, %[by4]\n"
+            "vnmsac.vx v7, %[by8], v9\n"
+            "vwmacc.vx v25, t1, v9; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v1, t2, v9; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v3, t3, v9; lb t3, \\at+5(%[a0])\n"
+            "vmul.vx v9, v5, %[by4]\n"
+            "vnmsac.vx v8, %[by8], v10\n"
+            "vwmacc.vx v24, t0, v10; lb t0, \\at+5(%[a1])\n"
+            "vwmacc.vx v0, t1, v10; lb t1, \\at+5(%[a2])\n"
+            "vwmacc.vx v2, t2, v10; lb t2, \\at+6(%[a0])\n"
+            "vmul.vx v10, v5, %[by16]\n"
+            ".if \\at < 24; vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v9, v9, %[by4]\n"
+            "vmacc.vx v6, %[by8], v11\n"
+            "vmulh.vx v10, v10, %[by4]\n"
+            "vmacc.vx v7, %[by8], v9\n"
+            "vwmacc.vx v25, t3, v6; lb t3, \\at+6(%[a1])\n"
+            "vwmacc.vx v1, t0, v6; lb t0, \\at+6(%[a2])\n"
+            "vwmacc.vx v3, t1, v6; lb t1, \\at+7(%[a0])\n"
+            ".if \\at < 24; vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v8, %[by8], v10\n"
+            "vwmacc.vx v24, t2, v7; lb t2, \\at+7(%[a1])\n"
+            "vwmacc.vx v0, t3, v7; lb t3, \\at+7(%[a2])\n"
+            "vwmacc.vx v2, t0, v7; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 24; vle8.v v7, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v25, t1, v8; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v1, t2, v8; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v3, t3, v8; lb t3, \\at+9(%[a0])\n"
+            ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v5, v4\n"
+            "vwmacc.vv v26, v5, v24\n"
+            "vwmacc.vv v26, v5, v25\n"
+            "vwmacc.vv v28, v5, v0\n"
+            "vwmacc.vv v28, v5, v1\n"
+            "vwmacc.vv v30, v5, v2\n"
+            "vwmacc.vv v30, v5, v3\n"
+            : [w] "+&r"(w), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by32] "r"(32), [by8] "r"(8),
+            [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v24", "v25");
+        factors += w_stride;
+      }
+      whole0 = in_v26;
+      whole1 = in_v28;
+      whole2 = in_v30;
     }
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
@@ -2081,71 +2119,75 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul4_whole(const rvvk_block *block, size
       __asm__ volatile("" : "+vr"(whole0));
       RVVK_KEEP_ORDER();
     }
-    const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-    for (size_t step = 0; step < 256; step += 32) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v5, v0, %[by32]\n"
-          "vmulh.vx v6, v1, %[by32]\n"
-          "vmul.vx v1, v1, %[by32]\n"
-          "vmulh.vx v7, v2, %[by32]\n"
-          "vnmsac.vx v0, %[by8], v5\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v5, v3, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v1, %[by4], v0\n"
-          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
-          "vmulh.vx v6, v4, %[by32]\n"
-          "vnmsac.vx v2, %[by8], v7\n"
-          "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v7, v1, %[by4]\n"
-          "vnmsac.vx v3, %[by8], v5\n"
-          "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v5, v1, %[by4]\n"
-          "vnmsac.vx v4, %[by8], v6\n"
-          "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v6, v1, %[by16]\n"
-          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v5, v5, %[by4]\n"
-          "vmacc.vx v2, %[by8], v7\n"
-          "vmulh.vx v6, v6, %[by4]\n"
-          "vmacc.vx v3, %[by8], v5\n"
-          "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v4, %[by8], v6\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v2, v0\n"
-          "vwmacc.vv %[whole0], v2, v24\n"
-          "vwmacc.vv %[whole0], v2, v26\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v24", "v25", "v26", "v27");
-      factors += w_stride;
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v5, v0, %[by32]\n"
+            "vmulh.vx v6, v1, %[by32]\n"
+            "vmul.vx v1, v1, %[by32]\n"
+            "vmulh.vx v7, v2, %[by32]\n"
+            "vnmsac.vx v0, %[by8], v5\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v5, v3, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v1, %[by4], v0\n"
+            ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
+            "vmulh.vx v6, v4, %[by32]\n"
+            "vnmsac.vx v2, %[by8], v7\n"
+            "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
+            "vmulh.vx v7, v1, %[by4]\n"
+            "vnmsac.vx v3, %[by8], v5\n"
+            "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
+            "vmul.vx v5, v1, %[by4]\n"
+            "vnmsac.vx v4, %[by8], v6\n"
+            "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
+            "vmul.vx v6, v1, %[by16]\n"
+            ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v5, v5, %[by4]\n"
+            "vmacc.vx v2, %[by8], v7\n"
+            "vmulh.vx v6, v6, %[by4]\n"
+            "vmacc.vx v3, %[by8], v5\n"
+            "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
+            ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v4, %[by8], v6\n"
+            "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+            ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
+            ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v2, v0\n"
+            "vwmacc.vv v28, v2, v24\n"
+            "vwmacc.vv v28, v2, v26\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
+            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v24", "v25", "v26", "v27");
+        factors += w_stride;
+      }
+      whole0 = in_v28;
     }
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);

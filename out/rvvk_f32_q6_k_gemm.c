@@ -847,68 +847,77 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
 
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
         whole3 = whole0;
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 8) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 4\n"
-          "vmulh.vx v11, v8, %[by64]\n"
-          "vmulh.vx v12, v9, %[by64]\n"
-          "vmulh.vx v13, v10, %[by64]\n"
-          "vmul.vx v10, v10, %[by64]\n"
-          "vnmsac.vx v8, %[by4], v11\n"
-          "vnmsac.vx v9, %[by4], v12\n"
-          "vmulh.vx v10, v10, %[by64]\n"
-          ".if (\\at & 7) == 0\n"
-          "vwmul.vx v0, v11, t0; lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v2, v11, t1; lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v11, t2; lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v6, v11, t3; lb t3, \\at+1(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
-          ".endif\n"
-          "vmacc.vx v9, %[by4], v8\n"
-          ".if \\at < 4; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          "vwmacc.vx v0, t0, v12; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v2, t1, v12; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v12; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v6, t3, v12; lb t3, \\at+2(%[a3])\n"
-          "vmacc.vx v10, %[by1], v9\n"
-          ".if \\at < 4; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+3(%[a3])\n"
-          "vwmacc.vx v0, t0, v10; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v2, t1, v10; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v4, t2, v10; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v10; lb t3, \\at+4(%[a3])\n"
-          ".if \\at < 4; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v10, v8\n"
-          "vwmacc.vv %[whole0], v10, v0\n"
-          "vwmacc.vv %[whole1], v10, v2\n"
-          "vwmacc.vv %[whole2], v10, v4\n"
-          "vwmacc.vv %[whole3], v10, v6\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by64] "r"(64), [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-      factors += (step + 8) % 16 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v16 __asm__("v16") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole1;
+      register vint32m4_t in_v24 __asm__("v24") = whole2;
+      register vint32m4_t in_v28 __asm__("v28") = whole3;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 8) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 4\n"
+            "vmulh.vx v11, v8, %[by64]\n"
+            "vmulh.vx v12, v9, %[by64]\n"
+            "vmulh.vx v13, v10, %[by64]\n"
+            "vmul.vx v10, v10, %[by64]\n"
+            "vnmsac.vx v8, %[by4], v11\n"
+            "vnmsac.vx v9, %[by4], v12\n"
+            "vmulh.vx v10, v10, %[by64]\n"
+            ".if (\\at & 7) == 0\n"
+            "vwmul.vx v0, v11, t0; lb t0, \\at+1(%[a0])\n"
+            "vwmul.vx v2, v11, t1; lb t1, \\at+1(%[a1])\n"
+            "vwmul.vx v4, v11, t2; lb t2, \\at+1(%[a2])\n"
+            "vwmul.vx v6, v11, t3; lb t3, \\at+1(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 4; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v2, t1, v12; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v12; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+2(%[a3])\n"
+            "vmacc.vx v10, %[by1], v9\n"
+            ".if \\at < 4; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+3(%[a3])\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v10; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v10; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+4(%[a3])\n"
+            ".if \\at < 4; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v16, v10, v0\n"
+            "vwmacc.vv v20, v10, v2\n"
+            "vwmacc.vv v24, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by64] "r"(64), [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+        factors += (step + 8) % 16 ? 0 : w_stride;
+      }
+      whole0 = in_v16;
+      whole1 = in_v20;
+      whole2 = in_v24;
+      whole3 = in_v28;
     }
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -961,48 +970,52 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge1_edge(const rvvk_block *b
     w += 18 * w_stride;
 
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 8) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 4\n"
-          "vmulh.vx v1, v26, %[by64]\n"
-          "vmulh.vx v2, v27, %[by64]\n"
-          "vmulh.vx v3, v0, %[by64]\n"
-          "vmul.vx v0, v0, %[by64]\n"
-          "vnmsac.vx v26, %[by4], v1\n"
-          "vnmsac.vx v27, %[by4], v2\n"
-          "vmulh.vx v0, v0, %[by64]\n"
-          ".if (\\at & 7) == 0\n"
-          "vwmul.vx v24, v1, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v1; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v27, %[by4], v26\n"
-          ".if \\at < 4; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-          "vwmacc.vx v24, t1, v2; lb t1, \\at+5(%[a0])\n"
-          "vmacc.vx v0, %[by1], v27\n"
-          ".if \\at < 4; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+6(%[a0])\n"
-          "vwmacc.vx v24, t3, v0; lb t3, \\at+7(%[a0])\n"
-          ".if \\at < 4; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v0, v26\n"
-          "vwmacc.vv %[whole0], v0, v24\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-          [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v24", "v25",
-          "v26", "v27");
-      factors += (step + 8) % 16 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 8) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 4\n"
+            "vmulh.vx v1, v26, %[by64]\n"
+            "vmulh.vx v2, v27, %[by64]\n"
+            "vmulh.vx v3, v0, %[by64]\n"
+            "vmul.vx v0, v0, %[by64]\n"
+            "vnmsac.vx v26, %[by4], v1\n"
+            "vnmsac.vx v27, %[by4], v2\n"
+            "vmulh.vx v0, v0, %[by64]\n"
+            ".if (\\at & 7) == 0\n"
+            "vwmul.vx v24, v1, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v1; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v27, %[by4], v26\n"
+            ".if \\at < 4; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
+            "vwmacc.vx v24, t1, v2; lb t1, \\at+5(%[a0])\n"
+            "vmacc.vx v0, %[by1], v27\n"
+            ".if \\at < 4; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t2, v3; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v24, t3, v0; lb t3, \\at+7(%[a0])\n"
+            ".if \\at < 4; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v0, v26\n"
+            "vwmacc.vv v28, v0, v24\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
+            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v24",
+            "v25", "v26", "v27");
+        factors += (step + 8) % 16 ? 0 : w_stride;
+      }
+      whole0 = in_v28;
     }
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -1119,54 +1132,58 @@ RVVK_V static void f32_q6_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     w += 18 * w_stride;
 
     vint32m8_t whole0 = __riscv_vmv_v_x_i32m8(0, vl);
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 4, 8, 12\n"
-          "vmulh.vx v14, v8, %[by64]\n"
-          "vmulh.vx v16, v10, %[by64]\n"
-          "vmulh.vx v18, v12, %[by64]\n"
-          "vmul.vx v12, v12, %[by64]\n"
-          "vnmsac.vx v8, %[by4], v14\n"
-          "vnmsac.vx v10, %[by4], v16\n"
-          "vmulh.vx v12, v12, %[by64]\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v0, v14, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v10, %[by4], v8\n"
-          ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v4, v16, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v4, t1, v16; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v12, %[by1], v10\n"
-          ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t2, v18; lb t2, \\at+6(%[a0])\n"
-          "vwmacc.vx v4, t3, v12; lb t3, \\at+7(%[a0])\n"
-          ".if \\at < 12; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-          "vsext.vf2 v12, v8\n"
-          "vwmacc.vv %[whole0], v12, v0\n"
-          "vwmacc.vv %[whole0], v12, v4\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-          [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-          "v18", "v19");
-      factors += w_stride;
+    {
+      register vint32m8_t in_v24 __asm__("v24") = whole0;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v14, v8, %[by64]\n"
+            "vmulh.vx v16, v10, %[by64]\n"
+            "vmulh.vx v18, v12, %[by64]\n"
+            "vmul.vx v12, v12, %[by64]\n"
+            "vnmsac.vx v8, %[by4], v14\n"
+            "vnmsac.vx v10, %[by4], v16\n"
+            "vmulh.vx v12, v12, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v14, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v10, %[by4], v8\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v4, v16, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v4, t1, v16; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v12, %[by1], v10\n"
+            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t2, v18; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v4, t3, v12; lb t3, \\at+7(%[a0])\n"
+            ".if \\at < 12; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vsext.vf2 v12, v8\n"
+            "vwmacc.vv v24, v12, v0\n"
+            "vwmacc.vv v24, v12, v4\n"
+            : [w] "+&r"(w), "+&vr"(in_v24)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
+            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+            "v18", "v19");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
     }
     const vfloat32m8_t d = f32_q6_k_gemm_rows1_lmul8_scales(head, lane, vl);
     f32_q6_k_gemm_rows1_lmul8_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -1307,61 +1324,69 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *b
     w += 18 * w_stride;
 
     vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 8) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 1(%[a0])\n"
-          ".irp at, 0, 4\n"
-          "vmulh.vx v5, v2, %[by64]\n"
-          "vmulh.vx v6, v3, %[by64]\n"
-          "vmulh.vx v7, v4, %[by64]\n"
-          "vmul.vx v4, v4, %[by64]\n"
-          "vnmsac.vx v2, %[by4], v5\n"
-          "vnmsac.vx v3, %[by4], v6\n"
-          "vmulh.vx v4, v4, %[by64]\n"
-          ".if (\\at & 7) == 0\n"
-          "vwmul.vx v16, v5, t0; lb t0, \\at+1(%[a1])\n"
-          "vwmul.vx v18, v5, t1; lb t1, \\at+1(%[a2])\n"
-          "vwmul.vx v0, v5, t2; lb t2, \\at+2(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v16, t0, v5; lb t0, \\at+1(%[a1])\n"
-          "vwmacc.vx v18, t1, v5; lb t1, \\at+1(%[a2])\n"
-          "vwmacc.vx v0, t2, v5; lb t2, \\at+2(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v3, %[by4], v2\n"
-          ".if \\at < 4; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
-          "vwmacc.vx v16, t3, v6; lb t3, \\at+2(%[a1])\n"
-          "vwmacc.vx v18, t0, v6; lb t0, \\at+2(%[a2])\n"
-          "vwmacc.vx v0, t1, v6; lb t1, \\at+3(%[a0])\n"
-          "vmacc.vx v4, %[by1], v3\n"
-          ".if \\at < 4; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v16, t2, v7; lb t2, \\at+3(%[a1])\n"
-          "vwmacc.vx v18, t3, v7; lb t3, \\at+3(%[a2])\n"
-          "vwmacc.vx v0, t0, v7; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v16, t1, v4; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v18, t2, v4; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v0, t3, v4; lb t3, \\at+5(%[a0])\n"
-          ".if \\at < 4; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vsext.vf2 v4, v2\n"
-          "vwmacc.vv %[whole0], v4, v16\n"
-          "vwmacc.vv %[whole1], v4, v18\n"
-          "vwmacc.vv %[whole2], v4, v0\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1), [whole2] "+&vr"(whole2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by64] "r"(64), [by4] "r"(4),
-          [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v16", "v17", "v18", "v19");
-      factors += (step + 8) % 16 ? 0 : w_stride;
+    {
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 8) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 4\n"
+            "vmulh.vx v5, v2, %[by64]\n"
+            "vmulh.vx v6, v3, %[by64]\n"
+            "vmulh.vx v7, v4, %[by64]\n"
+            "vmul.vx v4, v4, %[by64]\n"
+            "vnmsac.vx v2, %[by4], v5\n"
+            "vnmsac.vx v3, %[by4], v6\n"
+            "vmulh.vx v4, v4, %[by64]\n"
+            ".if (\\at & 7) == 0\n"
+            "vwmul.vx v16, v5, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v18, v5, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v0, v5, t2; lb t2, \\at+2(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v16, t0, v5; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v18, t1, v5; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v0, t2, v5; lb t2, \\at+2(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v3, %[by4], v2\n"
+            ".if \\at < 4; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
+            "vwmacc.vx v16, t3, v6; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v18, t0, v6; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v0, t1, v6; lb t1, \\at+3(%[a0])\n"
+            "vmacc.vx v4, %[by1], v3\n"
+            ".if \\at < 4; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v16, t2, v7; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v18, t3, v7; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v0, t0, v7; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v16, t1, v4; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v18, t2, v4; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v0, t3, v4; lb t3, \\at+5(%[a0])\n"
+            ".if \\at < 4; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v4, v2\n"
+            "vwmacc.vv v20, v4, v16\n"
+            "vwmacc.vv v24, v4, v18\n"
+            "vwmacc.vv v28, v4, v0\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by64] "r"(64), [by4] "r"(4),
+            [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v16", "v17", "v18", "v19");
+        factors += (step + 8) % 16 ? 0 : w_stride;
+      }
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
     }
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -1509,19 +1534,19 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
 
     vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0, whole3 =
         whole0, whole4 = whole0, whole5 = whole0, whole6 = whole0, whole7 = whole0;
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 8) {
-      {
-        register vint32m8_t in_v16 __asm__("v16") = __riscv_vundefined_i32m8();
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 0, whole0);
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 1, whole1);
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 2, whole2);
-        in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 3, whole3);
-        register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 0, whole4);
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 1, whole5);
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 2, whole6);
-        in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 3, whole7);
+    {
+      register vint32m8_t in_v16 __asm__("v16") = __riscv_vundefined_i32m8();
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 0, whole0);
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 1, whole1);
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 2, whole2);
+      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 3, whole3);
+      register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 0, whole4);
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 1, whole5);
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 2, whole6);
+      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 3, whole7);
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 8) {
         __asm__ volatile(
             "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
             "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
@@ -1606,16 +1631,16 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
             [by1] "r"(1)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
             "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-        whole0 = __riscv_vget_v_i32m8_i32m2(in_v16, 0);
-        whole1 = __riscv_vget_v_i32m8_i32m2(in_v16, 1);
-        whole2 = __riscv_vget_v_i32m8_i32m2(in_v16, 2);
-        whole3 = __riscv_vget_v_i32m8_i32m2(in_v16, 3);
-        whole4 = __riscv_vget_v_i32m8_i32m2(in_v24, 0);
-        whole5 = __riscv_vget_v_i32m8_i32m2(in_v24, 1);
-        whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
-        whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
+        factors += (step + 8) % 16 ? 0 : w_stride;
       }
-      factors += (step + 8) % 16 ? 0 : w_stride;
+      whole0 = __riscv_vget_v_i32m8_i32m2(in_v16, 0);
+      whole1 = __riscv_vget_v_i32m8_i32m2(in_v16, 1);
+      whole2 = __riscv_vget_v_i32m8_i32m2(in_v16, 2);
+      whole3 = __riscv_vget_v_i32m8_i32m2(in_v16, 3);
+      whole4 = __riscv_vget_v_i32m8_i32m2(in_v24, 0);
+      whole5 = __riscv_vget_v_i32m8_i32m2(in_v24, 1);
+      whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
+      whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
     }
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -1684,48 +1709,52 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
     w += 18 * w_stride;
 
     vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl);
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 8) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 4\n"
-          "vmulh.vx v26, v29, %[by64]\n"
-          "vmulh.vx v27, v24, %[by64]\n"
-          "vmulh.vx v0, v25, %[by64]\n"
-          "vmul.vx v25, v25, %[by64]\n"
-          "vnmsac.vx v29, %[by4], v26\n"
-          "vnmsac.vx v24, %[by4], v27\n"
-          "vmulh.vx v25, v25, %[by64]\n"
-          ".if (\\at & 7) == 0\n"
-          "vwmul.vx v28, v26, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v28, t0, v26; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v24, %[by4], v29\n"
-          ".if \\at < 4; vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v29, (%[factors]); .endif\n"
-          "vwmacc.vx v28, t1, v27; lb t1, \\at+5(%[a0])\n"
-          "vmacc.vx v25, %[by1], v24\n"
-          ".if \\at < 4; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v28, t2, v0; lb t2, \\at+6(%[a0])\n"
-          "vwmacc.vx v28, t3, v25; lb t3, \\at+7(%[a0])\n"
-          ".if \\at < 4; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v24, v29\n"
-          "vwmacc.vv %[whole0], v24, v28\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-          [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v24", "v25", "v26", "v27",
-          "v28", "v29");
-      factors += (step + 8) % 16 ? 0 : w_stride;
+    {
+      register vint32m2_t in_v30 __asm__("v30") = whole0;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 8) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 4\n"
+            "vmulh.vx v26, v29, %[by64]\n"
+            "vmulh.vx v27, v24, %[by64]\n"
+            "vmulh.vx v0, v25, %[by64]\n"
+            "vmul.vx v25, v25, %[by64]\n"
+            "vnmsac.vx v29, %[by4], v26\n"
+            "vnmsac.vx v24, %[by4], v27\n"
+            "vmulh.vx v25, v25, %[by64]\n"
+            ".if (\\at & 7) == 0\n"
+            "vwmul.vx v28, v26, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v28, t0, v26; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v24, %[by4], v29\n"
+            ".if \\at < 4; vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v29, (%[factors]); .endif\n"
+            "vwmacc.vx v28, t1, v27; lb t1, \\at+5(%[a0])\n"
+            "vmacc.vx v25, %[by1], v24\n"
+            ".if \\at < 4; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v28, t2, v0; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v28, t3, v25; lb t3, \\at+7(%[a0])\n"
+            ".if \\at < 4; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v24, v29\n"
+            "vwmacc.vv v30, v24, v28\n"
+            : [w] "+&r"(w), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
+            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v24", "v25", "v26", "v27",
+            "v28", "v29");
+        factors += (step + 8) % 16 ? 0 : w_stride;
+      }
+      whole0 = in_v30;
     }
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -1817,79 +1846,88 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
 
     vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0,
         whole3 = whole0;
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 4, 8, 12\n"
-          "vmulh.vx v11, v8, %[by64]\n"
-          "vmulh.vx v12, v9, %[by64]\n"
-          "vmulh.vx v13, v10, %[by64]\n"
-          "vmul.vx v10, v10, %[by64]\n"
-          "vnmsac.vx v8, %[by4], v11\n"
-          "vnmsac.vx v9, %[by4], v12\n"
-          "vmulh.vx v10, v10, %[by64]\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v0, v11, t0; lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v2, v11, t1; lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v11, t2; lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v6, v11, t3; lb t3, \\at+1(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
-          ".endif\n"
-          "vmacc.vx v9, %[by4], v8\n"
-          ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v1, v12, t0; lb t0, \\at+2(%[a0])\n"
-          "vwmul.vx v3, v12, t1; lb t1, \\at+2(%[a1])\n"
-          "vwmul.vx v5, v12, t2; lb t2, \\at+2(%[a2])\n"
-          "vwmul.vx v7, v12, t3; lb t3, \\at+2(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v1, t0, v12; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v3, t1, v12; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v5, t2, v12; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v7, t3, v12; lb t3, \\at+2(%[a3])\n"
-          ".endif\n"
-          "vmacc.vx v10, %[by1], v9\n"
-          ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+3(%[a3])\n"
-          "vwmacc.vx v1, t0, v10; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v3, t1, v10; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v5, t2, v10; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v7, t3, v10; lb t3, \\at+4(%[a3])\n"
-          ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v9, v8\n"
-          "vwmacc.vv %[whole0], v9, v0\n"
-          "vwmacc.vv %[whole0], v9, v1\n"
-          "vwmacc.vv %[whole1], v9, v2\n"
-          "vwmacc.vv %[whole1], v9, v3\n"
-          "vwmacc.vv %[whole2], v9, v4\n"
-          "vwmacc.vv %[whole2], v9, v5\n"
-          "vwmacc.vv %[whole3], v9, v6\n"
-          "vwmacc.vv %[whole3], v9, v7\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0), [whole1] "+&vr"(whole1),
-          [whole2] "+&vr"(whole2), [whole3] "+&vr"(whole3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-          [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-          [by64] "r"(64), [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-      factors += w_stride;
+    {
+      register vint32m2_t in_v24 __asm__("v24") = whole0;
+      register vint32m2_t in_v26 __asm__("v26") = whole1;
+      register vint32m2_t in_v28 __asm__("v28") = whole2;
+      register vint32m2_t in_v30 __asm__("v30") = whole3;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v11, v8, %[by64]\n"
+            "vmulh.vx v12, v9, %[by64]\n"
+            "vmulh.vx v13, v10, %[by64]\n"
+            "vmul.vx v10, v10, %[by64]\n"
+            "vnmsac.vx v8, %[by4], v11\n"
+            "vnmsac.vx v9, %[by4], v12\n"
+            "vmulh.vx v10, v10, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v11, t0; lb t0, \\at+1(%[a0])\n"
+            "vwmul.vx v2, v11, t1; lb t1, \\at+1(%[a1])\n"
+            "vwmul.vx v4, v11, t2; lb t2, \\at+1(%[a2])\n"
+            "vwmul.vx v6, v11, t3; lb t3, \\at+1(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v1, v12, t0; lb t0, \\at+2(%[a0])\n"
+            "vwmul.vx v3, v12, t1; lb t1, \\at+2(%[a1])\n"
+            "vwmul.vx v5, v12, t2; lb t2, \\at+2(%[a2])\n"
+            "vwmul.vx v7, v12, t3; lb t3, \\at+2(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v1, t0, v12; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v3, t1, v12; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v5, t2, v12; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v7, t3, v12; lb t3, \\at+2(%[a3])\n"
+            ".endif\n"
+            "vmacc.vx v10, %[by1], v9\n"
+            ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+3(%[a3])\n"
+            "vwmacc.vx v1, t0, v10; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v3, t1, v10; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v5, t2, v10; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v7, t3, v10; lb t3, \\at+4(%[a3])\n"
+            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v9, v8\n"
+            "vwmacc.vv v24, v9, v0\n"
+            "vwmacc.vv v24, v9, v1\n"
+            "vwmacc.vv v26, v9, v2\n"
+            "vwmacc.vv v26, v9, v3\n"
+            "vwmacc.vv v28, v9, v4\n"
+            "vwmacc.vv v28, v9, v5\n"
+            "vwmacc.vv v30, v9, v6\n"
+            "vwmacc.vv v30, v9, v7\n"
+            : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by64] "r"(64), [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
+      whole1 = in_v26;
+      whole2 = in_v28;
+      whole3 = in_v30;
     }
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
@@ -1942,53 +1980,57 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     w += 18 * w_stride;
 
     vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl);
-    const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-    for (size_t step = 0; step < 256; step += 16) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 4, 8, 12\n"
-          "vmulh.vx v27, v24, %[by64]\n"
-          "vmulh.vx v0, v25, %[by64]\n"
-          "vmulh.vx v1, v26, %[by64]\n"
-          "vmul.vx v26, v26, %[by64]\n"
-          "vnmsac.vx v24, %[by4], v27\n"
-          "vnmsac.vx v25, %[by4], v0\n"
-          "vmulh.vx v26, v26, %[by64]\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v28, v27, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v28, t0, v27; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v25, %[by4], v24\n"
-          ".if \\at < 12; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v24, (%[factors]); .endif\n"
-          ".if (\\at & 15) == 0\n"
-          "vwmul.vx v29, v0, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v29, t1, v0; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v26, %[by1], v25\n"
-          ".if \\at < 12; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v28, t2, v1; lb t2, \\at+6(%[a0])\n"
-          "vwmacc.vx v29, t3, v26; lb t3, \\at+7(%[a0])\n"
-          ".if \\at < 12; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vsext.vf2 v25, v24\n"
-          "vwmacc.vv %[whole0], v25, v28\n"
-          "vwmacc.vv %[whole0], v25, v29\n"
-          : [w] "+&r"(w), [whole0] "+&vr"(whole0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-          [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v24", "v25", "v26",
-          "v27", "v28", "v29");
-      factors += w_stride;
+    {
+      register vint32m2_t in_v30 __asm__("v30") = whole0;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v27, v24, %[by64]\n"
+            "vmulh.vx v0, v25, %[by64]\n"
+            "vmulh.vx v1, v26, %[by64]\n"
+            "vmul.vx v26, v26, %[by64]\n"
+            "vnmsac.vx v24, %[by4], v27\n"
+            "vnmsac.vx v25, %[by4], v0\n"
+            "vmulh.vx v26, v26, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v28, v27, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v28, t0, v27; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v25, %[by4], v24\n"
+            ".if \\at < 12; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v24, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v29, v0, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v29, t1, v0; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v26, %[by1], v25\n"
+            ".if \\at < 12; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v28, t2, v1; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v29, t3, v26; lb t3, \\at+7(%[a0])\n"
+            ".if \\at < 12; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vsext.vf2 v25, v24\n"
+            "vwmacc.vv v30, v25, v28\n"
+            "vwmacc.vv v30, v25, v29\n"
+            : [w] "+&r"(w), "+&vr"(in_v30)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
+            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v24", "v25", "v26",
+            "v27", "v28", "v29");
+        factors += w_stride;
+      }
+      whole0 = in_v30;
     }
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);

@@ -1325,6 +1325,273 @@ RVVK_V static rvvk_status qs8_conv_rows2_lmul4(const rvvk_convolution *conv, con
   return rvvk_qs8_run_convolution(&call, &tiling, &exact);
 }
 
+RVVK_V static void qs8_conv_rows4_lmul2_unroll2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vint32m2_t c0, c1, c2, c3;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        c3 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    const int8_t *a0 = starts[0];
+    const int8_t *a1 = starts[1];
+    const int8_t *a2 = starts[2];
+    const int8_t *a3 = starts[3];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (depth % 2 != 0) {
+      b0 = __riscv_vle8_v_i8mf2(w, vl);
+      w += w_stride;
+      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+      c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+      c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+      c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+    }
+    if (depth > 1) {
+      const int8_t *const end = w + depth / 2 * 2 * w_stride;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "lb t0, (%[a0])\n"
+          "lb t1, (%[a1])\n"
+          "lb t2, (%[a2])\n"
+          "lb t3, (%[a3])\n"
+          "1: .irp at, 0, 2\n"
+          "vwmul.vx v2, v0, t0\n"
+          "lb t0, \\at+1(%[a0])\n"
+          "vwmul.vx v3, v0, t1\n"
+          "lb t1, \\at+1(%[a1])\n"
+          "vwmul.vx v4, v0, t2\n"
+          "lb t2, \\at+1(%[a2])\n"
+          "vwmul.vx v5, v0, t3\n"
+          "lb t3, \\at+1(%[a3])\n"
+          "beq %[w], %[end], 2f\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "lb t0, \\at+2(%[a0])\n"
+          "vwmacc.vx v3, t1, v1\n"
+          "lb t1, \\at+2(%[a1])\n"
+          "vwmacc.vx v4, t2, v1\n"
+          "lb t2, \\at+2(%[a2])\n"
+          "vwmacc.vx v5, t3, v1\n"
+          "lb t3, \\at+2(%[a3])\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          "vwadd.wv %[c1], %[c1], v3\n"
+          "vwadd.wv %[c2], %[c2], v4\n"
+          "vwadd.wv %[c3], %[c3], v5\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+          ".endr\n"
+          "addi %[a0], %[a0], 4\n"
+          "addi %[a1], %[a1], 4\n"
+          "addi %[a2], %[a2], 4\n"
+          "addi %[a3], %[a3], 4\n"
+          "j 1b\n"
+          "2:\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "vwmacc.vx v3, t1, v1\n"
+          "vwmacc.vx v4, t2, v1\n"
+          "vwmacc.vx v5, t3, v1\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          "vwadd.wv %[c1], %[c1], v3\n"
+          "vwadd.wv %[c2], %[c2], v4\n"
+          "vwadd.wv %[c3], %[c3], v5\n"
+          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
+          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5");
+    }
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m2_t scale0 =
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m2_t c0_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
+  const vfloat32m2_t c1_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
+  const vfloat32m2_t c2_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
+  const vfloat32m2_t c3_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c3, vl), scale0, vl);
+  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
+  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
+  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
+  vint16m1_t c3_half = __riscv_vfncvt_x_f_w_i16m1(c3_real, vl);
+  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c3_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf2_t c0_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
+  const vint8mf2_t c1_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
+  const vint8mf2_t c2_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
+  const vint8mf2_t c3_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c3_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf2(c, c0_out, vl);
+  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
+  __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
+}
+
+RVVK_V static void qs8_conv_rows4_lmul2_unroll2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  vint32m2_t c0;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  if (block->first) {
+    c0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    const int8_t *a0 = starts[0];
+    starts += a_stride;
+    size_t depth = whole_depth;
+    if (depth % 2 != 0) {
+      b0 = __riscv_vle8_v_i8mf2(w, vl);
+      w += w_stride;
+      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+      a0 += 1;
+    }
+    if (depth > 1) {
+      const int8_t *const end = w + depth / 2 * 2 * w_stride;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "lb t0, (%[a0])\n"
+          "1: .irp at, 0, 2\n"
+          "vwmul.vx v2, v0, t0\n"
+          "lb t0, \\at+1(%[a0])\n"
+          "beq %[w], %[end], 2f\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "lb t0, \\at+2(%[a0])\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+          ".endr\n"
+          "addi %[a0], %[a0], 4\n"
+          "j 1b\n"
+          "2:\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2");
+    }
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m2_t scale0 =
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m2_t c0_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
+  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
+  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf2_t c0_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf2(c, c0_out, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_conv_rows4_lmul2_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=4, lmul=2, vectors=1, unroll=2, loads=asm, edge=1, via=vector.
+RVVK_V static rvvk_status qs8_conv_rows4_lmul2_unroll2(const rvvk_convolution *conv,
+    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact =
+      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
+  const rvvk_tiling tiling = {
+    .whole = qs8_conv_rows4_lmul2_unroll2_whole, .rows = 4, .vectors = 1,
+    .edge = qs8_conv_rows4_lmul2_unroll2_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qs8_conv_rows4_lmul2_unroll2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qs8_conv_rows4_lmul2_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
+  };
+  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+}
+
 RVVK_V static void qs8_conv_rows13_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
@@ -2197,8 +2464,8 @@ RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll8(const rvvk_convolution *c
   return rvvk_qs8_run_convolution(&call, &tiling, &exact);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
@@ -2350,8 +2617,8 @@ RVVK_V static void qs8_conv_rows4_lmul2_whole(const rvvk_block *block, size_t ro
   __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t r1 = RVVK_MIN(1, block->end - row - 1);
@@ -2489,21 +2756,22 @@ RVVK_V static void qs8_conv_rows4_lmul2_edge(const rvvk_block *block, size_t row
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows4_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=4, lmul=2, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows4_lmul2(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work) {
+RVVK_V static rvvk_status qs8_conv_rows4_lmul2_unroll8(const rvvk_convolution *conv,
+    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul2_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_rows4_lmul2_edge, .edge_rows = 3,
+    .whole = qs8_conv_rows4_lmul2_unroll8_whole, .rows = 4, .vectors = 1,
+    .edge = qs8_conv_rows4_lmul2_unroll8_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_conv_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = qs8_conv_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = qs8_conv_rows4_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qs8_conv_rows4_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_conv_call call = {
@@ -2905,6 +3173,15 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
   }
 }
 
+static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
+  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
+    return qs8_conv_rows4_lmul2_unroll2(conv, x, packed, y, work);
+  } else {
+    return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
+  }
+}
+
 static rvvk_status qs8_conv_for_generic(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
@@ -2919,7 +3196,7 @@ static rvvk_status qs8_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, c
   if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
     return qs8_conv_rows14_lmul1(conv, x, packed, y, work);
   } else {
-    return qs8_conv_rows4_lmul2(conv, x, packed, y, work);
+    return qs8_conv_rows4_lmul2_unroll8(conv, x, packed, y, work);
   }
 }
 
@@ -2941,7 +3218,7 @@ rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const v
     qs8_conv_first_call, qs8_conv_portable,
     qs8_conv_for_spacemit_k1,  // spacemit-k1
     qs8_conv_for_spacemit_k3,  // spacemit-k3
-    qs8_conv_rows4_lmul4_unroll4,  // sifive-x280
+    qs8_conv_for_sifive_x280,  // sifive-x280
     qs8_conv_for_generic,  // generic
     qs8_conv_rows4_lmul4_unroll8,  // k230
     qs8_conv_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -1,5 +1,6 @@
 """Breaks near ties in favour of a variant that a second compiler builds well too."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -32,3 +33,7 @@ class OtherCompiler:
                 if subject.name in cycles and cycles[subject.name] <= MAX_SLOWDOWN * time:
                     return subject
         return finalists[0]
+
+    def is_slowed(self, subject: Subject, time: float, workload: Workload) -> bool:
+        cycles = self.estimator.cycles(self.checker.harness, [subject], workload)
+        return cycles.get(subject.name, math.inf) > MAX_SLOWDOWN * time

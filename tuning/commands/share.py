@@ -15,6 +15,7 @@ from rvvtune.tuning.search.sharing import share
 @click.command("share")
 @options.selecting
 @options.checking
+@click.option("--also-cc", metavar="CC", help="Take no variant that this compiler makes slow.")
 def share_command(**given: Any) -> None:
     """Let targets and workloads share winners, where that loses under 3%.
 

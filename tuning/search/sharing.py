@@ -12,6 +12,7 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant, algorithm, requirements
 from rvvtune.tuning.checking.backends import Backends
+from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.checking.xnnpack import check_xnnpack
 from rvvtune.tuning.console import Progress
 from rvvtune.tuning.problems.shrinking import shrunk
@@ -20,9 +21,7 @@ from rvvtune.tuning.records.results import Estimate, KernelResult, Outcome, Winn
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import present_winners
 from rvvtune.tuning.search.covering import cover
-from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_REPLACE
-from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
 MOST_LOSS = 1.03
@@ -156,8 +155,7 @@ def _proven(
     for outcome in use.outcomes:
         estimate = None
         if "estimated" in (outcome.timing.evidence, outcome.timing.carried_from):
-            estimator = backends.models.estimator(use.target)
-            if not (estimate := _if_no_slower(estimator, checker.harness, old, new, outcome)):
+            if not (estimate := _if_no_slower(backends, checker, use.target, old, new, outcome)):
                 return None
         elif outcome.timing.carried_from or trial.source != new.source:
             return None  # These times were taken of other C, and only a board can take them again.
@@ -174,10 +172,15 @@ def _proven(
 
 
 def _if_no_slower(
-    estimator: Estimator, harness: Harness, old: Subject, new: Subject, outcome: Outcome
+    backends: Backends,
+    checker: Checker,
+    target: Target,
+    old: Subject,
+    new: Subject,
+    outcome: Outcome,
 ) -> Estimate | None:
     """The new one's estimate. A tie may be an accident of one size, so a smaller is tried too."""
-    spec = harness.spec
+    spec, harness, estimator = checker.spec, checker.harness, backends.models.estimator(target)
     try:
         workload = parse_workload(spec, outcome.problem or outcome.name, is_limited=False)
     except UserError:  # The spec no longer takes it.
@@ -186,6 +189,9 @@ def _if_no_slower(
     for problem, margin in ((workload, MOST_LOSS), (smaller, MIN_GAIN_TO_REPLACE)):
         if estimator.worst_loss(harness, old, new, problem) > margin:
             return None
+    other = backends.other_compiler(checker, estimator)
+    if other and other.is_slowed(new, outcome.time, workload):
+        return None
     return estimator.describe(harness, new, workload)
 
 
