@@ -161,8 +161,8 @@ void require_own_code_to_run(bool required) {
 
 void strict_expect_own_code_ran(void) {
   const bool is_required = has_check_decided ? is_own_code_required : job_value("built_in", 0);
-  if (!is_required || !job_has("is_variant") || job_has("at_other_vlen") ||
-      job_effort() != QUICK || !kernel_name) {
+  if (!is_required || !job_has("is_variant") || job_has("at_other_vlen") || job_effort() != QUICK ||
+      !kernel_name) {
     return;
   }
   static const char *const LACKS[SIGNS_OF_LIFE] = {

@@ -2265,6 +2265,42 @@ RVVK_ZVFH static void f16_add_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=4, unroll=1.
+RVVK_ZVFH static void f16_add_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  int is_b_near =
+      (float)(_Float16)b == b;
+  if (RVVK_UNLIKELY(!is_b_near)) {
+    if (fabsf(b) <= 65504) {
+      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
+      while (n > 0) {
+        const size_t vl = __riscv_vsetvl_e16m4(n);
+        vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+        va = __riscv_vfadd_vf_f16m4(va, high, vl);
+        va = __riscv_vfadd_vf_f16m4(va, low, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+        n -= vl;
+        a += vl;
+        y += vl;
+      }
+      return;
+    }
+    f16_add_scalar_vector_in_floats(n, a, b, y);
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfadd_vf_f16m4(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=3.
 RVVK_ZVFH static void f16_add_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -2331,42 +2367,6 @@ RVVK_ZVFH static void f16_add_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
     vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
     va = __riscv_vfadd_vf_f16m8(va, (_Float16)b, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1.
-RVVK_ZVFH static void f16_add_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      (float)(_Float16)b == b;
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    if (fabsf(b) <= 65504) {
-      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
-      while (n > 0) {
-        const size_t vl = __riscv_vsetvl_e16m4(n);
-        vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-        va = __riscv_vfadd_vf_f16m4(va, high, vl);
-        va = __riscv_vfadd_vf_f16m4(va, low, vl);
-        __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-        n -= vl;
-        a += vl;
-        y += vl;
-      }
-      return;
-    }
-    f16_add_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfadd_vf_f16m4(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -2463,6 +2463,14 @@ static void f16_add_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
   }
 }
 
+static void f16_add_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_add_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_add_scalar_lmul8_unroll1(n, a, b, y);
+  }
+}
+
 static void f16_add_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_add_scalar_lmul2_unroll1(n, a, b, y);
@@ -2481,7 +2489,7 @@ static void f16_add_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f
 
 static void f16_add_scalar_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_add_scalar_lmul4_unroll1(n, a, b, y);
+    f16_add_scalar_lmul2_unroll1(n, a, b, y);
   } else {
     f16_add_scalar_lmul4_unroll3(n, a, b, y);
   }
@@ -2502,7 +2510,7 @@ void rvvk_f16_add_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_add_scalar_first_call, f16_add_scalar_portable,
     f16_add_scalar_for_spacemit_k1,  // spacemit-k1
     f16_add_scalar_for_spacemit_k3,  // spacemit-k3
-    f16_add_scalar_lmul8_unroll1,  // sifive-x280
+    f16_add_scalar_for_sifive_x280,  // sifive-x280
     f16_add_scalar_for_generic,  // generic
     f16_add_scalar_for_k230,  // k230
     f16_add_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -2883,6 +2891,42 @@ RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll1(size_t n, const rvvk_f16 *a, 
   }
 }
 
+// lmul=4, unroll=1.
+RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
+    rvvk_f16 *y) {
+  int is_b_near =
+      (float)(_Float16)b == b;
+  if (RVVK_UNLIKELY(!is_b_near)) {
+    if (fabsf(b) <= 65504) {
+      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
+      while (n > 0) {
+        const size_t vl = __riscv_vsetvl_e16m4(n);
+        vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+        va = __riscv_vfsub_vf_f16m4(va, high, vl);
+        va = __riscv_vfsub_vf_f16m4(va, low, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+        n -= vl;
+        a += vl;
+        y += vl;
+      }
+      return;
+    }
+    f16_sub_scalar_vector_in_floats(n, a, b, y);
+    return;
+  }
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
+    va = __riscv_vfsub_vf_f16m4(va, (_Float16)b, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+
+    n -= vl;
+    a += vl;
+    y += vl;
+  }
+}
+
 // lmul=8, unroll=3.
 RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -2949,42 +2993,6 @@ RVVK_ZVFH static void f16_sub_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
     vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
     va = __riscv_vfsub_vf_f16m8(va, (_Float16)b, vl);
     __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1.
-RVVK_ZVFH static void f16_sub_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      (float)(_Float16)b == b;
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    if (fabsf(b) <= 65504) {
-      const _Float16 high = (_Float16)b, low = (_Float16)(b - (float)high);
-      while (n > 0) {
-        const size_t vl = __riscv_vsetvl_e16m4(n);
-        vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-        va = __riscv_vfsub_vf_f16m4(va, high, vl);
-        va = __riscv_vfsub_vf_f16m4(va, low, vl);
-        __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
-
-        n -= vl;
-        a += vl;
-        y += vl;
-      }
-      return;
-    }
-    f16_sub_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfsub_vf_f16m4(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -3081,6 +3089,14 @@ static void f16_sub_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
   }
 }
 
+static void f16_sub_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
+  if (n <= 64) {
+    f16_sub_scalar_lmul4_unroll1(n, a, b, y);
+  } else {
+    f16_sub_scalar_lmul8_unroll1(n, a, b, y);
+  }
+}
+
 static void f16_sub_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_sub_scalar_lmul2_unroll1(n, a, b, y);
@@ -3099,7 +3115,7 @@ static void f16_sub_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f
 
 static void f16_sub_scalar_for_spacemit_k3_a100(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_sub_scalar_lmul4_unroll1(n, a, b, y);
+    f16_sub_scalar_lmul2_unroll1(n, a, b, y);
   } else {
     f16_sub_scalar_lmul4_unroll3(n, a, b, y);
   }
@@ -3120,7 +3136,7 @@ void rvvk_f16_sub_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_sub_scalar_first_call, f16_sub_scalar_portable,
     f16_sub_scalar_for_spacemit_k1,  // spacemit-k1
     f16_sub_scalar_for_spacemit_k3,  // spacemit-k3
-    f16_sub_scalar_lmul8_unroll1,  // sifive-x280
+    f16_sub_scalar_for_sifive_x280,  // sifive-x280
     f16_sub_scalar_for_generic,  // generic
     f16_sub_scalar_for_k230,  // k230
     f16_sub_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
@@ -3469,41 +3485,6 @@ RVVK_ZVFH static void f16_mul_scalar_lmul8_unroll3(size_t n, const rvvk_f16 *a, 
   }
 }
 
-// lmul=1, unroll=2.
-RVVK_ZVFH static void f16_mul_scalar_lmul1_unroll2(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  int is_b_near =
-      fabsf((float)(_Float16)b - b) <= 0x1.004p-12f * fabsf(b);
-  if (RVVK_UNLIKELY(!is_b_near)) {
-    f16_mul_scalar_vector_in_floats(n, a, b, y);
-    return;
-  }
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t va_0 = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    vfloat16m1_t va_1 = __riscv_vle16_v_f16m1((const _Float16 *)(a + vl), vl);
-    va_0 = __riscv_vfmul_vf_f16m1(va_0, (_Float16)b, vl);
-    va_1 = __riscv_vfmul_vf_f16m1(va_1, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), va_1, vl);
-
-    a += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t va = __riscv_vle16_v_f16m1((const _Float16 *)(a), vl);
-    va = __riscv_vfmul_vf_f16m1(va, (_Float16)b, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), va, vl);
-
-    n -= vl;
-    a += vl;
-    y += vl;
-  }
-}
-
 // lmul=4, unroll=1.
 RVVK_ZVFH static void f16_mul_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
@@ -3581,14 +3562,6 @@ static void f16_mul_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b,
 
 static void f16_mul_scalar_for_generic(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_mul_scalar_lmul1_unroll2(n, a, b, y);
-  } else {
-    f16_mul_scalar_lmul8_unroll3(n, a, b, y);
-  }
-}
-
-static void f16_mul_scalar_for_k230(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
     f16_mul_scalar_lmul4_unroll1(n, a, b, y);
   } else {
     f16_mul_scalar_lmul8_unroll3(n, a, b, y);
@@ -3618,9 +3591,9 @@ void rvvk_f16_mul_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
     f16_mul_scalar_first_call, f16_mul_scalar_portable,
     f16_mul_scalar_for_spacemit_k1,  // spacemit-k1
     f16_mul_scalar_for_spacemit_k3,  // spacemit-k3
-    f16_mul_scalar_lmul8_unroll1,  // sifive-x280
+    f16_mul_scalar_for_spacemit_k3,  // sifive-x280
     f16_mul_scalar_for_generic,  // generic
-    f16_mul_scalar_for_k230,  // k230
+    f16_mul_scalar_for_generic,  // k230
     f16_mul_scalar_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
@@ -6358,33 +6331,32 @@ RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1.
-RVVK_ZVFH static void f16_eq_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
+// lmul=8, unroll=2.
+RVVK_ZVFH static void f16_eq_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m2_b8(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+  size_t vl = __riscv_vsetvlmax_e16m8();
 
-    n -= vl;
-    a += vl;
-    y += vl;
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfeq_vf_f16m8_b2(va_0, (_Float16)b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfeq_vf_f16m8_b2(va_1, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
+
+    a += step;
+    y += step;
   }
-}
 
-// lmul=4, unroll=1.
-RVVK_ZVFH static void f16_eq_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfeq_vf_f16m4_b4(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfeq_vf_f16m8_b2(va, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -6400,17 +6372,9 @@ static void f16_eq_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
   }
 }
 
-static void f16_eq_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_eq_scalar_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_eq_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
 static void f16_eq_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_eq_scalar_lmul4_unroll1(n, a, b, y);
+    f16_eq_scalar_lmul8_unroll2(n, a, b, y);
   } else {
     f16_eq_scalar_lmul4_unroll3(n, a, b, y);
   }
@@ -6424,17 +6388,17 @@ static void f16_eq_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_eq_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 160);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_eq_scalar_first_call, f16_eq_scalar_portable,
     f16_eq_scalar_for_spacemit_k1,  // spacemit-k1
-    f16_eq_scalar_for_spacemit_k3,  // spacemit-k3
+    f16_eq_scalar_for_spacemit_k1,  // spacemit-k3
     f16_eq_scalar_for_sifive_x280,  // sifive-x280
     f16_eq_scalar_for_spacemit_k1,  // generic
-    f16_eq_scalar_for_sifive_x280,  // k230
-    f16_eq_scalar_for_sifive_x280,  // spacemit-k3-a100
+    f16_eq_scalar_lmul4_unroll3,  // k230
+    f16_eq_scalar_lmul4_unroll3,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -6683,33 +6647,32 @@ RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll2(size_t n, const rvvk_f16 *a, f
   }
 }
 
-// lmul=2, unroll=1.
-RVVK_ZVFH static void f16_ne_scalar_lmul2_unroll1(size_t n, const rvvk_f16 *a, float b,
+// lmul=8, unroll=2.
+RVVK_ZVFH static void f16_ne_scalar_lmul8_unroll2(size_t n, const rvvk_f16 *a, float b,
     rvvk_f16 *y) {
   b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t va = __riscv_vle16_v_f16m2((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m2(__riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m2_b8(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), va, vl);
+  size_t vl = __riscv_vsetvlmax_e16m8();
 
-    n -= vl;
-    a += vl;
-    y += vl;
+  for (const size_t step = 2 * vl; n >= step; n -= step) {
+    vfloat16m8_t va_0 = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    vfloat16m8_t va_1 = __riscv_vle16_v_f16m8((const _Float16 *)(a + vl), vl);
+    va_0 = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vf_f16m8_b2(va_0, (_Float16)b, vl), vl);
+    va_1 = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vf_f16m8_b2(va_1, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va_0, vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y + vl), va_1, vl);
+
+    a += step;
+    y += step;
   }
-}
 
-// lmul=4, unroll=1.
-RVVK_ZVFH static void f16_ne_scalar_lmul4_unroll1(size_t n, const rvvk_f16 *a, float b,
-    rvvk_f16 *y) {
-  b = (float)(_Float16)b == b ? b : NAN;  // which equals no half either
   while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t va = __riscv_vle16_v_f16m4((const _Float16 *)(a), vl);
-    va = __riscv_vfmerge_vfm_f16m4(__riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl), (_Float16)1.0f,
-        __riscv_vmfne_vf_f16m4_b4(va, (_Float16)b, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), va, vl);
+    vl = __riscv_vsetvl_e16m8(n);
+    vfloat16m8_t va = __riscv_vle16_v_f16m8((const _Float16 *)(a), vl);
+    va = __riscv_vfmerge_vfm_f16m8(__riscv_vfmv_v_f_f16m8((_Float16)0.0f, vl), (_Float16)1.0f,
+        __riscv_vmfne_vf_f16m8_b2(va, (_Float16)b, vl), vl);
+    __riscv_vse16_v_f16m8((_Float16 *)(y), va, vl);
 
     n -= vl;
     a += vl;
@@ -6725,17 +6688,9 @@ static void f16_ne_scalar_for_spacemit_k1(size_t n, const rvvk_f16 *a, float b, 
   }
 }
 
-static void f16_ne_scalar_for_spacemit_k3(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  if (n <= 64) {
-    f16_ne_scalar_lmul2_unroll1(n, a, b, y);
-  } else {
-    f16_ne_scalar_lmul4_unroll3(n, a, b, y);
-  }
-}
-
 static void f16_ne_scalar_for_sifive_x280(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
   if (n <= 64) {
-    f16_ne_scalar_lmul4_unroll1(n, a, b, y);
+    f16_ne_scalar_lmul8_unroll2(n, a, b, y);
   } else {
     f16_ne_scalar_lmul4_unroll3(n, a, b, y);
   }
@@ -6749,17 +6704,17 @@ static void f16_ne_scalar_first_call(size_t n, const rvvk_f16 *a, float b, rvvk_
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_ne_scalar(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 104);
+  RVVK_PROBE_DEBUG_STACK(16, 160);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *a, float b, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ne_scalar_first_call, f16_ne_scalar_portable,
     f16_ne_scalar_for_spacemit_k1,  // spacemit-k1
-    f16_ne_scalar_for_spacemit_k3,  // spacemit-k3
+    f16_ne_scalar_for_spacemit_k1,  // spacemit-k3
     f16_ne_scalar_for_sifive_x280,  // sifive-x280
     f16_ne_scalar_for_spacemit_k1,  // generic
-    f16_ne_scalar_for_sifive_x280,  // k230
-    f16_ne_scalar_for_sifive_x280,  // spacemit-k3-a100
+    f16_ne_scalar_lmul4_unroll3,  // k230
+    f16_ne_scalar_lmul4_unroll3,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, a, b, y);
 #else
@@ -7104,7 +7059,7 @@ static void f16_select_scalar_for_sifive_x280(size_t n, const int8_t *condition,
   }
 }
 
-static void f16_select_scalar_for_k230(size_t n, const int8_t *condition, const rvvk_f16 *a,
+static void f16_select_scalar_for_generic(size_t n, const int8_t *condition, const rvvk_f16 *a,
     float b, rvvk_f16 *y) {
   if (n <= 64) {
     f16_select_scalar_lmul4_unroll1(n, condition, a, b, y);
@@ -7131,8 +7086,8 @@ void rvvk_f16_select_scalar(size_t n, const int8_t *condition, const rvvk_f16 *a
     f16_select_scalar_for_spacemit_k1,  // spacemit-k1
     f16_select_scalar_for_spacemit_k3,  // spacemit-k3
     f16_select_scalar_for_sifive_x280,  // sifive-x280
-    f16_select_scalar_for_spacemit_k3,  // generic
-    f16_select_scalar_for_k230,  // k230
+    f16_select_scalar_for_generic,  // generic
+    f16_select_scalar_for_generic,  // k230
     f16_select_scalar_for_spacemit_k1,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](n, condition, a, b, y);

@@ -14,7 +14,8 @@ from rvvtune.tuning.toolchain.subjects import Subject
 
 # As bundle/dispatch.c.j2 begins a kernel, and bundle/dispatch.py describes a winner.
 _KERNEL_START = "// ---- {} "
-_DEFINITION = r"(?m)^(?:// (\w+=\w+(?:,\s+(?://\s+)?\w+=\w+)*)\..*\n)?(?://.*\n)*.*\bstatic\b.*?\b({}_\w+) ?\("
+_SETTINGS = r"// (\w+=\w+(?:,\s+(?://\s+)?\w+=\w+)*)\..*\n"
+_DEFINITION = rf"(?m)^(?:{_SETTINGS})?(?://.*\n)*.*\bstatic\b.*?\b({{}}_\w+) ?\("
 
 
 def templates_of(spec: Spec, catalog: Catalog) -> list[Path]:
