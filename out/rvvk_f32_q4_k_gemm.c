@@ -700,6 +700,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *blo
       whole2 = in_v24;
       whole3 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -813,6 +814,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *bloc
       }
       whole0 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -966,6 +968,7 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
       }
       whole0 = in_v24;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     int32_t wholes[1][128];
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
     for (size_t j = 0, part; j < vl; j += part) {
@@ -1148,6 +1151,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
       whole2 = in_v24;
       whole3 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -1278,6 +1282,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
       whole1 = in_v24;
       whole2 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -1535,6 +1540,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
       whole2 = in_v28;
       whole3 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m2_t d = f32_q4_k_gemm_rows4_lmul2_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q4_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -1653,6 +1659,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
       }
       whole0 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m2_t d = f32_q4_k_gemm_rows4_lmul2_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q4_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);

@@ -788,6 +788,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       whole2 = in_v24;
       whole3 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -921,6 +922,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_
       }
       whole0 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -1107,6 +1109,7 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
       }
       whole0 = in_v24;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     int32_t wholes[1][128];
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
     for (size_t j = 0, part; j < vl; j += part) {
@@ -1450,6 +1453,8 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
       whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
       whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3),
+        "+vr"(whole4), "+vr"(whole5), "+vr"(whole6), "+vr"(whole7));
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -1599,6 +1604,7 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
       }
       whole0 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -1829,6 +1835,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
       whole2 = in_v28;
       whole3 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -2010,6 +2017,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
       whole1 = in_v28;
       whole2 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
     const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
@@ -2189,6 +2197,7 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul4_whole(const rvvk_block *block, size
       }
       whole0 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);

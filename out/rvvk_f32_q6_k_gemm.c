@@ -643,7 +643,6 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_q6_k_gemm_rows4_lmul4_f16_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
-  [RVVK_TARGET_K230] = {32768, 32},
 };
 
 // rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
@@ -919,6 +918,7 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       whole2 = in_v24;
       whole3 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[1], a1->scale, whole1, d, vl);
@@ -1017,6 +1017,7 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge1_edge(const rvvk_block *b
       }
       whole0 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
@@ -1185,6 +1186,7 @@ RVVK_V static void f32_q6_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
       }
       whole0 = in_v24;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m8_t d = f32_q6_k_gemm_rows1_lmul8_scales(head, lane, vl);
     f32_q6_k_gemm_rows1_lmul8_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
@@ -1388,6 +1390,7 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *b
       whole1 = in_v24;
       whole2 = in_v28;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[1], a1->scale, whole1, d, vl);
@@ -1642,6 +1645,8 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
       whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
       whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3),
+        "+vr"(whole4), "+vr"(whole5), "+vr"(whole6), "+vr"(whole7));
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
@@ -1756,6 +1761,7 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
       }
       whole0 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
@@ -1929,6 +1935,7 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
       whole2 = in_v28;
       whole3 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
@@ -2032,6 +2039,7 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
       }
       whole0 = in_v30;
     }
+    __asm__ volatile("" : "+vr"(whole0));
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
@@ -2152,6 +2160,17 @@ static rvvk_status f32_q6_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
   }
 }
 
+static rvvk_status f32_q6_k_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (m <= 2) {
+    return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  } else {
+    return f32_q6_k_gemm_rows4_lmul4_int8_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  }
+}
+
 static rvvk_status f32_q6_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2185,7 +2204,7 @@ rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_q6_k_gemm_for_spacemit_k3,  // spacemit-k3
     f32_q6_k_gemm_for_sifive_x280,  // sifive-x280
     f32_q6_k_gemm_rows4_lmul4_int8_edge1,  // generic
-    f32_q6_k_gemm_for_spacemit_k1,  // k230
+    f32_q6_k_gemm_for_k230,  // k230
     f32_q6_k_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,
