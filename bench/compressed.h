@@ -3,6 +3,8 @@
 #ifndef COMPRESSED_H
 #define COMPRESSED_H
 
+#include <stddef.h>
+
 #include "encoding.h"
 
 enum { ILLEGAL_INSTRUCTION = 0 };
@@ -132,6 +134,17 @@ static inline uint32_t expanded(uint32_t half) {
     default:
       return expanded_quadrant_2(half);
   }
+}
+
+// In bytes, of the instruction at that address of the running program.
+static inline size_t length_at(uintptr_t address) {
+  return (*(const uint16_t *)address & 3) == 3 ? 4 : 2;  // NOLINT(performance-no-int-to-ptr)
+}
+
+// That instruction, expanded if it is compressed.
+static inline uint32_t word_at(uintptr_t address) {
+  const uint16_t *halves = (const uint16_t *)address;  // NOLINT(performance-no-int-to-ptr)
+  return length_at(address) == 4 ? halves[0] | (uint32_t)halves[1] << 16 : expanded(halves[0]);
 }
 
 #endif  // COMPRESSED_H

@@ -94,6 +94,11 @@ static inline bool is_vector_work(uint32_t word) {
          is_matrix_product(word);
 }
 
+// Rounded, since the instruction that adds the low 12 bits of `distance` takes them as signed.
+static inline uint32_t auipc(uint32_t rd, uint32_t distance) {
+  return ((distance + 0x800) & ~0xfffU) | rd << 7 | AUIPC;
+}
+
 static inline uint32_t r_type(uint32_t opcode, uint32_t rd, uint32_t funct3, uint32_t rs1,
                               uint32_t rs2, uint32_t funct7) {
   return funct7 << 25 | rs2 << 20 | rs1 << 15 | funct3 << 12 | rd << 7 | opcode;

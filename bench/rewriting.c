@@ -55,15 +55,6 @@ static void *pointer(uintptr_t address) {
 
 // Decoding.
 
-static size_t length_at(uintptr_t address) {
-  return (*(const uint16_t *)pointer(address) & 3) == 3 ? 4 : 2;
-}
-
-static uint32_t word_at(uintptr_t address) {
-  const uint16_t *halves = pointer(address);
-  return length_at(address) == 4 ? halves[0] | (uint32_t)halves[1] << 16 : expanded(halves[0]);
-}
-
 // Of a branch or a direct jump; otherwise 0.
 static uintptr_t target_of(uint32_t word, uintptr_t address) {
   if (opcode_of(word) == BRANCH) {
@@ -88,7 +79,7 @@ static void put_immediate(uint32_t operation, uint32_t rd, uint32_t rs1, int64_t
 // Puts the upper part of `address` in rd, and returns the rest.
 static uint32_t put_upper(uint32_t rd, uintptr_t address) {
   const uint32_t distance = (uint32_t)(address - (uintptr_t)code);
-  put(((distance + 0x800) & ~0xfffU) | rd << 7 | AUIPC);
+  put(auipc(rd, distance));
   return distance & 0xfff;
 }
 
@@ -388,8 +379,7 @@ static void put_body(const struct function *function, void (*on_call)(uintptr_t 
 
 static void redirect(uintptr_t original, uintptr_t copy) {
   const uint32_t distance = (uint32_t)(copy - original);
-  const uint32_t jump[] = {((distance + 0x800) & ~0xfffU) | TP << 7 | AUIPC,
-                           i_type(JALR, ZERO, 0, TP, distance)};
+  const uint32_t jump[] = {auipc(TP, distance), i_type(JALR, ZERO, 0, TP, distance)};
   memcpy(pointer(original), jump, sizeof jump);
 }
 

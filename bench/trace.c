@@ -114,7 +114,7 @@ static void put_constant(uint32_t rd, uint64_t value) {
   if (rd != ZERO) {
     *--constants = value;
     const uint32_t distance = (uint32_t)((char *)constants - (char *)code);
-    put(((distance + 0x800) & ~0xfffU) | rd << 7 | AUIPC);
+    put(auipc(rd, distance));
     put_load(rd, rd, distance);
   }
 }
@@ -237,9 +237,8 @@ static struct block copy_block(uint64_t start, uint32_t *page) {
   bool goes_on = true;
   while (goes_on && count < BLOCK_INSTRUCTIONS &&
          (uint32_t *)constants - code > MOST_WORDS_FOR_ONE) {
-    const uint16_t *halves = (const uint16_t *)address;  // NOLINT(performance-no-int-to-ptr)
-    const uint64_t length = (halves[0] & 3) == 3 ? 4 : 2;
-    const uint32_t word = length == 4 ? halves[0] | (uint32_t)halves[1] << 16 : expanded(halves[0]);
+    const uint64_t length = length_at(address);
+    const uint32_t word = word_at(address);
     description[2 + count++] = length << 32 | word;
     goes_on = put_copy(word, address, address + length);
     address += length;
