@@ -171,7 +171,8 @@ def vector_functions(call):
 
 def ran(call, *patterns):
     """Whether, for each regular expression, a function whose name has it did vector work."""
-    return all(any(re.search(x, name) for name in vector_functions(call)) for x in patterns)
+    names = vector_functions(call)
+    return all(any(re.search(x, name) for name in names) for x in patterns)
 
 
 def is_vmadot(encoding):
