@@ -916,18 +916,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f16_sl
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -1340,18 +1337,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows12_lmul2_down_m2(const rvvk_f16_s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -1517,18 +1511,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m4(const rvvk_f16_slab *s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -2257,18 +2248,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_asm_down_m4(const rvvk_f1
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -2868,18 +2856,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_lmul8_ahead2_down_m4(const rvvk_f16_s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
     const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
@@ -3582,18 +3567,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
     const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
@@ -3946,18 +3928,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_ahead4_down_m4(const rvvk_f16_slab *s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -4118,18 +4097,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_intrinsics_down_m2(
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
     const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
@@ -4187,18 +4163,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_ahead2_down_m1(const rvvk_f16_s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
     const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);
@@ -4597,18 +4570,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m2(const rvvk_f16_sl
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -4713,18 +4683,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m1(const rvvk_f16_sl
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -4877,18 +4844,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_intrinsics_down_m4(
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
     const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
@@ -4972,18 +4936,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_asm_down_m2(const rvvk_f1
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -5088,18 +5049,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_sl
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
@@ -6386,18 +6344,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul2_down_m2(const rvvk_f16_sl
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
     const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
@@ -7250,18 +7205,15 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f16_s
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 =
-        rvvk_half(s.weights[9 * channel]), w01 =
-        rvvk_half(s.weights[9 * channel + 3]), w02 =
-        rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 =
-        rvvk_half(s.weights[9 * channel + 1]), w11 =
-        rvvk_half(s.weights[9 * channel + 4]), w12 =
-        rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 =
-        rvvk_half(s.weights[9 * channel + 2]), w21 =
-        rvvk_half(s.weights[9 * channel + 5]), w22 =
-        rvvk_half(s.weights[9 * channel + 8]);
+    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
+    w01 = rvvk_half(s.weights[9 * channel + 3]),
+    w02 = rvvk_half(s.weights[9 * channel + 6]);
+    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
+    w11 = rvvk_half(s.weights[9 * channel + 4]),
+    w12 = rvvk_half(s.weights[9 * channel + 7]);
+    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
+    w21 = rvvk_half(s.weights[9 * channel + 5]),
+    w22 = rvvk_half(s.weights[9 * channel + 8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
     const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);

@@ -368,6 +368,7 @@ RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -426,6 +427,7 @@ RVVK_ZVFH static void f16_gemm_lmul4_vectors1_edge(const rvvk_block *block, size
     c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -524,6 +526,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_in_turn_whole(const rvvk_bloc
     a0 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -576,6 +579,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_in_turn_edge(const rvvk_block
     a0 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -697,6 +701,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t
     a0 += 16, a1 += 16, a2 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -747,6 +752,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t 
     c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -883,6 +889,7 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bloc
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1062,6 +1069,7 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll16_whole(const rvvk_block *blo
         16, a10 += 16, a11 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1120,6 +1128,7 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll16_edge(const rvvk_block *bloc
     c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1225,6 +1234,7 @@ RVVK_ZVFH static void f16_gemm_rows6_lmul4_unroll4_whole(const rvvk_block *block
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1333,6 +1343,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_asm_whole(const rvvk_block *b
       a0 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1388,6 +1399,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_asm_edge(const rvvk_block *bl
       a0 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1527,6 +1539,7 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll8_whole(const rvvk_block *bloc
         a10 += 8, a11 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1595,6 +1608,7 @@ RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll8_edge(const rvvk_block *block
     c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1723,6 +1737,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t
       a0 += 4, a1 += 4, a2 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1803,6 +1818,7 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t 
       a0 += 4, a1 += 4, a2 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1909,6 +1925,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1969,6 +1986,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

@@ -64,8 +64,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t ch
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
       // A weight for each corner takes four operations on vectors, where three blends take six.
-      const float right = (float)rvvk_half(weights[0]), bottom =
-          (float)rvvk_half(weights[1]);
+      const float right = (float)rvvk_half(weights[0]),
+      bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -152,8 +152,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -268,8 +268,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t ch
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]), bottom =
-          (float)rvvk_half(weights[1]);
+      const float right = (float)rvvk_half(weights[0]),
+      bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -320,8 +320,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -436,8 +436,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t ch
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]), bottom =
-          (float)rvvk_half(weights[1]);
+      const float right = (float)rvvk_half(weights[0]),
+      bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -488,8 +488,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -607,8 +607,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
     if (channels > 0 && channels <= __riscv_vsetvlmax_e16m1()) {
       for (const size_t vl = __riscv_vsetvl_e16m1(channels); pixel < pixels; pixel++, corners += 4,
           weights += 2) {
-        const float right = (float)rvvk_half(weights[0]), bottom =
-            (float)rvvk_half(weights[1]);
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
         const rvvk_f16 *top_left = corners[0] + offset;
         const rvvk_f16 *top_right = corners[1] + offset;
         const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -646,8 +646,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
       }
     } else {
       for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-        const float right = (float)rvvk_half(weights[0]), bottom =
-            (float)rvvk_half(weights[1]);
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
         const rvvk_f16 *top_left = corners[0] + offset;
         const rvvk_f16 *top_right = corners[1] + offset;
         const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -698,8 +698,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -814,8 +814,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t ch
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]), bottom =
-          (float)rvvk_half(weights[1]);
+      const float right = (float)rvvk_half(weights[0]),
+      bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -921,8 +921,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -1037,8 +1037,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t ch
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]), bottom =
-          (float)rvvk_half(weights[1]);
+      const float right = (float)rvvk_half(weights[0]),
+      bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -1132,8 +1132,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -1248,8 +1248,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t ch
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]), bottom =
-          (float)rvvk_half(weights[1]);
+      const float right = (float)rvvk_half(weights[0]),
+      bottom = (float)rvvk_half(weights[1]);
       const rvvk_f16 *top_left = corners[0] + offset;
       const rvvk_f16 *top_right = corners[1] + offset;
       const rvvk_f16 *bottom_left = corners[2] + offset;
@@ -1343,8 +1343,8 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t ch
     if (pixel == pixels) {
       break;
     }
-    const float right = (float)rvvk_half(weights[0]), bottom =
-        (float)rvvk_half(weights[1]);
+    const float right = (float)rvvk_half(weights[0]),
+    bottom = (float)rvvk_half(weights[1]);
     const rvvk_f16 *top_left = corners[0] + offset;
     const rvvk_f16 *top_right = corners[1] + offset;
     const rvvk_f16 *bottom_left = corners[2] + offset;

@@ -451,6 +451,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_ahead_whole(const rvvk_bloc
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -509,6 +510,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_edge(const rvvk_block *bloc
     c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -651,6 +653,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_in_turn_whole(const rvvk_bl
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -840,6 +843,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_whole(const rvvk_block *bloc
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -908,6 +912,7 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_edge(const rvvk_block *block
     c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

@@ -188,6 +188,7 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul8_whole(const rvvk_block *block
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -323,6 +324,7 @@ RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_whole(const rvvk_block *block
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

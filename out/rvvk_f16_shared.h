@@ -132,6 +132,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows6_lmul4_whole(const rvvk_bl
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -188,6 +189,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_lmul4_edge3_edge(const rvvk_blo
     c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -275,6 +277,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_whole(const rvvk_bl
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -325,6 +328,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_edge(const rvvk_blo
     c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -396,6 +400,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul4_whole(const rvvk_bl
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

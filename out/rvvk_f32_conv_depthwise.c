@@ -937,18 +937,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_asm_down_m4(const rvvk_f32_slab *
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -1785,18 +1782,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2(const rvvk_f32_slab *slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -2153,18 +2147,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m4(const rvvk_f32_slab *slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -2264,18 +2255,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m1(const rvvk_f32_slab *slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -2866,18 +2854,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead1_intrinsics_down_m4(const rvvk_f32
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
     const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
@@ -3255,18 +3240,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m2(const rvvk_f32_slab *slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -4244,18 +4226,15 @@ RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f32_slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m2_t bias = __riscv_vfmv_v_f_f32m2(base, vl);
     const vuint32m2_t lane = __riscv_vid_v_u32m2(vl);
@@ -4930,18 +4909,15 @@ RVVK_V static size_t f32_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f32_slab 
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -5049,18 +5025,15 @@ RVVK_V static size_t f32_conv_depthwise_ahead2_down_m1(const rvvk_f32_slab *slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -6230,18 +6203,15 @@ RVVK_V static size_t f32_conv_depthwise_rows12_lmul1_down_m1(const rvvk_f32_slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
     const float low = (s.steps ? s.steps->alpha : 0);
@@ -6681,18 +6651,15 @@ RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4(const rvvk_f32_slab 
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
     const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
@@ -7491,18 +7458,15 @@ RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f32_slab
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 =
-        s.weights[9 * channel], w01 =
-        s.weights[9 * channel + 3], w02 =
-        s.weights[9 * channel + 6];
-    const float w10 =
-        s.weights[9 * channel + 1], w11 =
-        s.weights[9 * channel + 4], w12 =
-        s.weights[9 * channel + 7];
-    const float w20 =
-        s.weights[9 * channel + 2], w21 =
-        s.weights[9 * channel + 5], w22 =
-        s.weights[9 * channel + 8];
+    const float w00 = s.weights[9 * channel],
+    w01 = s.weights[9 * channel + 3],
+    w02 = s.weights[9 * channel + 6];
+    const float w10 = s.weights[9 * channel + 1],
+    w11 = s.weights[9 * channel + 4],
+    w12 = s.weights[9 * channel + 7];
+    const float w20 = s.weights[9 * channel + 2],
+    w21 = s.weights[9 * channel + 5],
+    w22 = s.weights[9 * channel + 8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m1_t bias = __riscv_vfmv_v_f_f32m1(base, vl);
     const vuint32m1_t lane = __riscv_vid_v_u32m1(vl);

@@ -249,8 +249,8 @@ static rvvk_status f32_conv_winograd_portable(const rvvk_convolution *conv, cons
   static const rvvk_winograd_functions functions = {
     .inputs = {f32_conv_winograd_portable_inputs2, f32_conv_winograd_portable_inputs4}, .outputs =
         {f32_conv_winograd_portable_outputs2, f32_conv_winograd_portable_outputs4},
-        .store_pixels = NULL, .applies =
-        RVVK_APPLIES_NOTHING,
+        .store_pixels = NULL,
+        .applies = RVVK_APPLIES_NOTHING,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
@@ -490,8 +490,8 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1(
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels, .applies =
-        RVVK_APPLIES_CLIP,
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
@@ -553,6 +553,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_asm_edge(const rvvk_bl
       a0 += 16, a1 += 16, a2 += 16;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -608,8 +609,8 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_asm(const rvvk_
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels, .applies =
-        RVVK_APPLIES_CLIP,
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
@@ -699,6 +700,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_whole(const rvvk_block *block, 
       a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -780,6 +782,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_edge(const rvvk_block *
       a0 += 4, a1 += 4, a2 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -834,8 +837,8 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll4(const rvvk_convo
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels, .applies =
-        RVVK_APPLIES_CLIP,
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
@@ -1012,6 +1015,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_halves_whole(const rvvk_block *
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1147,6 +1151,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_edge(const rvvk_block *block, s
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1201,8 +1206,8 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_halves(const rvvk_convol
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels, .applies =
-        RVVK_APPLIES_CLIP,
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
@@ -1318,6 +1323,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_halves_edge(const rvvk
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1373,8 +1379,8 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3(
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels, .applies =
-        RVVK_APPLIES_CLIP,
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
@@ -1481,6 +1487,7 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_ahead_whole(const rvvk_block *b
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1539,8 +1546,8 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_ahead(const rvvk_convolu
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels, .applies =
-        RVVK_APPLIES_CLIP,
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_CLIP,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }

@@ -321,6 +321,7 @@ RVVK_V static void f32_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t ro
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -366,6 +367,7 @@ RVVK_V static void f32_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -520,6 +522,7 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
         16, a10 += 16, a11 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -630,6 +633,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll16_edge(const rvvk_block *block, s
       a0 += 16;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -817,6 +821,7 @@ RVVK_V static void f32_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t ro
       a0 += 4, a1 += 4, a2 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -891,6 +896,7 @@ RVVK_V static void f32_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row
       a0 += 4, a1 += 4, a2 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1002,6 +1008,7 @@ RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t ro
     a0 += 8, a1 += 8, a2 += 8, a3 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1053,6 +1060,7 @@ RVVK_V static void f32_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t 
     c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1152,6 +1160,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors1_whole(const rvvk_block *block, 
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1289,6 +1298,7 @@ RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t ro
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1519,6 +1529,7 @@ RVVK_V static void f32_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t r
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1592,6 +1603,7 @@ RVVK_V static void f32_gemm_rows15_lmul1_edge(const rvvk_block *block, size_t ro
     c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1711,6 +1723,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, 
       a0 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1769,6 +1782,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors4_edge(const rvvk_block *block, s
       a0 += 4;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1947,6 +1961,7 @@ RVVK_V static void f32_gemm_rows7_lmul1_whole(const rvvk_block *block, size_t ro
     a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2036,6 +2051,7 @@ RVVK_V static void f32_gemm_rows7_lmul1_edge(const rvvk_block *block, size_t row
     c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2115,6 +2131,7 @@ RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2343,6 +2360,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t ro
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2444,6 +2462,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_unroll8_edge(const rvvk_block *block, si
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2566,6 +2585,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, 
     a0 += 2;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2613,6 +2633,7 @@ RVVK_V static void f32_gemm_rows1_lmul4_vectors2_edge(const rvvk_block *block, s
     a0 += 2;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

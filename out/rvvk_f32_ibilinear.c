@@ -60,8 +60,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t chann
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
       // A weight for each corner takes four operations on vectors, where three blends take six.
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -146,8 +146,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -261,8 +261,8 @@ RVVK_V static void f32_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -351,8 +351,8 @@ RVVK_V static void f32_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -466,8 +466,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -518,8 +518,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -636,8 +636,8 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
     if (channels > 0 && channels <= __riscv_vsetvlmax_e32m1()) {
       for (const size_t vl = __riscv_vsetvl_e32m1(channels); pixel < pixels; pixel++, corners += 4,
           weights += 2) {
-        const float right = weights[0], bottom =
-            weights[1];
+        const float right = weights[0],
+        bottom = weights[1];
         const float *top_left = corners[0] + offset;
         const float *top_right = corners[1] + offset;
         const float *bottom_left = corners[2] + offset;
@@ -675,8 +675,8 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
       }
     } else {
       for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-        const float right = weights[0], bottom =
-            weights[1];
+        const float right = weights[0],
+        bottom = weights[1];
         const float *top_left = corners[0] + offset;
         const float *top_right = corners[1] + offset;
         const float *bottom_left = corners[2] + offset;
@@ -727,8 +727,8 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -842,8 +842,8 @@ RVVK_V static void f32_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -941,8 +941,8 @@ RVVK_V static void f32_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -1056,8 +1056,8 @@ RVVK_V static void f32_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -1146,8 +1146,8 @@ RVVK_V static void f32_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -1261,8 +1261,8 @@ RVVK_V static void f32_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -1313,8 +1313,8 @@ RVVK_V static void f32_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;
@@ -1428,8 +1428,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t chann
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
     for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0], bottom =
-          weights[1];
+      const float right = weights[0],
+      bottom = weights[1];
       const float *top_left = corners[0] + offset;
       const float *top_right = corners[1] + offset;
       const float *bottom_left = corners[2] + offset;
@@ -1518,8 +1518,8 @@ RVVK_V static void f32_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t chann
     if (pixel == pixels) {
       break;
     }
-    const float right = weights[0], bottom =
-        weights[1];
+    const float right = weights[0],
+    bottom = weights[1];
     const float *top_left = corners[0] + offset;
     const float *top_right = corners[1] + offset;
     const float *bottom_left = corners[2] + offset;

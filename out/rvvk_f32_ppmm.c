@@ -254,6 +254,7 @@ RVVK_V static void f32_ppmm_rows12_lmul2_edge1_edge(const rvvk_block *block, siz
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -501,6 +502,7 @@ RVVK_V static void f32_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block,
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

@@ -839,10 +839,10 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k
           f32_q4_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_0_FORMAT,
@@ -978,10 +978,10 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           f32_q4_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_0_FORMAT,
@@ -1100,10 +1100,10 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k
           f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_0_FORMAT,
@@ -1390,10 +1390,10 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k
           f32_q4_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_0_FORMAT,

@@ -708,7 +708,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *blo
     f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   c1 = __riscv_vle32_v_f32m4(parked[1], vl);
   c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   c3 = __riscv_vle32_v_f32m4(parked[3], vl);
@@ -819,7 +820,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *bloc
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -860,10 +862,10 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, 
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_K_FORMAT,
@@ -980,7 +982,8 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
           __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
     }
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m8(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m8(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1020,10 +1023,10 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           f32_q4_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_K_FORMAT,
@@ -1159,7 +1162,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
     f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   c1 = __riscv_vle32_v_f32m4(parked[1], vl);
   c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   c3 = __riscv_vle32_v_f32m4(parked[3], vl);
@@ -1289,7 +1293,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
     f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   c1 = __riscv_vle32_v_f32m4(parked[1], vl);
   c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   if (!block->last) {
@@ -1338,10 +1343,10 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks1(size_t m, size_t n, 
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_K_FORMAT,
@@ -1548,7 +1553,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     f32_q4_k_gemm_rows4_lmul2_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     f32_q4_k_gemm_rows4_lmul2_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   c1 = __riscv_vle32_v_f32m2(parked[1], vl);
   c2 = __riscv_vle32_v_f32m2(parked[2], vl);
   c3 = __riscv_vle32_v_f32m2(parked[3], vl);
@@ -1664,7 +1670,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     const vfloat32m2_t dmin = f32_q4_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1701,10 +1708,10 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
           f32_q4_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 64,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 64,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_K_FORMAT,

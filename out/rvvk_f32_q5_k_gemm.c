@@ -796,7 +796,8 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   c1 = __riscv_vle32_v_f32m4(parked[1], vl);
   c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   c3 = __riscv_vle32_v_f32m4(parked[3], vl);
@@ -927,7 +928,8 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -968,10 +970,10 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k
           f32_q5_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q5_K_FORMAT,
@@ -1121,7 +1123,8 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
           __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
     }
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m8(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m8(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1161,10 +1164,10 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           f32_q5_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q5_K_FORMAT,
@@ -1466,7 +1469,8 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[6], a6->scale, whole6, d, below[6], dmin, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[7], a7->scale, whole7, d, below[7], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   c1 = __riscv_vle32_v_f32m2(parked[1], vl);
   c2 = __riscv_vle32_v_f32m2(parked[2], vl);
   c3 = __riscv_vle32_v_f32m2(parked[3], vl);
@@ -1609,7 +1613,8 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
     const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1646,10 +1651,10 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k
           f32_q5_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 64,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 64,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q5_K_FORMAT,
@@ -1843,7 +1848,8 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   c1 = __riscv_vle32_v_f32m2(parked[1], vl);
   c2 = __riscv_vle32_v_f32m2(parked[2], vl);
   c3 = __riscv_vle32_v_f32m2(parked[3], vl);
@@ -2024,7 +2030,8 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
     f32_q5_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   c1 = __riscv_vle32_v_f32m2(parked[1], vl);
   c2 = __riscv_vle32_v_f32m2(parked[2], vl);
   if (!block->last) {
@@ -2071,10 +2078,10 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
           f32_q5_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 64,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 64,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q5_K_FORMAT,
@@ -2202,7 +2209,8 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2239,10 +2247,10 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul4(size_t m, size_t n, size_t k
           f32_q5_k_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q5_K_FORMAT,

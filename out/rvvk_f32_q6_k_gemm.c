@@ -619,6 +619,7 @@ RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_f16_edge(const rvvk_block *block
     }
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -665,11 +666,11 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge3(size_t m, size_
       .applies = RVVK_APPLIES_CLIP,
       .widen = f32_q6_k_gemm_rows4_lmul4_widen,
     },
-    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_halves), .together = 1,
-        .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
-        .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -925,7 +926,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[2], a2->scale, whole2, d, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[3], a3->scale, whole3, d, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   c1 = __riscv_vle32_v_f32m4(parked[1], vl);
   c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   c3 = __riscv_vle32_v_f32m4(parked[3], vl);
@@ -1021,7 +1023,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge1_edge(const rvvk_block *b
     const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1062,10 +1065,10 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge1(size_t m, size_t 
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -1190,7 +1193,8 @@ RVVK_V static void f32_q6_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     const vfloat32m8_t d = f32_q6_k_gemm_rows1_lmul8_scales(head, lane, vl);
     f32_q6_k_gemm_rows1_lmul8_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m8(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m8(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1230,10 +1234,10 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           f32_q6_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -1275,11 +1279,11 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge1(size_t m, size_
       .applies = RVVK_APPLIES_CLIP,
       .widen = f32_q6_k_gemm_rows4_lmul4_widen,
     },
-    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_halves), .together = 1,
-        .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
-        .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -1396,7 +1400,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *b
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[1], a1->scale, whole1, d, vl);
     f32_q6_k_gemm_rows4_lmul4_add_block(parked[2], a2->scale, whole2, d, vl);
     a0 += 1, a1 += 1, a2 += 1;
-  }        c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   c1 = __riscv_vle32_v_f32m4(parked[1], vl);
   c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   if (!block->last) {
@@ -1444,10 +1449,10 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge3(size_t m, size_t 
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -1657,7 +1662,8 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[6], a6->scale, whole6, d, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[7], a7->scale, whole7, d, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   c1 = __riscv_vle32_v_f32m2(parked[1], vl);
   c2 = __riscv_vle32_v_f32m2(parked[2], vl);
   c3 = __riscv_vle32_v_f32m2(parked[3], vl);
@@ -1765,7 +1771,8 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1802,10 +1809,10 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k
           f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 64,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 64,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -1942,7 +1949,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[3], a3->scale, whole3, d, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   c1 = __riscv_vle32_v_f32m2(parked[1], vl);
   c2 = __riscv_vle32_v_f32m2(parked[2], vl);
   c3 = __riscv_vle32_v_f32m2(parked[3], vl);
@@ -2043,7 +2051,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
     f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
-  }        c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  }
+  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2080,10 +2089,10 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
           f32_q6_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256, .block_bytes =
-        sizeof(rvvk_256_bytes), .together = 1,
-        .widest = 64,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .widest = 64,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,

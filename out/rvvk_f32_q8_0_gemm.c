@@ -631,11 +631,11 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
       .applies = RVVK_APPLIES_CLIP,
       .widen = f32_q8_0_gemm_rows8_lmul2_strip4_widen,
     },
-    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_halves), .together = 1,
-        .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
-        .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -844,10 +844,10 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           f32_q8_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -954,11 +954,11 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4(size_t m, size_t n, size_
       .applies = RVVK_APPLIES_CLIP,
       .widen = f32_q8_0_gemm_rows4_lmul4_widen,
     },
-    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_halves), .together = 1,
-        .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
-        .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -1192,10 +1192,10 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains2(size_t m, size_t n, 
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -1304,11 +1304,11 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip2(size_t m, size_t n
       .applies = RVVK_APPLIES_CLIP,
       .widen = f32_q8_0_gemm_rows8_lmul2_strip2_widen,
     },
-    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_halves), .together = 1,
-        .widest = RVVK_MIN(__riscv_vsetvlmax_e32m2(), RVVK_WIDEST_BLOCK_PANEL),
-        .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m2(),
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m2(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m2(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -1566,10 +1566,10 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
           f32_q8_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -1774,10 +1774,10 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1(size_t m, size_t n, 
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_CLIP,
     },
-    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32, .block_bytes =
-        sizeof(rvvk_32_bytes), .together = 1,
-        .widest = 128,
-        .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,

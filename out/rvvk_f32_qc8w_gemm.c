@@ -440,6 +440,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -493,6 +494,7 @@ RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, si
     c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -613,6 +615,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -677,6 +680,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -802,6 +806,7 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     a0 += 16, a1 += 16, a2 += 16, a3 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -919,6 +924,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     a0 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1136,6 +1142,7 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, siz
         16, a10 += 16, a11 += 16, a12 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1203,6 +1210,7 @@ RVVK_V static void f32_qc8w_gemm_rows13_lmul2_edge(const rvvk_block *block, size
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1341,6 +1349,7 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1461,6 +1470,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1525,6 +1535,7 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_
     a0 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1725,6 +1736,7 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
         16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1796,6 +1808,7 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;

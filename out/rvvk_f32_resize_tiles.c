@@ -6,8 +6,8 @@
 #include "rvvk_f32_resize_tiles.h"
 
 // The most rows and columns in a tile, and the same for a block.
-enum { RVVK_F32_RESIZE_BAND = 16, RVVK_F32_RESIZE_COLUMNS = 384, RVVK_F32_RESIZE_BLOCK_BAND =
-      6, RVVK_F32_RESIZE_BLOCK = 128 };
+enum { RVVK_F32_RESIZE_BAND = 16, RVVK_F32_RESIZE_COLUMNS = 384,
+  RVVK_F32_RESIZE_BLOCK_BAND = 6, RVVK_F32_RESIZE_BLOCK = 128 };
 
 // Each column's left input, and then `values`: both its weights, and the tile's `spare`. Fewer
 // columns make room for a block, which keeps a call under 8 KiB of stack.

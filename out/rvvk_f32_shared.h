@@ -69,8 +69,8 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows8_lmul1_tile(const rvvk_block *bloc
   const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
   float *sums = (float *)block->sums + row * stride;
   for (size_t j = 0; j < width; j += 8) {
-    const char *w = (const char *)weights + 8 * j, *a =
-        (const char *)block->a + row * block->a_stride * 40;
+    const char *w = (const char *)weights + 8 * j,
+    *a = (const char *)block->a + row * block->a_stride * 40;
     const char *scales = (const char *)weights + 32 * stride + 16 * j;
     size_t count = (block->depth + 31) / 32;
     __asm__ volatile(
@@ -289,6 +289,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_whole(const rvvk_block *
     }
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -390,6 +391,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_edge(const rvvk_block *b
     }
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -520,6 +522,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_whole(const rvvk_block *
     }
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -600,6 +603,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_edge(const rvvk_block *b
     }
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -639,6 +643,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul2_vectors1_edge(const rvvk_block *b
     c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -736,6 +741,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_asm_whole(const rvvk_block 
       a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -933,6 +939,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_halves_whole(const rvvk_blo
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1034,6 +1041,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_edge(const rvvk_block *bloc
       }
     }
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1102,6 +1110,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
     c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
     a0 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1202,6 +1211,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows3_lmul4_whole(const rvvk_block
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1251,6 +1261,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_lmul4_vectors1_edge3_edge(const rv
     c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1316,6 +1327,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1367,6 +1379,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_edge3_edge(const rvvk
     c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1477,6 +1490,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_whole(const rvvk_block
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1576,6 +1590,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll8_whole(const r
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1633,6 +1648,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_lmul4_vectors1_edge1_edge(const rv
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
     a0 += a_stride;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1669,8 +1685,8 @@ RVVK_MAYBE_UNUSED RVVK_V static void qs8_rows8_lmul1_tile(const rvvk_block *bloc
   const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
   int32_t *sums = (int32_t *)block->sums + row * stride;
   for (size_t j = 0; j < width; j += 8) {
-    const char *w = (const char *)weights + 8 * j, *a =
-        (const char *)block->a + row * block->a_stride * 32;
+    const char *w = (const char *)weights + 8 * j,
+    *a = (const char *)block->a + row * block->a_stride * 32;
 
     size_t count = (block->depth + 31) / 32;
     __asm__ volatile(

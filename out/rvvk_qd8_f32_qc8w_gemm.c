@@ -178,8 +178,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_tile(const rvvk_block *block, s
   const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
   int32_t *sums = (int32_t *)block->sums + row * stride;
   for (size_t j = 0; j < width; j += 8) {
-    const char *w = (const char *)weights + 8 * j, *a =
-        (const char *)block->a + row * block->a_stride * 32;
+    const char *w = (const char *)weights + 8 * j,
+    *a = (const char *)block->a + row * block->a_stride * 32;
 
     size_t count = (block->depth + 31) / 32;
     __asm__ volatile(
@@ -272,8 +272,8 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows8_lmul1(size_t m, size_t n, size
     .narrow = qd8_f32_qc8w_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32,
         .together = 8,
     .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
-    .scratch_size = scratch_size, .stack_size =
-        m == 1 && !rvvk_has_postops(post) ? 5 * 1024 :
+    .scratch_size = scratch_size,
+    .stack_size = m == 1 && !rvvk_has_postops(post) ? 5 * 1024 :
     RVVK_MIN(scratch_size, 32 * 1024),
   };
   const rvvk_product product = {
@@ -391,6 +391,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
     a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -456,6 +457,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, s
     c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -567,6 +569,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
     a0 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -624,6 +627,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, s
     a0 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -721,6 +725,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole(const rvvk_block
     c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -766,6 +771,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block,
     c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -952,6 +958,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
         a10 += 8, a11 += 8, a12 += 8, a13 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1019,6 +1026,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, 
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1135,6 +1143,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, 
     a0 += 2;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1188,6 +1197,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_edge(const rvvk_block *block, s
     a0 += 2;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1359,6 +1369,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows15_lmul2_whole(const rvvk_block *block,
         a10 += 8, a11 += 8, a12 += 8, a13 += 8, a14 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1440,6 +1451,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block
     c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1534,6 +1546,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole(const rv
     c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
     a0 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1697,6 +1710,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
         a10 += 4, a11 += 4, a12 += 4, a13 += 4;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1819,6 +1833,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, 
     c3 = __riscv_vwmacc_vx_i32m4(c3, a1[0], wide1, vl);
     a0 += 1, a1 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;

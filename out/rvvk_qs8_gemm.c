@@ -545,8 +545,8 @@ RVVK_V static rvvk_status qs8_gemm_rows8_lmul1(size_t m, size_t n, size_t k, con
     },
     .narrow = qs8_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32, .together = 8,
     .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
-    .scratch_size = scratch_size, .stack_size =
-        m == 1 ? 5 * 1024 :
+    .scratch_size = scratch_size,
+    .stack_size = m == 1 ? 5 * 1024 :
     RVVK_MIN(scratch_size, 32 * 1024),
   };
   const rvvk_product product = {
@@ -728,6 +728,7 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
         "v6", "v7", "v8", "v9");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -865,6 +866,7 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_edge(const rvvk_block *block, si
         : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
         "v6", "v7");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -986,8 +988,8 @@ RVVK_V static rvvk_status qs8_gemm_rows8_lmul1_block_bytes12288(size_t m, size_t
     },
     .narrow = qs8_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32, .together = 8,
     .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
-    .scratch_size = scratch_size, .stack_size =
-        m == 1 ? 5 * 1024 :
+    .scratch_size = scratch_size,
+    .stack_size = m == 1 ? 5 * 1024 :
     RVVK_MIN(scratch_size, 32 * 1024),
   };
   const rvvk_product product = {
@@ -1102,6 +1104,7 @@ RVVK_V static void qs8_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t ro
         : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
         "v7", "v8", "v9", "v10", "v11");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1211,6 +1214,7 @@ RVVK_V static void qs8_gemm_lmul4_unroll4_edge(const rvvk_block *block, size_t r
         : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
         : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1372,6 +1376,7 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
         : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
         "v6", "v7", "v8", "v9");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1509,6 +1514,7 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll4_edge(const rvvk_block *block, si
         : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
         "v6", "v7");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1667,6 +1673,7 @@ RVVK_V static void qs8_gemm_rows2_lmul8_whole(const rvvk_block *block, size_t ro
         : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
         "v8", "v9", "v10", "v11");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1756,6 +1763,7 @@ RVVK_V static void qs8_gemm_rows2_lmul8_edge(const rvvk_block *block, size_t row
         : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
         : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -1963,6 +1971,7 @@ RVVK_V static void qs8_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t r
         a10 += 8, a11 += 8, a12 += 8, a13 += 8;
   }
 #undef RVVK_STEP
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -2137,6 +2146,7 @@ RVVK_V static void qs8_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t ro
     c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -2279,6 +2289,7 @@ RVVK_V static void qs8_gemm_lmul4_unroll8_edge(const rvvk_block *block, size_t r
         : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
         : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -2451,6 +2462,7 @@ RVVK_V static void qs8_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, 
         : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
         "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -2640,6 +2652,7 @@ RVVK_V static void qs8_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *block, 
         : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
         "v8", "v9", "v10", "v11");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -2851,6 +2864,7 @@ RVVK_V static void qs8_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t ro
         : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "v0", "v1", "v2", "v3",
         "v4", "v5", "v6", "v7");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -3005,6 +3019,7 @@ RVVK_V static void qs8_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row
         : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
         : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
@@ -3174,6 +3189,7 @@ RVVK_V static void qs8_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t ro
         : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
         "v6", "v7");
   }
+
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;

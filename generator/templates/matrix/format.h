@@ -8,8 +8,8 @@
 typedef struct {
   const rvvk_packing *weights;
   size_t activation_size, output_size;
-  size_t
-      widened_size;  // of a weight, if a variant may convert a block of them before its tiles run
+  // Of a weight, if a variant may convert a block of them before its tiles run.
+  size_t widened_size;
   size_t largest_k;
   // Whether a call has parameters, such as scales, and the bytes from one row's to the next's.
   bool has_parameters;

@@ -22,8 +22,8 @@ enum { RVVK_PACKED_ALIGNMENT = 64, RVVK_MAX_SECTIONS = 4 };
 typedef struct {
   uint32_t kind;                   // in the header
   size_t sections, section_bytes;  // before the panels; the bytes are for one column in one section
-  size_t block_steps,
-      block_bytes;    // the steps of K in a block, and the bytes that they take in one column
+  // The steps of K in a block, and the bytes that they take in one column.
+  size_t block_steps, block_bytes;
   size_t lane_bytes;  // from a column to the next, at the start of a block
 } rvvk_packing;
 

@@ -6,6 +6,7 @@
 #include "postops/reference.h"
 
 // Fails unless a call gave the status `wanted` and left `y`, which held 7, alone.
+// Users' checks call this. Ours use EXPECT_WITH.
 static inline void expect_status(const char *problem, rvvk_status got, rvvk_status wanted,
                                  const element *y) {
   if (got != wanted || value_of(*y) != 7) {

@@ -20,8 +20,8 @@ typedef struct {
 
 enum {
   RVVK_WINOGRAD_POSITIONS = 36,  // at most
-  RVVK_WINOGRAD_GAP =
-      16,  // after each position's inputs, which spreads them over the sets of a cache
+  // After each position's inputs, which spreads them over the sets of a cache.
+  RVVK_WINOGRAD_GAP = 16,
 };
 
 static inline rvvk_status rvvk_check_winograd(const rvvk_convolution *conv) {
