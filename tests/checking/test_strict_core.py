@@ -94,3 +94,10 @@ def test_a_built_in_product_whose_main_tile_is_never_called_is_refused(monkeypat
         monkeypatch.setattr(project.renderer, "variant", with_too_many_rows)
         [verdict] = checker.check([replace(sound, key=digest(sound.key), shared_key="")])
     assert "its function {{ name }}_whole never ran" in verdict.cause
+
+
+def test_winograds_check_reaches_tiles_of_several_vectors():
+    shapes = ["rows=7,lmul=2,vectors=2", "rows=15,lmul=1,vectors=2", "rows=3,lmul=4,vectors=2"]
+    rest = "unroll=4,loads=asm,edge=3,block_bytes=24576,block_rows=32"
+    variants = [Variant.parse(f"{shape},{rest}") for shape in shapes]
+    assert causes(KERNELS, "f32_conv_winograd", variants) == [""] * 3

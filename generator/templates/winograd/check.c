@@ -60,6 +60,14 @@ static void check_layout(rvvk_layout layout) {
     conv.batch += i == 2;
     check_convolution(conv, i % 2 ? WHOLE : ANY, i < 6 ? (enum chain)random_below(3) : NO_CHAIN);
   }
+  if (layout == RVVK_NHWC && tile == 2) {
+    // Each of Winograd's tiles is one row of the product. A large block of those needs scratch,
+    // and all of the problem in one part.
+    const rvvk_convolution tiled = tiled_convolution(sizeof(element));
+    const size_t width = tile * tiled.width.output;
+    check_twice(dense(layout, tiled.in_channels, tiled.out_channels, 1, width), WHOLE, NO_CHAIN,
+                false);
+  }
   if (job_effort() != QUICK) {
     check_convolution(dense(layout, 3, 5, 33, 35), ANY, ANY_CHAIN);
     check_convolution(dense(layout, job_takes(0) ? 300 : 530, 3, 3, 7), WHOLE, LONE_CLIP);

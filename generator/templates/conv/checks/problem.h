@@ -78,7 +78,7 @@ static const rvvk_postops *chain_for(const rvvk_convolution *conv, enum chain ch
   return make_chain(output_count(conv), conv->out_channels, chain == ANY_CHAIN);
 }
 
-static void check_convolution(rvvk_convolution conv, enum values values, enum chain chain) {
+static void check_twice(rvvk_convolution conv, enum values values, enum chain chain, bool splits) {
   const bool whole = values == WHOLE;
   const size_t terms = conv.height.kernel * conv.width.kernel * conv.in_channels / conv.groups;
   const double huge = 0.98 * ELEMENT_MAX / ((double)terms + 1);
@@ -96,7 +96,7 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
   p.post = chain_for(&conv, chain);
   struct two_runs runs = {old, count, .scratch_bytes = scratch_size(&conv)};
   const element *y = run_whole(p, &runs);
-  expect_same_in_parts(p, &runs, 2 + random_below(5));
+  expect_same_in_parts(p, &runs, splits ? 2 + random_below(5) : 1);
 
   const bool channels_last = conv.layout == RVVK_NHWC;
   const struct conv_problem problem = reference_problem(&conv);
@@ -119,6 +119,10 @@ static void check_convolution(rvvk_convolution conv, enum values values, enum ch
   }
   release_buffers();
   count_cases(1);
+}
+
+static void check_convolution(rvvk_convolution conv, enum values values, enum chain chain) {
+  check_twice(conv, values, chain, true);
 }
 
 // `more` tries others.
