@@ -37,9 +37,7 @@ static void conv_store_channels(rvvk_plan *plan, rvvk_block *block) {
   const conv_plan *p = (const conv_plan *)plan;
   const rvvk_conv_outputs outputs = {block->c,    p->image,       block->row,
                                      block->rows, block->channel, block->width};
-  const bool in_registers = rvvk_in_registers(plan->tiling->applies, plan->post);
-  rvvk_store_channels(p->patches.call, &outputs, in_registers ? plan->post->steps : NULL,
-                      !in_registers && rvvk_has_postops(plan->post));
+  rvvk_store_channels(p->patches.call, &outputs, plan->tiling->applies);
 }
 
 // Fills in the operands of the rectangle's item, and the epilogue.
@@ -63,10 +61,11 @@ static void conv_plan_operands(conv_plan *p) {
   plan->index = p->image * plan->split.m * conv->out_channels + plan->channel;
   plan->c = (char *)call->y + plan->index * call->format->output_size;
   plan->c_stride = plan->index_stride = conv->out_channels;
-  const bool in_registers = rvvk_in_registers(plan->tiling->applies, call->post);
-  plan->steps = channels_last && in_registers ? call->post->steps : NULL;
-  plan->epilogue = !in_registers && rvvk_has_postops(call->post) ? rvvk_finish_rows : NULL;
-  plan->epilogue = channels_last ? plan->epilogue : conv_store_channels;
+  plan->epilogue = conv_store_channels;
+  if (channels_last) {
+    const bool in_registers = rvvk_find_tail(plan->tiling->applies, call->post, &plan->tail);
+    plan->epilogue = in_registers ? NULL : rvvk_finish_rows;
+  }
 }
 
 static void conv_plan_blocks(rvvk_plan *plan) {

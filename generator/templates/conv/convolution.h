@@ -29,9 +29,9 @@ typedef struct {
   // Writes `length` zeros, but for `count` values from `first` on. It is NULL where elements are
   // bytes, and the padding is the first byte of the weights' last section.
   void (*pad)(void *to, size_t length, size_t first, const void *values, size_t count);
-  // Stores a column of a block as a run of one channel, through `steps` unless that is NULL.
+  // Stores a column of a block as a run of one channel, through `tail`.
   void (*store_channel)(size_t n, const void *values, size_t stride, void *run,
-                        const rvvk_postop *steps, size_t index, size_t channel);
+                        const rvvk_tail *tail, size_t index, size_t channel);
   // Unless NULL, points the block at a copy of its patches that is one run, and the tiling widens
   // the weights. Both are bytes. Those and the sums are padded to multiples of RVVK_PADDED_COLUMNS
   // by RVVK_CONV_STEPS.

@@ -145,7 +145,7 @@ static void driver_walk_loops(void *context, char *scratch) {
   block.runs = 1;
   block.lane = 1;  // of no strip yet
   block.sums = plan->scratch;
-  block.steps = plan->steps;
+  block.tail = plan->tail;
   block.index_stride = plan->index_stride;
 
   rvvk_range whole[RVVK_MOST_LOOPS];  // what each loop cuts up

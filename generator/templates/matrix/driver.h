@@ -76,7 +76,7 @@ struct rvvk_plan {
   size_t c_stride, index, index_stride, channel;
   const rvvk_postops *post;
   rvvk_finisher *finish;
-  const rvvk_postop *steps;  // for the tiles to apply, or NULL
+  rvvk_tail tail;  // for the tiles to apply
 
   // Where the values, the prepared B and the prepared A start in scratch. Any sums that wait lie
   // before the values.

@@ -49,9 +49,8 @@ RVVK_INLINE void rvvk_plan_operands(rvvk_product_plan *x) {
   plan->channel = 0;
   plan->post = p->post;
   plan->finish = p->finish;
-  const bool in_registers = rvvk_in_registers(plan->tiling->applies, p->post);
-  plan->steps = in_registers ? p->post->steps : NULL;
-  plan->epilogue = !in_registers && rvvk_has_postops(p->post) ? rvvk_finish_rows : NULL;
+  const bool in_registers = rvvk_find_tail(plan->tiling->applies, p->post, &plan->tail);
+  plan->epilogue = in_registers ? NULL : rvvk_finish_rows;
 }
 
 // For tiles that read A as the caller has it.

@@ -4,7 +4,7 @@
 #define RVVK_TILES_H
 
 #include "rvvk_format.h"
-#include "rvvk_postops.h"
+#include "rvvk_tail.h"
 
 // Emits nothing, but keeps the compiler from gathering the loads of several steps of K, which would
 // spill the sums.
@@ -28,7 +28,7 @@ typedef struct {
   void *sums;  // dense; carries the accumulators from one block of K to the next, if there is one
   void *c;
   size_t c_stride;
-  const rvvk_postop *steps;  // to apply in registers, or NULL
+  rvvk_tail tail;
   size_t index, index_stride, channel;
 } rvvk_block;
 
@@ -38,8 +38,6 @@ typedef void rvvk_tile(const rvvk_block *block, size_t row, size_t column, const
 // Runs a chain of post-ops on a dense block of `values`, and stores it.
 typedef void rvvk_finisher(const rvvk_postops *post, void *values, size_t rows, size_t columns,
                            void *out, size_t out_stride, const rvvk_place *place);
-
-typedef enum { RVVK_APPLIES_NOTHING, RVVK_APPLIES_CLIP, RVVK_APPLIES_CHAIN } rvvk_applies;
 
 // A variant. `whole` is `rows` by `vectors`, and `edge` is up to `edge_rows` by one vector.
 typedef struct {

@@ -145,15 +145,14 @@ static void winograd_multiply(rvvk_plan *plan, rvvk_block *all) {
 
 static void winograd_store(const winograd_plan *p, const rvvk_conv_outputs *outputs) {
   const rvvk_conv_call *call = p->call;
-  const bool in_registers = rvvk_in_registers(p->functions->applies, call->post);
-  const bool finishes = !in_registers && rvvk_has_postops(call->post);
-  const rvvk_postop *steps = in_registers ? call->post->steps : NULL;
+  const rvvk_applies applies = p->functions->applies;
+  rvvk_tail tail;
   if (call->conv->layout != RVVK_NHWC) {
-    rvvk_store_channels(call, outputs, steps, finishes);
-  } else if (finishes || p->functions->store_pixels == NULL) {
+    rvvk_store_channels(call, outputs, applies);
+  } else if (p->functions->store_pixels == NULL || !rvvk_find_tail(applies, call->post, &tail)) {
     rvvk_finish_pixels(call, outputs);
   } else {
-    p->functions->store_pixels(call, outputs, steps);
+    p->functions->store_pixels(call, outputs, &tail);
   }
 }
 
