@@ -15,6 +15,7 @@ variable of that name. An operand that the text does not name is left out. docs/
 the rest, and how a spec asks whether a statement fits.
 """
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
@@ -149,6 +150,17 @@ class Assembly:
         self._operands.setdefault(name, _Operand("r", v.vl))
         return f"vsetvli zero, %[{name}], e{v.element.bits}, {v.group}, {policy}"
 
+    def set_least_type(self, v: Vector, lanes: str) -> str:
+        """As `set_type`, but at the lowest LMUL that holds the vector, so that a short one costs
+        less. `lanes` is the VLMAX of `v`, in C. No type goes below that of floats at LMUL 1."""
+        halvings = range(1, int(v.of("f32").lmul).bit_length())
+        if not halvings:
+            return self.set_type(v)
+        lower = "".join(f" - ({v.vl} <= {lanes} / {2**x})" for x in halvings)
+        agnostic_width = 0xC0 | (v.element.bits // 8).bit_length() - 1 << 3
+        self.inputs(vl=v.vl, vtype=f"{agnostic_width:#x} | (7 & ({math.log2(v.lmul):.0f}{lower}))")
+        return "vsetvl zero, %[vl], %[vtype]"
+
     def load(
         self, target: Group | Register, address: object, offset: object = 0, advance: object = ""
     ) -> str:
@@ -194,6 +206,8 @@ class Assembly:
         self._check_scalars(text, scalars)
         room = MAX_OPERANDS - sum(1 + x.is_output for x in scalars.values())
         gathers = 2 * len(self._carried) > room
+        if gathers and 2 * len(self._carried) < MAX_OPERANDS - _floats_in(scalars):
+            return self._with_table(text, scalars)
         if not gathers and all(x.group.operand for x in self._carried):
             held = [x.group for x in self._carried]
             core = _asm(text, scalars | vectors, [], self._clobbers(held))
@@ -210,6 +224,20 @@ class Assembly:
         whole = self._around.replace(_STATEMENT, core).rstrip()
         return "\n".join(["{", *before, whole, *after, "}\n"])
 
+    def _with_table(self, text: str, scalars: dict[str, _Operand]) -> str:
+        """Integers go through memory, which is one operand. That leaves the others to the vectors,
+        which GCC would copy and spill if they were gathered."""
+        tabled = {name: x for name, x in scalars.items() if x.constraint != "f"}
+        registers = {name: self.integer().name for name in tabled}
+        places = {name: f"{registers[name]}, {8 * i}(%[table])" for i, name in enumerate(tabled)}
+        updated = [name for name, x in tabled.items() if x.is_output]
+        loads, stores = (f"ld {x}" for x in places.values()), (f"sd {places[x]}" for x in updated)
+        values = ", ".join(f"(uintptr_t)({x.value})" for x in tabled.values())
+        after = (f"{x} = (__typeof__({x}))table[{[*tabled].index(x)}];" for x in updated)
+        block = ["{", f"uintptr_t table[] = {{{values}}};", _STATEMENT, *after, "}"]
+        self._around = self._around.replace(_STATEMENT, "\n".join(block))
+        return self.statement("\n".join([*loads, _with_registers(text, registers), *stores]))
+
     def _variables(self, names: list[str], v: Vector | None, pinned: bool) -> list[Group]:
         v = self._type(v)
         numbers = sorted(self._file.take_throughout(v).number for _ in names)
@@ -221,7 +249,7 @@ class Assembly:
         for name in _WRITTEN.findall(text):
             if name in operands and not operands[name].is_output:
                 raise UserError(f'the assembly changes %[{name}]; add asm.updates("{name}")')
-        floats = sum(x.constraint == "f" for x in operands.values())
+        floats = _floats_in(operands)
         if len(self._integers) + len(operands) - floats > len(INTEGER_REGISTERS):
             raise DoesNotFit(f"the statement needs over {len(INTEGER_REGISTERS)} integer registers")
         if len(self._floats) + floats > len(FLOAT_REGISTERS):
@@ -292,6 +320,10 @@ def _asm(text: str, operands: dict[str, _Operand], pins: list[str], clobbers: li
     lists = (outputs, [x for x in spelt if not spelt[x]], [f'"{x}"' for x in clobbers])
     body = [*(f'"{line}\\n"' for line in escaped), *(f": {', '.join(x)}".strip() for x in lists)]
     return "\n".join(["__asm__ volatile(", *body]) + ");"
+
+
+def _floats_in(operands: dict[str, _Operand]) -> int:
+    return sum(x.constraint == "f" for x in operands.values())
 
 
 def _names_in(text: str) -> list[str]:

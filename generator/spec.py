@@ -15,6 +15,7 @@ from rvvtune.generator.gguf_layout import block_vars
 
 FORMAT = 1
 MAX_BLOCKS = 8  # as in bench/job.h
+TILE_KEYS = ("rows", "edge_rows", "columns")
 BUILT_IN = Path(__file__).resolve().parent / "templates"
 # Ends the name of a built-in kernel whose own a user has taken.
 DISPLACED = "_built_in"
@@ -70,6 +71,7 @@ class Spec:
     work: str = "n"
     unit: str = "element"
     choose_by: dict[str, str] = field(default_factory=dict)
+    tile: dict[str, str] = field(default_factory=dict)  # TILE_KEYS, to choose by an estimate
 
     @property
     def is_built_in(self) -> bool:
@@ -200,6 +202,8 @@ def _validate(spec: Spec) -> None:
             raise UserError(f"axes.{axis} must list whole numbers or plain words")
     if len(spec.blocks) > MAX_BLOCKS:
         raise UserError(f"blocks has {len(spec.blocks)} entries; the limit is {MAX_BLOCKS}")
+    if spec.tile and ({*spec.tile} != {*TILE_KEYS} or len(spec.choose_by) != 3):
+        raise UserError(f"tile must give {', '.join(TILE_KEYS)}, and choose_by m, n and k")
     for axis in spec.schedule:
         if axis not in spec.axes:
             raise unknown("axis in schedule", axis, spec.axes)

@@ -14,7 +14,7 @@ from rvvtune.generator.expressions import evaluate, expand
 from rvvtune.generator.extensions import Extensions, extensions_for, find_extensions
 from rvvtune.generator.fitting import allocated
 from rvvtune.generator.registers import VECTOR_REGISTERS
-from rvvtune.generator.spec import Spec, Value
+from rvvtune.generator.spec import TILE_KEYS, Spec, Value
 
 MAX_VARIANTS = 20_000
 
@@ -126,6 +126,13 @@ def _fits(spec: Spec, variant: Variant) -> bool:
 
 def register_counter(spec: Spec) -> Callable[[Variant], float]:
     return _formula(spec, spec.registers)
+
+
+def tile_shape(spec: Spec, variant: Variant, vlen: int) -> tuple[int, int, int, int]:
+    """The spec's `tile`, and the floats in one register."""
+    formulas = (_formula(spec, spec.tile[key], (("vlen", vlen),)) for key in TILE_KEYS)
+    rows, edge_rows, columns = (max(1, int(formula(variant))) for formula in formulas)
+    return rows, edge_rows, columns, vlen // 32
 
 
 def with_blocks(spec: Spec, variant: Variant, machine: Mapping[str, int]) -> Variant:

@@ -1,8 +1,11 @@
-"""Turns the winners of several workloads into a few comparisons of sizes."""
+"""Turns the winners of several workloads into the rule by which a call finds its own."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+
+from rvvtune.tuning.records.results import Outcome
+from rvvtune.tuning.records.tile_costs import TileCost, cheapest
 
 Sample = tuple[Mapping[str, int], str]  # a workload's features, and its winner
 
@@ -19,11 +22,53 @@ class Branch:
         return f"{self.feature} <= {self.limit}"
 
 
-Choice = str | Branch
+@dataclass(frozen=True)
+class Exact:
+    """For one shape that was tuned for."""
+
+    sizes: tuple[tuple[str, int], ...]
+    then: str
+    otherwise: "Choice"
+
+    @property
+    def condition(self) -> str:
+        return " && ".join(f"{feature} == {size}" for feature, size in self.sizes)
+
+
+@dataclass(frozen=True)
+class Cheapest:
+    """By the estimate of a product, whose m, n and k are the `features`."""
+
+    features: tuple[str, ...]
+    tiles: tuple[tuple[str, TileCost], ...]
+
+
+Choice = str | Branch | Exact | Cheapest
+
+
+def choose(
+    won: Sequence[tuple[Outcome, str]], costs: Mapping[str, TileCost], features: Mapping[str, str]
+) -> Choice:
+    """Each outcome comes with the name of its winner, and `costs` go by those names. `features`
+    gives the C expression of each."""
+    tiles = {name: cost for name, cost in costs.items() if any(name == x for _, x in won)}
+    if not tiles:
+        return decide([(x.features, name) for x, name in won], features)
+    choice: Choice = Cheapest((*features.values(),), (*tiles.items(),))
+    choice = choice if len(tiles) > 1 else next(iter(tiles))
+    for outcome, name in reversed(won):
+        sizes = {features[x]: outcome.features[x] for x in features if x in outcome.features}
+        is_served = name in tiles and (
+            outcome.by_estimate
+            or (len(sizes) == len(features) and cheapest(tiles, [*sizes.values()]) == name)
+        )
+        if sizes and not is_served:
+            choice = Exact((*sizes.items(),), name, choice)
+    return choice
 
 
 def decide(samples: Sequence[Sample], features: Mapping[str, str]) -> Choice:
-    """`features` gives the C expression of each."""
+    """A few comparisons of sizes."""
     usable = [name for name in features if all(name in values for values, _ in samples)]
     splits = []
     for name in usable:
@@ -42,8 +87,13 @@ def decide(samples: Sequence[Sample], features: Mapping[str, str]) -> Choice:
 
 def follow(choice: Choice, values: Mapping[str, int]) -> str:
     """The winner that the C comes to, given the value of each feature's expression."""
-    while isinstance(choice, Branch):
-        choice = choice.then if values[choice.feature] <= choice.limit else choice.otherwise
+    match choice:
+        case Branch(feature, limit, then, otherwise):
+            return follow(then if values[feature] <= limit else otherwise, values)
+        case Exact(sizes, then, otherwise):
+            return then if all(values[x] == y for x, y in sizes) else follow(otherwise, values)
+        case Cheapest(features, tiles):
+            return cheapest(dict(tiles), [values[x] for x in features])
     return choice
 
 

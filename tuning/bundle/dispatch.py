@@ -9,7 +9,7 @@ from rvvtune.generator.layout import tidy
 from rvvtune.generator.render import Renderer
 from rvvtune.generator.spec import Spec
 from rvvtune.generator.variants import Variant
-from rvvtune.tuning.bundle.choice import Choice, decide
+from rvvtune.tuning.bundle.choice import Choice, choose
 from rvvtune.tuning.bundle.debug_stack import debug_stack
 from rvvtune.tuning.bundle.functions import Function, FunctionSet
 from rvvtune.tuning.bundle.naming import common_values
@@ -80,8 +80,10 @@ class Dispatch:
     def _chooser(self, target: Target, chosen: WinnerSet | None, gate: Extension) -> _Chooser:
         options: list[_Option] = []
         for required, won in (chosen.by_requirements(self._spec) if chosen else {}).items():
-            samples = [(x.features, self._entries[target, variant].name) for x, variant in won]
-            choice = decide(samples, self._spec.choose_by)
+            assert chosen
+            names = {x: self._entries[target, x].name for x in chosen.variants.values()}
+            costs = {names[x]: cost for x, cost in chosen.tiles.items()}
+            choice = choose([(x, names[y]) for x, y in won], costs, self._spec.choose_by)
             further = tuple(x for x in required if x not in (V, gate))
             if not further:
                 return _Chooser(tuple(options), choice)

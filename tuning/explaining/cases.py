@@ -6,10 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from rvvtune.generator.errors import UserError, unknown
-from rvvtune.generator.expressions import evaluate
 from rvvtune.generator.spec import Spec, Value
 from rvvtune.generator.variants import Variant, most_like
-from rvvtune.tuning.bundle.choice import Branch, decide
+from rvvtune.tuning.bundle.choice import choose, follow
 from rvvtune.tuning.problems.workloads import (
     MAX_SIZE,
     Workload,
@@ -57,12 +56,9 @@ def winner_for(
             for outcome, variant in won:
                 if outcome.names & {workload.name, workload.problem}:
                     return variant
-            samples = [(outcome.features, variant.name) for outcome, variant in won]
-            choice = decide(samples, {feature: f"({feature})" for feature in spec.choose_by})
-            while isinstance(choice, Branch):
-                holds = evaluate(choice.condition, {**spec.names, **workload.values})
-                choice = choice.then if holds else choice.otherwise
-            return Variant.parse(choice)
+            costs = {x.name: cost for x, cost in winner_set.tiles.items()}
+            choice = choose([(x, y.name) for x, y in won], costs, {x: x for x in spec.choose_by})
+            return Variant.parse(follow(choice, workload.features(spec)))
     return None
 
 

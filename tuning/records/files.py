@@ -132,6 +132,9 @@ def _validate(result: KernelResult) -> None:
     numbers += (x for y in result.variants.values() for x in y.estimates.values())
     for x in filter(None, (outcome.estimate for outcome in result.workloads)):
         numbers += [x.cycles, *x.range, *x.by_target.values(), x.l2_bytes or 1, x.dram_bytes or 1]
+    for tile in result.tiles.values():
+        numbers += [tile.rows, tile.edge_rows, tile.columns, tile.lanes]
+        numbers += filter(None, tile.times)
     for number in numbers:
         if number is not None and not (math.isfinite(number) and 1e-9 < number < 1e18):
             raise UserError(f"a time or an amount of work is {number:g}; tune it again")

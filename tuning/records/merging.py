@@ -46,10 +46,15 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
     new_trials = _trials(later, new_times, ())
     rejected = {x: cause for x, cause in earlier.rejected.items() if x not in later.variants}
     names = {name for outcome in outcomes for name in outcome.names}
+    winners = {name: records[name] for outcome in outcomes for name in outcome.winners}
+    # Costs compare only with those of the same run.
+    is_new = any(x.by_estimate and x.name in new_times for x in outcomes)
+    tiles = later.tiles if is_new else earlier.tiles
     return KernelResult(
         unit=later.unit,
         workloads=tuple(outcomes),
-        winners={name: records[name] for outcome in outcomes for name in outcome.winners},
+        winners=winners,
+        tiles={name: cost for name, cost in tiles.items() if name in winners},
         baseline=baseline_from.baseline * has_baseline,
         baseline_error=baseline_from.baseline_error * has_baseline,
         forgotten=tuple(sorted({*earlier.forgotten, *later.forgotten} - names)),

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from rvvtune.tuning.records.targets import Target
+from rvvtune.tuning.records.tile_costs import TileCost
 
 VLENS = (128, 256, 512, 1024)
 # Below this, a range of estimates says nothing that the one figure does not.
@@ -102,6 +103,7 @@ class Outcome:
     estimate: Estimate | None = None
     before: float | None = None  # of what served it until it was tuned for a model
     ghz: float = 0.0  # the board's clock while it was measured
+    by_estimate: bool = False  # whether its winners are those that the tiles' costs choose
 
     @property
     def names(self) -> frozenset[str]:
@@ -128,6 +130,7 @@ class KernelResult:
     unit: str  # of work
     workloads: tuple[Outcome, ...]
     winners: Mapping[str, Winner]
+    tiles: Mapping[str, TileCost] = field(default_factory=dict)  # of those that serve any shape
     baseline: str = ""
     baseline_error: str = ""  # what its check found
     forgotten: tuple[str, ...] = ()  # workloads that earlier results must not bring back

@@ -9,6 +9,7 @@ from rvvtune.generator.variants import Variant, algorithm, conform, requirements
 from rvvtune.tuning.records.library import ResultsLibrary
 from rvvtune.tuning.records.results import KernelResult, Outcome
 from rvvtune.tuning.records.targets import GENERIC, Target, in_selector_order
+from rvvtune.tuning.records.tile_costs import TileCost
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,18 @@ class WinnerSet:
     def outcome_of(self, problem: str) -> Outcome | None:
         return next((x for x in self.outcomes if problem in x.names), None)
 
+    @property
+    def tiles(self) -> dict[Variant, TileCost]:
+        return {self.variants[x]: y for x, y in self.result.tiles.items() if x in self.variants}
+
     def narrowed(self, problems: Collection[str]) -> "WinnerSet":
         """To the winners of just these workloads, if each has one."""
         if not (problems and all(map(self.outcome_of, problems))):
             return self
         outcomes = tuple(x for x in self.outcomes if not x.names.isdisjoint(problems))
         variants = {name: self.variants[name] for x in outcomes for name in x.winners}
-        return WinnerSet(self.origin, replace(self.result, workloads=outcomes), outcomes, variants)
+        result = replace(self.result, workloads=outcomes, tiles={})
+        return WinnerSet(self.origin, result, outcomes, variants)
 
     def by_requirements(self, spec: Spec) -> dict[Extensions, list[tuple[Outcome, Variant]]]:
         """Each workload's first winner that needs no more than a set of extensions. The first set

@@ -1,6 +1,6 @@
 """Adds one tune of a kernel to what is known of it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
@@ -15,9 +15,12 @@ from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import compatibility, own_winners, present_winners
 from rvvtune.tuning.search.kernel import Incumbent, KernelSearch, SearchRequest
 from rvvtune.tuning.search.plan import Task
+from rvvtune.tuning.search.spread import Spread
 from rvvtune.tuning.search.trials import SearchSettings
 from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_REPLACE
 from rvvtune.tuning.toolchain.subjects import Subject
+
+_COMMON_VLEN = 256  # for a target that serves cores of several
 
 
 @dataclass(frozen=True)
@@ -150,9 +153,19 @@ class KernelTuning:
             always,
             task.model_shapes,
             centres,
+            self._spread(known, earlier) if task.is_spread else None,
         )
         found = KernelSearch(self.checker, self.settings, request).run(self.baseline)
         return replace(found, pruned=task.pruned, baseline=task.baseline, forgotten=task.forgotten)
+
+    def _spread(self, known: KernelResult | None, earlier: Mapping[str, Variant]) -> Spread:
+        outcomes = (x for x in (known.workloads if known else ()) if x.by_estimate)
+        stored = (x.winners for x in outcomes if self._is_as_good(x))
+        return Spread(
+            {workload.problem for workload in self.task.workloads},
+            _COMMON_VLEN if self.target.serves else self.target.vlen,
+            [[earlier[x].name for x in names if x in earlier] for names in stored],
+        )
 
     def _earlier_winners(self, known: KernelResult) -> dict[str, Variant]:
         """By stored name."""

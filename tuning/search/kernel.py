@@ -3,16 +3,18 @@
 import math
 import shlex
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from rvvtune.generator.extensions import EXTENSIONS
 from rvvtune.generator.variants import Variant, algorithm, requirements
 from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.problems.workloads import Workload, own_workloads
 from rvvtune.tuning.records.results import KernelResult, Outcome, Timing, Winner
+from rvvtune.tuning.records.tile_costs import TileCost
 from rvvtune.tuning.search.baseline import baseline_error
 from rvvtune.tuning.search.candidates import Candidates, NoWinnerError, rounded
 from rvvtune.tuning.search.space import Space
+from rvvtune.tuning.search.spread import FEWEST_SHAPES, Spread, SpreadSearch
 from rvvtune.tuning.search.trials import SearchSettings, Trials
 from rvvtune.tuning.timing.ranking import MIN_GAIN_TO_ADD, Ranking
 from rvvtune.tuning.toolchain.harness import Harness
@@ -53,6 +55,7 @@ class SearchRequest:
     model_shapes: ModelShapes | None = None
     # For a winner, the variant from which other cache blocks are tried, if that is not itself.
     centres: Mapping[str, Variant] = field(default_factory=dict)
+    spread: Spread | None = None
 
 
 class KernelSearch:
@@ -62,6 +65,10 @@ class KernelSearch:
         self._candidates = Candidates(checker)
         self._trials = Trials(checker.harness, self._candidates, settings, request.centres)
         self._winners: dict[str, Winner] = {}
+        self._tiles: dict[str, TileCost] = {}
+        wanted = request.spread.problems if request.spread else ()
+        places = [i for i, x in enumerate(request.workloads) if x.problem in wanted]
+        self._spread_places = places if len(places) >= FEWEST_SHAPES else []
 
     def run(self, baseline: Subject | None) -> KernelResult:
         request, candidates = self._request, self._candidates
@@ -79,11 +86,15 @@ class KernelSearch:
             self._outcome(workload, ranking, names, baseline)
             for workload, ranking, names in zip(request.workloads, rankings, won, strict=True)
         ]
+        for place in self._spread_places:
+            outcomes[place] = replace(outcomes[place], by_estimate=True)
+        winners = {name: self._winners[name] for x in outcomes for name in x.winners}
         screens = [x.name for x in own_workloads(self._spec, self._spec.screens)]
         return KernelResult(
             self._spec.unit,
             tuple(outcomes),
-            {name: self._winners[name] for x in outcomes for name in x.winners},
+            winners,
+            {name: self._tiles[name] for name in sorted(self._tiles) if name in winners},
             baseline_error=its_error,
             variants=candidates.trials(screens),
             rejected=candidates.rejected,
@@ -146,13 +157,19 @@ class KernelSearch:
         rankings: list[Ranking] = []
         chosen: list[str] = []
         workloads = [request.workloads[place] for place in places]
+        is_spread = not {*places}.isdisjoint(self._spread_places)
+        by_estimate = self._choose_spread(space, always, taken) if is_spread else {}
         for workload, place in zip(workloads, places, strict=True):
-            variants = [*trials.leaders(space, workload), *always, *map(Variant.parse, chosen)]
-            ranking = trials.rank_with_blocks(variants, workload)
+            if place in by_estimate:
+                winner, ranking = by_estimate[place]
+            else:
+                variants = [*trials.leaders(space, workload), *always, *map(Variant.parse, chosen)]
+                ranking = trials.rank_with_blocks(variants, workload)
+                present = [*chosen, *taken, *request.in_bundle]
+                held = request.incumbents[place].unbeaten(ranking)
+                winner = held or self._new_winner(ranking, workload, present)
             rankings.append(ranking)
-            present = [*chosen, *taken, *request.in_bundle]
-            held = request.incumbents[place].unbeaten(ranking)
-            chosen.append(held or self._new_winner(ranking, workload, present))
+            chosen.append(winner)
 
             def is_alike(variant: Variant) -> bool:
                 return algorithm(spec, variant) == algorithm(spec, Variant.parse(chosen[0]))
@@ -162,6 +179,23 @@ class KernelSearch:
         if not spec.choose_by:
             return self._one_for_all(chosen, rankings, workloads, request.incumbents[places[0]])
         return chosen, rankings
+
+    def _choose_spread(
+        self, space: Space, always: Sequence[Variant], taken: Sequence[str]
+    ) -> dict[int, tuple[str, Ranking]]:
+        """By place. The best on the first workload settles the algorithm for them all."""
+        spec, trials, spread = self._spec, self._trials, self._request.spread
+        assert spread
+        workloads = [self._request.workloads[place] for place in self._spread_places]
+        held = [x for x in map(Variant.parse, taken) if x.name in self._tiles and space.allows(x)]
+        pool = [*dict.fromkeys([*held, *always, *trials.all_leaders(space, workloads)])]
+        scores = trials.rank(pool, workloads[0]).scores
+        settled = algorithm(spec, Variant.parse(min(scores, key=scores.__getitem__)))
+        search = SpreadSearch(spec, trials, workloads, spread)
+        tiles = search.run([x for x in pool if algorithm(spec, x) == settled], taken)
+        self._tiles = tiles | self._tiles if taken else tiles
+        found = zip(search.choices([*tiles]), search.rankings, strict=True)
+        return dict(zip(self._spread_places, found, strict=True))
 
     def _new_winner(self, ranking: Ranking, workload: Workload, in_bundle: Sequence[str]) -> str:
         best, scores = self._trials.best(ranking, workload), ranking.scores

@@ -33,6 +33,7 @@ class Task:
     baseline: str
     can_try: Callable[[Extensions], bool]
     model_shapes: ModelShapes | None = None
+    is_spread: bool = False  # whether the workloads stand for all shapes, and not for themselves
 
 
 def plan_tasks(
@@ -65,7 +66,8 @@ def plan_tasks(
         workloads = [*given.values()] or _default_workloads(spec, known, unwanted)
         wanted = [x for x in wanted if able[requirements(spec, x)]]
         baseline = config.baseline.rpartition(":")[2]
-        tasks.append(Task(spec, wanted, pruned, workloads, known, forgotten, baseline, can_try))
+        task = Task(spec, wanted, pruned, workloads, known, forgotten, baseline, can_try)
+        tasks.append(replace(task, is_spread=bool(spec.tile) and not given))
     backends.report_skipped(obstacles, len(specs))
     return tasks
 

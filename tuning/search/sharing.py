@@ -113,6 +113,8 @@ def _code(spec: Spec, variant: Variant) -> Variant:
 def substitutes(spec: Spec, use: Use, codes: Sequence[Variant]) -> list[Variant]:
     """Those of `codes` that are good enough by the target's recorded times, fastest first."""
     result, outcomes = use.result, use.outcomes
+    if use.name in result.tiles:  # It serves shapes for which no time is on record.
+        return []
     # It also runs as a fallback, or on a workload that the bundle cannot tell from one of its own.
     sizes = [x.features for x in outcomes]
     others = [x for x in result.workloads if x.winner != use.name]

@@ -35,6 +35,10 @@ class Space:
     def where(self, condition: Callable[[Variant], bool]) -> "Space":
         return Space(self.spec, [x for x in self.variants if condition(x)])
 
+    def allows(self, variant: Variant) -> bool:
+        """With any cache blocks."""
+        return self._point(variant) in self._at
+
     def seeds(self) -> list[Variant]:
         """In each group, the variants that take the fewest registers and the most. They have the
         first value of each categorical axis, and the middle value of each numeric one. One more

@@ -69,6 +69,11 @@ class Trials:
             x for screen in _screens_for(self._spec, workload) for x in self._screen(space, screen)
         ]
 
+    def all_leaders(self, space: Space, workloads: Sequence[Workload]) -> list[Variant]:
+        """Those of each screen, or else of each workload."""
+        screens = own_workloads(self._spec, self._spec.screens) or workloads
+        return [x for screen in screens if space.variants for x in self._screen(space, screen)]
+
     def _screen(self, space: Space, screen: Workload) -> list[Variant]:
         """No two of the best have the same shape: the numbers that its registers depend on."""
         subjects = self._alive(self._explore(space, screen))
@@ -117,6 +122,14 @@ class Trials:
         names = [name for name in names if name in tiles.values()]
         finalists = [self._candidates[name] for name in names]
         return other.first_not_slowed(finalists, [ranking.times[x] for x in names], workload).name
+
+    def is_slowed(self, name: str, ranking: Ranking, workload: Workload) -> bool:
+        """By the second compiler, if there is one."""
+        other, subject = self._settings.other_compiler, self._candidates[name]
+        if not other:
+            return False
+        [verdict] = other.checker.check([subject])
+        return bool(verdict.cause) or other.is_slowed(subject, ranking.times[name], workload)
 
     def _scores(self, timer: Timer, workload: Workload, variants: Sequence[Variant]) -> Scores:
         subjects = self._candidates.build(variants)

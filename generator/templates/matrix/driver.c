@@ -7,6 +7,7 @@ typedef struct {
   // The outputs whose sums wait together: those under the outermost loop over K.
   rvvk_range waiting_rows;
   size_t waiting_column;
+  rvvk_range gathered;  // the columns that the last loop over N cuts into strips
   // What the block was last pointed at, and may serve again.
   size_t strip_column;
   const char *strip;
@@ -14,6 +15,45 @@ typedef struct {
   rvvk_range a_steps;
   const char *a;
 } driver_walk;
+
+// A tile goes down its residual, which no prefetcher foresees. These loads have it arrive while the
+// tile multiplies.
+static void driver_warm_residual(const rvvk_block *block, size_t row) {
+  const size_t size = block->output_size, bytes = block->width * size;
+  for (; row < block->end; row++) {
+    const volatile char *residual = (const volatile char *)block->tail.residual +
+                                    (block->index + row * block->index_stride) * size;
+    for (size_t at = 0; at < bytes; at += RVVK_LINE_BYTES) {
+      (void)residual[at];
+    }
+  }
+}
+
+void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row, size_t end) {
+  const size_t rows = tiling->rows, fewest = rows - tiling->spare_rows;
+  const size_t width = block->width, vl = block->vl, gap = block->w_gap * block->lane_bytes;
+  const size_t tile_width = tiling->vectors * vl, tile_gap = tiling->vectors * gap;
+  rvvk_tile *const whole =
+      tiling->half != NULL && 2 * vl <= tiling->lanes ? tiling->half : tiling->whole;
+  const bool warms = block->tail.residual != NULL && block->last;
+  for (; row < end; row += rows) {
+    const size_t past = block->end = RVVK_MIN(row + rows, end);
+    if (RVVK_UNLIKELY(warms)) {
+      driver_warm_residual(block, row);
+    }
+    const char *w = block->w;
+    size_t column = 0;
+    for (; past - row >= fewest && column + tile_width <= width; column += tile_width) {
+      whole(block, row, column, w);
+      w += tile_gap;
+    }
+    for (; column < width; column += vl, w += gap) {
+      for (size_t first = row; first < past; first += tiling->edge_rows) {
+        tiling->edge(block, first, column, w);
+      }
+    }
+  }
+}
 
 // Points the block at the widest strip from the first of `columns` that has evenly spaced vectors:
 // some of one panel, or several narrow panels. Returns its weights at step 0.
@@ -103,9 +143,27 @@ RVVK_INLINE void driver_find_c(const rvvk_plan *plan, const driver_walk *walk, r
   if (plan->epilogue == NULL) {
     block->c = plan->c + (block->row * plan->c_stride + column) * plan->format->output_size;
     block->c_stride = plan->c_stride;
+  } else if (plan->gathers_values) {
+    const size_t before = column - walk->gathered.begin;
+    block->c = plan->scratch + plan->values_at + before * plan->format->output_size;
+    block->c_stride = rvvk_length(walk->gathered);
   } else {
     block->c = plan->scratch + plan->values_at;
     block->c_stride = block->width;
+  }
+}
+
+// Gives the epilogue a strip, or all the strips that are gathered once the last is done.
+RVVK_INLINE void driver_finish_block(rvvk_plan *plan, const driver_walk *walk, rvvk_block *block) {
+  if (!plan->gathers_values) {
+    plan->epilogue(plan, block);
+  } else if (walk->at[RVVK_N].end == walk->gathered.end) {
+    rvvk_block all = *block;
+    all.width = all.c_stride;
+    all.c = plan->scratch + plan->values_at;
+    all.index -= all.width - block->width;
+    all.channel -= all.width - block->width;
+    plan->epilogue(plan, &all);
   }
 }
 
@@ -129,7 +187,7 @@ RVVK_INLINE void driver_run_block(rvvk_plan *plan, driver_walk *walk, rvvk_block
     rvvk_run_tiles(plan->tiling, ready, 0, ready->rows);
   }
   if (block->last && plan->epilogue != NULL) {
-    plan->epilogue(plan, block);
+    driver_finish_block(plan, walk, block);
   }
 }
 
@@ -143,6 +201,10 @@ static void driver_walk_loops(void *context, char *scratch) {
   };
   rvvk_block block;
   block.runs = 1;
+  block.a_offset = 0;
+  block.in_passes = false;
+  block.lanes = plan->tiling->lanes;
+  block.output_size = plan->format->output_size;
   block.lane = 1;  // of no strip yet
   block.sums = plan->scratch;
   block.tail = plan->tail;
@@ -159,6 +221,7 @@ static void driver_walk_loops(void *context, char *scratch) {
       }
       rvvk_range *at = &walk.at[loops[level].over];
       whole[level] = *at;
+      walk.gathered = loops[level].over == RVVK_N ? *at : walk.gathered;
       at->end = RVVK_MIN(at->end, at->begin + loops[level].size);
     }
     driver_run_block(plan, &walk, &block);
@@ -176,50 +239,23 @@ static void driver_walk_loops(void *context, char *scratch) {
   }
 }
 
-rvvk_range rvvk_share_pieces(const rvvk_split *split, const rvvk_work *work) {
-  if (split->items == 0) {
-    return (rvvk_range){0, 0};
-  }
-  const size_t down = (split->m - 1) / split->piece_rows + 1;
-  const size_t across = (split->n - 1) / split->piece_columns + 1;
-  return rvvk_share(work, split->items * across * down);
-}
-
-bool rvvk_take_rectangle(const rvvk_split *split, rvvk_range *pieces, rvvk_rectangle *rectangle) {
-  if (pieces->begin == pieces->end) {
-    return false;
-  }
-  const size_t down = (split->m - 1) / split->piece_rows + 1;
-  const size_t across = (split->n - 1) / split->piece_columns + 1;
-  const size_t top = pieces->begin % down, left = pieces->begin / down % across;
-  const size_t tall = RVVK_MIN(down - top, rvvk_length(*pieces));
-  const size_t wide = tall == down ? RVVK_MIN(across - left, rvvk_length(*pieces) / down) : 1;
-  *rectangle = (rvvk_rectangle){
-      .item = pieces->begin / down / across,
-      .rows = {top * split->piece_rows, RVVK_MIN((top + tall) * split->piece_rows, split->m)},
-      .columns = {left * split->piece_columns,
-                  RVVK_MIN((left + wide) * split->piece_columns, split->n)},
-  };
-  pieces->begin += tall * wide;
-  return true;
-}
-
 RVVK_INLINE void driver_run_rectangle(rvvk_plan *plan, rvvk_planner *planner) {
   plan->loop_count = plan->outside_k = 0;
+  plan->gathers_values = false;
   planner(plan);
   rvvk_run_with_scratch(driver_walk_loops, plan, plan->scratch_size, plan->work);
 }
 
 void rvvk_drive(rvvk_plan *plan, rvvk_planner *planner) {
-  const rvvk_split *split = &plan->split;
+  const rvvk_pieces *split = &plan->split;
   // Divisions are slow, and some calls are short.
   if (split->items == 1 && (plan->work == NULL || plan->work->parts <= 1)) {
     plan->rectangle = (rvvk_rectangle){0, {0, split->m}, {0, split->n}};
     driver_run_rectangle(plan, planner);
     return;
   }
-  rvvk_range pieces = rvvk_share_pieces(split, plan->work);
-  while (rvvk_take_rectangle(split, &pieces, &plan->rectangle)) {
+  rvvk_outputs_of_part own = rvvk_share_outputs(split, plan->work);
+  while (rvvk_take_rectangle(split, &own, &plan->rectangle)) {
     driver_run_rectangle(plan, planner);
   }
 }

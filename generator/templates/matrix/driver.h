@@ -7,25 +7,13 @@
 #ifndef RVVK_DRIVER_H
 #define RVVK_DRIVER_H
 
+#include "rvvk_shares.h"
 #include "rvvk_tiles.h"
 
 enum {
-  RVVK_ROWS_SHARED = 12,     // parts divide rows in multiples of this, a panel of packed A
   RVVK_DEPTH_MULTIPLE = 16,  // of any unrolling
   RVVK_MOST_LOOPS = 5,
 };
-
-// The outputs of a call: `items` matrices of m by n. Parts get whole pieces, which are numbered
-// down the rows, then across, and then by item. None of this may depend on VLEN.
-typedef struct {
-  size_t items, m, n;
-  size_t piece_rows, piece_columns;
-} rvvk_split;
-
-typedef struct {
-  size_t item;
-  rvvk_range rows, columns;
-} rvvk_rectangle;
 
 // Packed weights whose header has been read.
 typedef struct {
@@ -52,7 +40,7 @@ struct rvvk_plan {
   const rvvk_format *format;
   const rvvk_tiling *tiling;
   const rvvk_work *work;
-  rvvk_split split;
+  rvvk_pieces split;
   rvvk_rectangle rectangle;
   rvvk_weights weights;
 
@@ -70,6 +58,9 @@ struct rvvk_plan {
   rvvk_stage *prepare_b;   // unless NULL, points the block at a widened copy of its weights
   rvvk_stage *multiply;    // unless NULL, takes the place of rvvk_run_tiles
   rvvk_stage *epilogue;    // unless NULL, the tiles write dense values, and this stores them
+  // Whether it takes all the strips of the last loop over N at once. No loop over M may follow
+  // that.
+  bool gathers_values;
 
   // Row 0 and column 0 of the item: where it goes, and how post-ops' operands number it.
   char *c;
@@ -93,14 +84,6 @@ RVVK_HIDDEN void rvvk_drive(rvvk_plan *plan, rvvk_planner *planner);
 
 // The epilogue for outputs whose rows are contiguous: it runs the post-ops.
 RVVK_HIDDEN void rvvk_finish_rows(rvvk_plan *plan, rvvk_block *block);
-
-// The pieces that this part gets, and then one rectangle of them after another, until it returns
-// false.
-RVVK_HIDDEN rvvk_range rvvk_share_pieces(const rvvk_split *split, const rvvk_work *work);
-RVVK_HIDDEN bool rvvk_take_rectangle(const rvvk_split *split, rvvk_range *pieces,
-                                     rvvk_rectangle *rectangle);
-
-static inline size_t rvvk_length(rvvk_range range) { return range.end - range.begin; }
 
 // Adds a loop inside the plan's others, unless one block would hold all of M or K. Every plan needs
 // one over N, for its strips.
@@ -139,6 +122,14 @@ RVVK_INLINE rvvk_weights rvvk_open_weights(const void *packed, const rvvk_packin
                         .column_bytes = rvvk_column_bytes(packing, k)};
 }
 
+// Tiles of floats cost as much as the rows that they have, and others are often four rows tall.
+// Pieces are half a panel wide, so a single row divides too.
+RVVK_INLINE rvvk_pieces rvvk_pieces_of(const rvvk_format *format, size_t items, size_t m, size_t n,
+                                       size_t panel) {
+  const bool is_float = format->weights->lane_bytes > 1;
+  return (rvvk_pieces){items, m, n, is_float ? 1 : 4, panel % 32 == 0 ? panel / 2 : panel};
+}
+
 static inline size_t rvvk_widest_strip(const rvvk_tiling *tiling, size_t panel) {
   return RVVK_MIN(panel * (panel <= tiling->lanes ? tiling->vectors : 1), RVVK_WIDEST_STRIP);
 }
@@ -162,30 +153,7 @@ static inline size_t rvvk_block_height(const rvvk_tiling *tiling, size_t room) {
 }
 
 // Runs the tiles over some of a block's rows: across the strip, and then down to the next rows.
-static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
-                                  size_t end) {
-  const char *w = block->w;
-  if (block->vectors == tiling->vectors) {
-    rvvk_tile *const whole = tiling->whole;
-    for (const size_t rows = tiling->rows; row + rows <= end; row += rows) {
-      whole(block, row, 0, w);
-    }
-  }
-  while (row < end) {
-    const bool has_rows = row + tiling->rows <= end && block->vectors >= tiling->vectors;
-    const size_t past = has_rows ? row + tiling->rows : end;
-    size_t i = 0;
-    for (; has_rows && i + tiling->vectors <= block->vectors; i += tiling->vectors) {
-      tiling->whole(block, row, i * block->vl, w + i * block->w_gap * block->lane_bytes);
-    }
-    block->end = past;
-    for (; i < block->vectors && row < past; row += tiling->edge_rows) {
-      for (size_t j = i; j < block->vectors; j++) {
-        tiling->edge(block, row, j * block->vl, w + j * block->w_gap * block->lane_bytes);
-      }
-    }
-    row = past;
-  }
-}
+RVVK_HIDDEN void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
+                                size_t end);
 
 #endif  // RVVK_DRIVER_H

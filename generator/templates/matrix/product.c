@@ -1,10 +1,12 @@
-// The checks of any matrix product, and the plan of those whose tiles read A as the caller has it.
+// The checks of any matrix product, and the plan of those whose tiles read A in its own type.
 //
-// A block of rows stays in L2 while the weights pass by, a strip at a time. A block of K of that
-// strip stays in L1 while the tiles go down the rows. Until the last block of K, sums are kept in
-// scratch, so the output is written once.
+// A block of rows, or a copy of it, stays in L2 while the weights pass by, a strip at a time. A
+// block of K of that strip stays in L1 while the tiles go down the rows. Until the last block of K,
+// sums are kept in scratch, so the output is written once.
 
+#include "rvvk_copies.h"
 #include "rvvk_product.h"
+#include "rvvk_scratch.h"
 
 // A single row reuses no widened weight, so it keeps few.
 enum { RVVK_WIDENED_FOR_ONE_ROW = 1024 };
@@ -80,8 +82,7 @@ RVVK_INLINE rvvk_status product_begin(rvvk_product_plan *x, const rvvk_product *
   if (!product_open_item(x, 0)) {
     return RVVK_BAD_WEIGHTS;
   }
-  // A piece is one panel wide, so a single row divides too.
-  x->plan.split = (rvvk_split){p->batch, p->m, p->n, RVVK_ROWS_SHARED, x->plan.weights.panel};
+  x->plan.split = rvvk_pieces_of(p->format, p->batch, p->m, p->n, x->plan.weights.panel);
   return RVVK_OK;
 }
 
@@ -93,9 +94,27 @@ rvvk_status rvvk_begin_product(rvvk_product_plan *x, const rvvk_product *product
 static size_t product_point_at_a(rvvk_plan *plan, rvvk_block *block) {
   const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
   const rvvk_product *p = x->product;
-  block->a = p->k > 0 ? x->a + (block->row * p->a_stride + block->step) * plan->a_bytes : plan->c;
+  const size_t size = p->format->activation_size;
+  block->a = p->k > 0 ? x->a + (block->row * p->a_stride + block->step) * size : plan->c;
   block->a_stride = p->k > 0 ? p->a_stride : 0;
+  block->a_gap = block->a_stride * size;
   return p->k;
+}
+
+static size_t product_copy_a(rvvk_plan *plan, rvvk_block *block) {
+  const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
+  const size_t size = plan->format->activation_size;
+  const size_t steps = RVVK_MIN(x->a_depth, product_point_at_a(plan, block) - block->step);
+  const rvvk_copy copy =
+      rvvk_begin_copy(plan->tiling, plan->scratch + plan->a_at, block->rows, steps * size);
+  for (size_t row = 0; row < block->rows; row++) {
+    rvvk_copy_row(plan->tiling, &copy, row, (const char *)block->a + row * block->a_gap);
+  }
+  block->a = copy.start;
+  block->a_stride = copy.stride / size;
+  block->a_gap = copy.gap;
+  block->in_passes = plan->tiling->pass_bytes > 0;
+  return block->step + steps;
 }
 
 // The tiles of packed A go down one panel of its rows at a time.
@@ -131,12 +150,80 @@ RVVK_INLINE size_t product_depth(const rvvk_product *p, const rvvk_tiling *tilin
         rvvk_block_depth(tiling, widest * format->widened_size, format->activation_size);
     return rvvk_whole_blocks(format->weights, RVVK_MIN(depth, room));
   }
-  if (p->m == 1) {
-    return p->k;  // A single row reuses no weight.
+  if (p->m <= tiling->rows) {
+    return p->k;  // A single tile reuses no weight.
   }
   const size_t depth =
       rvvk_block_depth(tiling, rvvk_step_bytes(format->weights, widest), format->activation_size);
   return rvvk_whole_blocks(format->weights, depth);
+}
+
+RVVK_INLINE size_t product_widened_bytes(const rvvk_product_plan *x, size_t kc, size_t width) {
+  const rvvk_product *p = x->product;
+  return x->plan.prepare_b != NULL
+             ? rvvk_array_size(RVVK_MIN(kc, p->k) * width, p->format->widened_size)
+             : 0;
+}
+
+// Lowers `mc` and sets the plan's `a_depth`, so that the copy fits in `room`. Whole rows are copied
+// once for all columns. Longer ones are copied again for each block of them.
+static size_t product_fit_copy(rvvk_product_plan *x, size_t mc, size_t room) {
+  enum { ENOUGH_ROWS = 48 };  // to share the cost of bringing in the weights
+  const rvvk_product *p = x->product;
+  const size_t size = p->format->activation_size, rows = x->plan.tiling->rows;
+  const size_t tiles = room / rvvk_copy_size(rows, p->k * size);
+  if (tiles * rows >= RVVK_MIN(mc, ENOUGH_ROWS)) {
+    return RVVK_MIN(tiles * rows, mc);
+  }
+  mc = RVVK_MIN(mc, rvvk_round_up(room < RVVK_MOST_COPIED_BYTES ? 1 : ENOUGH_ROWS, rows));
+  const size_t steps = (room / mc - 2 * rvvk_staggered(0)) / size;
+  x->a_depth =
+      RVVK_MIN(rvvk_whole_blocks(p->format->weights, steps - steps % RVVK_DEPTH_MULTIPLE), p->k);
+  return mc;
+}
+
+// Only for a product that copies A or has an epilogue. Both want blocks of several strips.
+RVVK_NOINLINE static void product_plan_wide_blocks(rvvk_product_plan *x, bool copies) {
+  enum { COPIED_ON_STACK = 12 * 1024, OUTPUTS_ON_STACK = 2048, SHORT_K = 256 };
+  rvvk_plan *plan = &x->plan;
+  const rvvk_product *p = x->product;
+  const rvvk_tiling *tiling = plan->tiling;
+  const size_t rows = rvvk_length(plan->rectangle.rows);
+  const size_t columns = rvvk_length(plan->rectangle.columns);
+  const bool has_room =
+      rvvk_has_scratch(plan->work, rvvk_product_scratch_size(p->format, p->m, p->n, p->k));
+  const size_t strip = RVVK_MIN(rvvk_widest_strip(tiling, plan->weights.panel), columns);
+  size_t mc = RVVK_MIN(rows, rvvk_block_height(tiling, RVVK_BLOCK_ELEMENTS / strip));
+  x->a_depth = p->k;
+  if (copies) {
+    plan->prepare_a = product_copy_a;
+    mc = product_fit_copy(x, mc, has_room ? RVVK_MOST_COPIED_BYTES : COPIED_ON_STACK);
+  }
+  size_t nc = columns;
+  if (plan->epilogue != NULL || x->a_depth < p->k) {
+    // With a short K, post-ops are much of the work, and their values had better stay in L1.
+    const size_t outputs = !has_room         ? OUTPUTS_ON_STACK
+                           : p->k <= SHORT_K ? RVVK_BLOCK_ELEMENTS
+                                             : RVVK_MOST_OUTPUTS;
+    const size_t widest = RVVK_MIN(RVVK_WIDEST_STRIP, outputs / RVVK_MIN(mc, tiling->rows));
+    nc = RVVK_MIN(columns, RVVK_MAX(widest - widest % strip, strip));
+    mc = RVVK_MIN(mc, rvvk_block_height(tiling, outputs / nc));
+  }
+  // A copy in passes is one stream, which L2 can feed.
+  const size_t kc = copies && tiling->pass_bytes > 0 ? p->k : product_depth(p, tiling, strip);
+  rvvk_add_loop(plan, RVVK_M, mc);
+  rvvk_add_loop(plan, RVVK_N, nc);
+  rvvk_add_loop(plan, RVVK_K, x->a_depth);
+  rvvk_add_loop(plan, RVVK_N, strip);
+  rvvk_add_loop(plan, RVVK_K, kc);
+
+  plan->gathers_values = plan->epilogue != NULL;
+  plan->values_at = rvvk_waiting_bytes(plan);
+  plan->b_at =
+      plan->values_at + rvvk_array_size(plan->gathers_values ? mc * nc : 0, p->format->output_size);
+  plan->a_at = plan->b_at + product_widened_bytes(x, kc, strip);
+  plan->scratch_size =
+      plan->a_at + (copies ? rvvk_copy_size(mc, x->a_depth * p->format->activation_size) : 0);
 }
 
 static void product_plan(rvvk_plan *plan) {
@@ -151,6 +238,13 @@ static void product_plan(rvvk_plan *plan) {
   plan->multiply = p->a_packing != NULL && p->k > 0 ? product_multiply_panels : NULL;
   plan->is_padded = false;
 
+  const size_t columns = rvvk_length(plan->rectangle.columns);
+  const bool copies = p->k > 0 && rvvk_should_copy(tiling, rvvk_length(plan->rectangle.rows),
+                                                   p->a_stride * plan->a_bytes, columns);
+  if (copies || plan->epilogue != NULL) {
+    product_plan_wide_blocks(x, copies);
+    return;
+  }
   const size_t nc = rvvk_widest_strip(tiling, plan->weights.panel);
   const size_t mc =
       p->m <= tiling->rows ? p->m : rvvk_block_height(tiling, RVVK_BLOCK_ELEMENTS / nc);
@@ -158,17 +252,8 @@ static void product_plan(rvvk_plan *plan) {
   rvvk_add_loop(plan, RVVK_M, mc);
   rvvk_add_loop(plan, RVVK_N, nc);
   rvvk_add_loop(plan, RVVK_K, kc);
-
-  const size_t width = RVVK_MIN(nc, rvvk_length(plan->rectangle.columns));
-  plan->b_at = plan->values_at = rvvk_waiting_bytes(plan);
-  if (plan->epilogue != NULL) {
-    const size_t height = RVVK_MIN(mc, rvvk_length(plan->rectangle.rows));
-    plan->b_at += rvvk_array_size(height * width, p->format->output_size);
-  }
-  plan->scratch_size = plan->b_at;
-  if (plan->prepare_b != NULL) {
-    plan->scratch_size += rvvk_array_size(RVVK_MIN(kc, p->k) * width, p->format->widened_size);
-  }
+  plan->b_at = rvvk_waiting_bytes(plan);
+  plan->scratch_size = plan->b_at + product_widened_bytes(x, kc, RVVK_MIN(nc, columns));
 }
 
 rvvk_status rvvk_run_product(const rvvk_product *product, const rvvk_tiling *tiling) {

@@ -70,6 +70,21 @@ static inline void give_operands(rvvk_postop *step, size_t elements, size_t chan
   }
 }
 
+// Steps that some kernels keep in registers: a residual, an activation, or both. Returns how many.
+static inline size_t invent_tail(rvvk_postop *steps) {
+  static const rvvk_op activations[] = {RVVK_OP_CLIP, RVVK_OP_RELU, RVVK_OP_HARDSWISH};
+  size_t count = 0;
+  if (random_below(2)) {
+    steps[count++] = (rvvk_postop){.op = RVVK_OP_ADD, .broadcast = RVVK_PER_ELEMENT};
+  }
+  if (count == 0 || random_below(4)) {
+    steps[count] = invented_step(activations[random_below(3)]);
+    steps[count].alpha = steps[count].op == RVVK_OP_RELU ? 0 : steps[count].alpha;
+    count++;
+  }
+  return count;
+}
+
 // The job's chain; else, if `may_invent`, a random one half of the time; else NULL.
 // It lasts until the next call, and its operands until release_buffers.
 static inline const rvvk_postops *make_chain(size_t elements, size_t channels, bool may_invent) {
@@ -80,11 +95,10 @@ static inline const rvvk_postops *make_chain(size_t elements, size_t channels, b
   if (!given && draw < 4) {
     return NULL;
   }
-  const bool lone_clip = draw == 4;  // which some kernels keep in registers
-  post.count = given ? job_size("steps") : lone_clip ? 1 : draw - 4;
+  post.count = given ? job_size("steps") : draw == 4 ? invent_tail(steps) : draw - 4;
   for (size_t i = 0; i < post.count; i++) {
     const rvvk_op any = (rvvk_op)(RVVK_OP_RELU + random_below(RVVK_OP_SILU));
-    steps[i] = given ? given_step(i) : invented_step(lone_clip ? RVVK_OP_CLIP : any);
+    steps[i] = given ? given_step(i) : draw == 4 ? steps[i] : invented_step(any);
     if (has_operand(steps[i].op)) {
       give_operands(&steps[i], elements, channels);
     }

@@ -98,6 +98,7 @@ static size_t winograd_prepare_a(rvvk_plan *plan, rvvk_block *block) {
   float *inputs = (void *)(plan->scratch + plan->a_at);
   block->a = inputs;
   block->a_stride = p->side * p->side * (p->blocks.depth + RVVK_WINOGRAD_GAP);
+  block->a_gap = block->a_stride * sizeof *inputs;
   for (size_t i = 0; i < block->rows && depth > 0; i++) {
     winograd_transform_inputs(p, block->row + i, block->step, depth, inputs + i * block->a_stride);
   }
@@ -269,7 +270,8 @@ rvvk_status rvvk_run_winograd(const rvvk_conv_call *call, const rvvk_tiling *til
   enum { FEW_TILES = 16, COLUMNS_SHARED = 32 };
   const size_t parts = call->work ? RVVK_MAX(call->work->parts, 1) : 1;
   const bool by_columns = tiles / parts < FEW_TILES && n / COLUMNS_SHARED >= parts;
-  p.plan.split = (rvvk_split){1, tiles, n, by_columns ? tiles : 1, by_columns ? COLUMNS_SHARED : n};
+  p.plan.split =
+      (rvvk_pieces){1, tiles, n, by_columns ? tiles : 1, by_columns ? COLUMNS_SHARED : n};
   rvvk_drive(&p.plan, winograd_plan_blocks);
   return RVVK_OK;
 }

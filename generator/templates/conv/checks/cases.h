@@ -73,6 +73,28 @@ static inline rvvk_convolution tiled_convolution(size_t output_size) {
                             {pixels, pixels, 1, 1, 1, 0}};
 }
 
+// One whose pixels fall in one set of L1, and so are copied.
+static inline rvvk_convolution crowded_convolution(size_t input_size) {
+  rvvk_convolution conv = tiled_convolution(sizeof(float));
+  conv.in_channels = (8192 / input_size) - 3;
+  conv.out_channels = 2;
+  return conv;
+}
+
+enum { GROUPED_CASES = 6 };
+
+// Small groups, which are merged: into lanes or strips, from a band or not, and with a short last
+// item.
+static inline rvvk_convolution grouped_convolution(rvvk_layout layout, size_t number) {
+  // Groups, and the inputs and outputs of each.
+  static const size_t sizes[GROUPED_CASES][3] = {{70, 1, 1}, {35, 1, 2}, {3, 1, 9},
+                                                 {19, 2, 4}, {64, 4, 1}, {5, 3, 2}};
+  const size_t *s = sizes[number];
+  rvvk_convolution conv = random_convolution(layout, s[0], s[1], s[2], 2, 4);
+  conv.width.kernel += 3 * (number % 2);
+  return conv;
+}
+
 static inline struct conv_axis reference_axis(rvvk_conv_axis a) {
   return (struct conv_axis){a.input, a.output, a.kernel, a.stride, a.dilation, a.padding};
 }

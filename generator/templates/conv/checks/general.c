@@ -40,6 +40,18 @@ static void check_runs(rvvk_layout layout) {
   }
   if (layout == RVVK_NHWC) {
     check_convolution(tiled_convolution(sizeof(element)), WHOLE, NO_CHAIN);
+    check_convolution(crowded_convolution(sizeof(element)), WHOLE, NO_CHAIN);
+  }
+  for (size_t i = 0; i < (job_effort() == QUICK ? 2 : GROUPED_CASES); i++) {
+    const size_t number = job_effort() == QUICK ? 1 + (2 * i) : i;
+    check_convolution(grouped_convolution(layout, number), WHOLE, ANY_CHAIN);
+  }
+  if (job_effort() != QUICK) {
+    // Without scratch, a band holds only some rows of the first, and some pixels of the second.
+    check_convolution(random_convolution(layout, 1, 40, 2, 17, 9), WHOLE, NO_CHAIN);
+    rvvk_convolution line = random_convolution(layout, 1, 40, 2, 1, 250);
+    line.height = (rvvk_conv_axis){1, 1, 1, 1, 1, 0};
+    check_convolution(line, WHOLE, NO_CHAIN);
   }
   if (conventions_apply() && !job_has("steps")) {
     check_padding(layout, 3, 3, INFINITY, true);

@@ -201,6 +201,7 @@ void check(any_function *kernel) {
   check_shape(rows, 5, 0, BELL, true);
   check_shape(rows + 1, lanes + 1, k, SPARSE, true);
   check_shape(2, 2, 768, BELL, false);
+  check_shape(1, lanes + (lanes / 2), k, BELL, false);
   if (job_effort() == QUICK) {
     return;
   }

@@ -188,6 +188,8 @@ static void check_sizes(size_t m, size_t n, size_t k) {
   check_shape(s, random_below(3) ? ANY : SMALL, m * n < 200 || random_below(8) == 0);
 }
 
+enum { CROWDED_K = (8192 / sizeof(activation)) - 3 };
+
 // Each size in turn is large enough for several cache blocks.
 static void check_blocks(size_t rows, size_t panel) {
   const size_t depth = (size_t)job_value("axis_block_bytes", 24576) / (panel * sizeof(weight));
@@ -195,6 +197,8 @@ static void check_blocks(size_t rows, size_t panel) {
   check_sizes(2, 3, 16 * depth < LARGEST_K ? (16 * depth) + 1 : LARGEST_K);
   check_sizes((2 * (size_t)job_value("axis_block_rows", 64)) + 1, 2, 2);
   check_sizes(1, 600, 2);
+  // Rows that fall in one set of L1 are copied.
+  check_shape((struct shape){1, rows + 1, 2, CROWDED_K}, SMALL, false);
 }
 
 static struct shape given_shape(void) {
@@ -237,6 +241,11 @@ void check(any_function *kernel) {
   if (job_takes(0)) {
     check_shape((struct shape){1, 31, width + 3, 530}, ANY, true);
   }
+  if (job_takes(2)) {
+    // Several blocks of a copy, by rows and by columns.
+    check_shape((struct shape){1, 131, 2, CROWDED_K}, SMALL, true);
+    check_shape((struct shape){1, 5, 261, CROWDED_K}, SMALL, true);
+  }
   if (LARGEST_K < SIZE_MAX && job_takes(1)) {
     check_shape((struct shape){1, rows + 1, 2, LARGEST_K}, EXTREME, false);
   }
@@ -256,6 +265,7 @@ void prepare(void) {
   draw_parameters(&timed, ANY);
   pack_operands(&timed, 0, 0);
   timed.post = make_chain(s.batch * s.m * s.n, s.n, false);
+  timed.work = workload_scratch(WEIGHTS_FUNCTION(scratch_size)(s.m, s.n, s.k));
 }
 
 void call(any_function *kernel) {

@@ -124,6 +124,10 @@ static void check_layout(rvvk_layout layout) {
   }
   if (layout == RVVK_NHWC && !DEPTHWISE) {
     check_convolution(tiled_convolution(sizeof(int32_t)), SPREAD);
+    check_convolution(crowded_convolution(1), SPREAD);
+    for (size_t i = 0; i < GROUPED_CASES; i += job_effort() == QUICK ? 3 : 1) {
+      check_convolution(grouped_convolution(layout, i), SPREAD);
+    }
   }
   for (size_t i = 0; i < 4; i++) {
     rvvk_convolution c = random_convolution(layout, 2, 3, i < 2 ? 3 : lanes + 1, 2, 3);

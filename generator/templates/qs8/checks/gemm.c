@@ -94,6 +94,8 @@ void check(any_function *kernel) {
   check_values(2, 3, (16 * depth) + 1, TIES);
   check_shape((2 * (size_t)job_value("axis_block_rows", 64)) + 1, 2, 2);
   check_shape(1, 600, 2);
+  // Rows that fall in one set of L1 are copied.
+  check_values(rows + 1, 2, 8192 - 3, TIES);
   for (size_t m = 0; m <= 2 * rows; m++) {
     check_shape(m, 1 + random_below(5), m % 10);
   }

@@ -1,0 +1,42 @@
+// Chooses among a kernel's micro-kernels by an estimate of the call. Tuning has fitted the costs.
+
+#ifndef RVVK_ESTIMATE_H
+#define RVVK_ESTIMATE_H
+
+#include "rvvk_internal.h"
+
+typedef struct {
+  size_t rows, edge_rows;  // the edge tile serves if no more are left over
+  size_t columns, lanes;   // in the tile, and in one register
+  float per_tile, per_step, per_edge_step;
+  float per_product, per_weight, per_activation;
+} rvvk_tile_cost;
+
+RVVK_INLINE float rvvk_estimate(const rvvk_tile_cost *tile, size_t m, size_t n, size_t k) {
+  const size_t strips = (n + tile->columns - 1) / tile->columns;
+  const size_t tiles = (m + tile->rows - 1) / tile->rows;
+  const size_t edge = m % tile->rows - 1 < tile->edge_rows;
+  const float padded_n = (float)((n + tile->lanes - 1) / tile->lanes * tile->lanes);
+  const float down = (float)(tiles - edge) * tile->per_step + (float)edge * tile->per_edge_step;
+  const float step = (float)strips * down + (float)n * tile->per_weight +
+                     (float)m * (padded_n * tile->per_product + tile->per_activation);
+  return (float)(strips * tiles) * tile->per_tile + (float)k * step;
+}
+
+// The tiles are constants, so once this is unrolled it divides by none.
+RVVK_INLINE size_t rvvk_cheapest(const rvvk_tile_cost *tiles, size_t count, size_t m, size_t n,
+                                 size_t k) {
+  size_t best = 0;
+  float least = rvvk_estimate(tiles, m, n, k);
+#pragma GCC unroll 8
+  for (size_t i = 1; i < count; i++) {
+    const float estimate = rvvk_estimate(tiles + i, m, n, k);
+    if (estimate < least) {
+      least = estimate;
+      best = i;
+    }
+  }
+  return best;
+}
+
+#endif  // RVVK_ESTIMATE_H
