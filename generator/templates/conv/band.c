@@ -16,7 +16,7 @@ static size_t band_span(const rvvk_conv_axis *axis) {
   return (axis->kernel - 1) * axis->dilation + 1;
 }
 
-bool rvvk_plan_band(rvvk_band *band, const rvvk_conv_call *call, size_t pixels, size_t bytes) {
+bool rvvk_plan_band(rvvk_conv_band *band, const rvvk_conv_call *call, size_t pixels, size_t bytes) {
   const band_lines lines = band_lines_of(call->conv);
   const size_t size = call->format->activation_size, span = band_span(lines.axis);
   band->stride = band->channels * band->repeats;
@@ -38,8 +38,8 @@ bool rvvk_plan_band(rvvk_band *band, const rvvk_conv_call *call, size_t pixels, 
 
 // So many pixels of the source from `first` on. Each call of `copy` goes through few enough cache
 // lines for L1 to hold them from one channel to the next.
-static void band_copy(const rvvk_band *band, const rvvk_conv_call *call, size_t first, size_t count,
-                      char *to) {
+static void band_copy(const rvvk_conv_band *band, const rvvk_conv_call *call, size_t first,
+                      size_t count, char *to) {
   enum { MOST_PIXELS = 320, MOST_FAR_PIXELS = 32 };
   const rvvk_conv_view *in = &band->source;
   const size_t size = call->format->activation_size;
@@ -69,7 +69,7 @@ static void band_copy(const rvvk_band *band, const rvvk_conv_call *call, size_t 
   }
 }
 
-rvvk_conv_view rvvk_fill_band(rvvk_band *band, const rvvk_conv_call *call, rvvk_range pixels,
+rvvk_conv_view rvvk_fill_band(rvvk_conv_band *band, const rvvk_conv_call *call, rvvk_range pixels,
                               char *room) {
   const band_lines lines = band_lines_of(call->conv);
   const size_t first = pixels.begin / lines.outputs;

@@ -31,8 +31,9 @@ static size_t conv_prepare_a(rvvk_plan *plan, rvvk_block *block) {
                                    (rvvk_range){pixels.begin, plan->rectangle.rows.end},
                                    plan->scratch + p->room.band_at);
   }
-  char *table = plan->scratch + p->room.starts_at;
-  const void **starts = (const void **)(void *)(table + -(uintptr_t)table % sizeof *starts);
+  char *room = plan->scratch + p->room.starts_at;
+  void *table = room + -(uintptr_t)room % sizeof(void *);
+  const void **starts = (const void **)table;
   rvvk_find_patches(&p->patches, pixels, block, starts, plan->scratch + p->room.patches_at);
   if (p->copies) {
     conv_copy_runs(p, block, starts);

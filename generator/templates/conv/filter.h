@@ -48,16 +48,28 @@ typedef struct {
 
 enum { RVVK_BAND_ON_STACK = 16 * 1024, RVVK_LARGEST_BAND = 160 * 1024 };
 
-RVVK_INLINE rvvk_conv_room rvvk_lay_out_convolution(const rvvk_format *format,
-                                                    const rvvk_convolution *conv, bool on_stack) {
+// The bytes of a band that holds a whole image, with elements of that size, or 0 if none is made.
+static inline size_t rvvk_whole_band_size(const rvvk_convolution *conv, size_t size) {
+  if (conv->layout == RVVK_NHWC && conv->groups == 1) {
+    return 0;
+  }
+  const size_t plane = RVVK_MIN(conv->height.input * conv->width.input, RVVK_LARGEST_BAND);
+  const size_t merged = RVVK_MIN(conv->out_channels, RVVK_MERGED_CHANNELS);
+  return plane * (RVVK_MAX(conv->in_channels, merged) * size + RVVK_LINE_BYTES);
+}
+
+static inline rvvk_conv_room rvvk_lay_out_convolution(const rvvk_format *format,
+                                                      const rvvk_convolution *conv, bool on_stack) {
   enum { STEPS = 640, STEPS_ON_STACK = 192 };
   const size_t size = format->activation_size, k = rvvk_patch_size(conv);
   const size_t n = conv->out_channels / conv->groups, inputs = conv->in_channels / conv->groups;
   const size_t merged = conv->groups > 1 ? RVVK_MIN(conv->out_channels, RVVK_MERGED_CHANNELS) : 0;
+  const size_t most_band = on_stack ? RVVK_BAND_ON_STACK : RVVK_LARGEST_BAND;
+  const size_t most_steps = rvvk_whole_blocks(format->weights, on_stack ? STEPS_ON_STACK : STEPS);
   rvvk_conv_room room = {
       .rows = RVVK_MIN(conv->height.output * conv->width.output, RVVK_CONV_ROWS >> on_stack),
       .columns = RVVK_MIN(RVVK_MAX(n, merged), RVVK_CONV_COLUMNS >> on_stack),
-      .steps = RVVK_MIN(k, rvvk_whole_blocks(format->weights, on_stack ? STEPS_ON_STACK : STEPS)),
+      .steps = RVVK_MIN(k, most_steps),
   };
   const size_t runs = RVVK_MIN(k + 1, RVVK_CONV_RUNS);
   room.values_at = rvvk_array_size(room.rows * room.columns, RVVK_SUM_SIZE);
@@ -68,12 +80,9 @@ RVVK_INLINE rvvk_conv_room rvvk_lay_out_convolution(const rvvk_format *format,
   room.patches_at = room.starts_at + rvvk_array_size(room.rows * runs + 1, sizeof(void *));
   const size_t patches = (room.rows + 1) * rvvk_staggered(room.steps * size);
   const size_t weights = (inputs == 1) * merged * (RVVK_MIN(k, RVVK_MERGED_TAPS) + 1) * size;
-  room.end = room.band_at = room.patches_at + rvvk_array_size(RVVK_MAX(patches, weights), 1);
-  if (conv->layout != RVVK_NHWC || merged > 0) {
-    const size_t plane = RVVK_MIN(conv->height.input * conv->width.input, RVVK_LARGEST_BAND);
-    room.end += RVVK_MIN(plane * (RVVK_MAX(conv->in_channels, merged) * size + RVVK_LINE_BYTES),
-                         on_stack ? RVVK_BAND_ON_STACK : RVVK_LARGEST_BAND);
-  }
+  room.band_at = room.patches_at + rvvk_array_size(RVVK_MAX(patches, weights), 1);
+  const size_t band = rvvk_whole_band_size(conv, size);
+  room.end = room.band_at + RVVK_MIN(band, most_band);
   return room;
 }
 

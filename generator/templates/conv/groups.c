@@ -68,7 +68,7 @@ static size_t groups_in_lanes(const rvvk_conv_plan *p) {
   }
   size_t groups = RVVK_MERGED_CHANNELS / p->n;
   for (; groups > 0 && groups_need_band(p); groups /= 2) {
-    rvvk_band band = {.source = rvvk_view_of(call, 0, 0), .channels = groups, .repeats = p->n};
+    rvvk_conv_band band = {.source = rvvk_view_of(call, 0, 0), .channels = groups, .repeats = p->n};
     if (rvvk_plan_band(&band, call, RVVK_CONV_ROWS / 2, RVVK_BAND_ON_STACK)) {
       break;
     }

@@ -8,7 +8,7 @@
 typedef struct {
   rvvk_plan plan;
   rvvk_patches patches;
-  rvvk_band band;
+  rvvk_conv_band band;
   rvvk_conv_room room;
   size_t n, group_bytes;  // of one group
   size_t merged;          // the groups in an item
@@ -18,7 +18,7 @@ typedef struct {
 
 // Has the patches come from a band of so many channels, if one fits for blocks of `mc` pixels.
 static inline void rvvk_use_band(rvvk_conv_plan *p, size_t channels, size_t repeats, size_t mc) {
-  p->band = (rvvk_band){.source = p->patches.in, .channels = channels, .repeats = repeats};
+  p->band = (rvvk_conv_band){.source = p->patches.in, .channels = channels, .repeats = repeats};
   if (rvvk_plan_band(&p->band, p->patches.call, mc, p->room.end - p->room.band_at)) {
     p->patches.in = (rvvk_conv_view){.pixel_stride = p->band.stride, .channel_stride = 1};
   }

@@ -16,10 +16,10 @@ RVVK_INLINE float rvvk_estimate(const rvvk_tile_cost *tile, size_t m, size_t n, 
   const size_t strips = (n + tile->columns - 1) / tile->columns;
   const size_t tiles = (m + tile->rows - 1) / tile->rows;
   const size_t edge = m % tile->rows - 1 < tile->edge_rows;
-  const float padded_n = (float)((n + tile->lanes - 1) / tile->lanes * tile->lanes);
+  const size_t padded_n = (n + tile->lanes - 1) / tile->lanes * tile->lanes;
   const float down = (float)(tiles - edge) * tile->per_step + (float)edge * tile->per_edge_step;
   const float step = (float)strips * down + (float)n * tile->per_weight +
-                     (float)m * (padded_n * tile->per_product + tile->per_activation);
+                     (float)m * ((float)padded_n * tile->per_product + tile->per_activation);
   return (float)(strips * tiles) * tile->per_tile + (float)k * step;
 }
 

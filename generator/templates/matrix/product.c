@@ -182,9 +182,19 @@ static size_t product_fit_copy(rvvk_product_plan *x, size_t mc, size_t room) {
   return mc;
 }
 
+// In a block of sums or of values. With a short K, post-ops are much of the work, and their values
+// had better stay in L1.
+static size_t product_most_outputs(const rvvk_product *p, bool has_room) {
+  enum { ON_STACK = 2048, SHORT_K = 256 };
+  if (!has_room) {
+    return ON_STACK;
+  }
+  return p->k <= SHORT_K ? RVVK_BLOCK_ELEMENTS : RVVK_MOST_OUTPUTS;
+}
+
 // Only for a product that copies A or has an epilogue. Both want blocks of several strips.
 RVVK_NOINLINE static void product_plan_wide_blocks(rvvk_product_plan *x, bool copies) {
-  enum { COPIED_ON_STACK = 12 * 1024, OUTPUTS_ON_STACK = 2048, SHORT_K = 256 };
+  enum { COPIED_ON_STACK = 12 * 1024 };
   rvvk_plan *plan = &x->plan;
   const rvvk_product *p = x->product;
   const rvvk_tiling *tiling = plan->tiling;
@@ -201,10 +211,7 @@ RVVK_NOINLINE static void product_plan_wide_blocks(rvvk_product_plan *x, bool co
   }
   size_t nc = columns;
   if (plan->epilogue != NULL || x->a_depth < p->k) {
-    // With a short K, post-ops are much of the work, and their values had better stay in L1.
-    const size_t outputs = !has_room         ? OUTPUTS_ON_STACK
-                           : p->k <= SHORT_K ? RVVK_BLOCK_ELEMENTS
-                                             : RVVK_MOST_OUTPUTS;
+    const size_t outputs = product_most_outputs(p, has_room);
     const size_t widest = RVVK_MIN(RVVK_WIDEST_STRIP, outputs / RVVK_MIN(mc, tiling->rows));
     nc = RVVK_MIN(columns, RVVK_MAX(widest - widest % strip, strip));
     mc = RVVK_MIN(mc, rvvk_block_height(tiling, outputs / nc));

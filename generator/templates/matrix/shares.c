@@ -13,15 +13,15 @@ static size_t shares_parts_across(const rvvk_pieces *split, size_t down, size_t 
   }
   size_t best = 1;
   double least = INFINITY;
-  for (size_t count = 1; count <= RVVK_MIN(parts, across); count++) {
-    const size_t pieces = rvvk_divide_up(down, parts / count);
-    const size_t columns = rvvk_divide_up(across, count) * split->piece_columns;
+  for (size_t wide = 1; wide <= RVVK_MIN(parts, across); wide++) {
+    const size_t pieces = rvvk_divide_up(down, parts / wide);
+    const size_t columns = rvvk_divide_up(across, wide) * split->piece_columns;
     const size_t rows = pieces * RVVK_MIN(split->piece_rows, split->m);
     const double cost = (double)(rows + RVVK_ROWS_FOR_B * rvvk_divide_up(rows, split->m)) *
                         (double)(RVVK_MIN(columns, split->n) + RVVK_COLUMNS_FOR_A);
     if (cost < least) {
       least = cost;
-      best = count;
+      best = wide;
     }
   }
   return best;
@@ -36,9 +36,9 @@ rvvk_outputs_of_part rvvk_share_outputs(const rvvk_pieces *split, const rvvk_wor
     return (rvvk_outputs_of_part){{0, down}, {0, split->n}};
   }
   const size_t across = rvvk_divide_up(split->n, split->piece_columns);
-  const size_t count = shares_parts_across(split, down, across, work->parts);
-  const rvvk_work in_row = {.part = work->part % count, .parts = count};
-  const rvvk_work in_column = {.part = work->part / count, .parts = work->parts / count};
+  const size_t wide = shares_parts_across(split, down, across, work->parts);
+  const rvvk_work in_row = {.part = work->part % wide, .parts = wide};
+  const rvvk_work in_column = {.part = work->part / wide, .parts = work->parts / wide};
   const rvvk_range own = rvvk_share(&in_row, across);
   if (rvvk_bad_work(&in_column) || own.begin == own.end) {
     return (rvvk_outputs_of_part){{0, 0}, {0, 0}};
