@@ -136,6 +136,34 @@ static size_t conv_narrowest_panel(const rvvk_conv_plan *p) {
   return narrowest;
 }
 
+bool rvvk_split_convolution(rvvk_conv_plan *p, const rvvk_conv_call *call,
+                            const rvvk_tiling *tiling) {
+  const rvvk_convolution *conv = call->conv;
+  *p = (rvvk_conv_plan){
+      .plan = {.format = call->format, .tiling = tiling, .work = call->work},
+      .patches = {.call = call,
+                  .k = rvvk_patch_size(conv),
+                  .inputs = conv->in_channels / conv->groups},
+      .room = rvvk_lay_out_convolution(call->format, conv, false),
+      .merged = 1,
+      .n = conv->out_channels / conv->groups,
+      .group_bytes = rvvk_group_bytes(call->format->weights, conv),
+  };
+  const size_t panel = conv_narrowest_panel(p);
+  if (panel == 0) {
+    return false;
+  }
+  if (!rvvk_has_scratch(call->work, p->room.end)) {
+    p->room = rvvk_lay_out_convolution(call->format, conv, true);
+  }
+  const size_t pixels = conv->height.output * conv->width.output;
+  p->plan.split = rvvk_pieces_of(call->format, conv->batch * conv->groups, pixels, p->n, panel);
+  if (conv->groups > 1 && panel == p->n) {
+    rvvk_merge_groups(p);
+  }
+  return true;
+}
+
 static bool conv_is_pointwise(const rvvk_conv_axis *axis) {
   return axis->kernel == 1 && axis->stride == 1 && axis->padding == 0 &&
          axis->input == axis->output;
@@ -157,43 +185,22 @@ rvvk_status rvvk_run_convolution(const rvvk_conv_call *given, const rvvk_tiling 
     conv.width.input = conv.width.output = pixels;
     conv.height.input = conv.height.output = 1;
   }
-  static const float zeros[RVVK_LONGEST_RUN] = {0};
-  const rvvk_packing *packing = call.format->weights;
-  rvvk_conv_plan p = {
-      .patches = {.call = &call,
-                  .padding = zeros,
-                  .k = rvvk_patch_size(&conv),
-                  .inputs = conv.in_channels / conv.groups},
-      .room = rvvk_lay_out_convolution(call.format, &conv, false),
-      .merged = 1,
-      .n = conv.out_channels / conv.groups,
-      .group_bytes = rvvk_group_bytes(packing, &conv),
-  };
-  const size_t panel = conv_narrowest_panel(&p);
-  if (panel == 0) {
+  rvvk_conv_plan p;
+  if (!rvvk_split_convolution(&p, &call, tiling)) {
     return RVVK_BAD_WEIGHTS;
   }
-  if (!rvvk_has_scratch(call.work, p.room.end)) {
-    p.room = rvvk_lay_out_convolution(call.format, &conv, true);
-  }
+  static const float zeros[RVVK_LONGEST_RUN] = {0};
+  const rvvk_packing *packing = call.format->weights;
+  p.patches.padding = zeros;
   char levels[RVVK_LONGEST_RUN];
   if (call.pad == NULL) {
     const char *last_section =
         (const char *)call.packed + rvvk_section_offset(packing, p.n, packing->sections - 1);
     p.patches.padding = memset(levels, *last_section, sizeof levels);
   }
-  p.plan = (rvvk_plan){
-      .format = call.format,
-      .tiling = tiling,
-      .work = call.work,
-      .split = rvvk_pieces_of(call.format, conv.batch * conv.groups, pixels, p.n, panel),
-      .prepare_a = conv_prepare_a,
-      .post = call.post,
-      .finish = call.finish,
-  };
-  if (conv.groups > 1 && panel == p.n) {
-    rvvk_merge_groups(&p);
-  }
+  p.plan.prepare_a = conv_prepare_a;
+  p.plan.post = call.post;
+  p.plan.finish = call.finish;
   rvvk_drive(&p.plan, conv_plan_blocks);
   return RVVK_OK;
 }

@@ -24,6 +24,11 @@ static inline void rvvk_use_band(rvvk_conv_plan *p, size_t channels, size_t repe
   }
 }
 
+// Begins the plan of a checked call, and divides its outputs. Threads that share a call may run
+// different variants, so all must divide it by this. Returns false if the weights do not fit.
+RVVK_HIDDEN bool rvvk_split_convolution(rvvk_conv_plan *p, const rvvk_conv_call *call,
+                                        const rvvk_tiling *tiling);
+
 // Where groups are small, changes the plan's split, tiling and stages so that an item is several.
 // Their weights must each be one panel.
 RVVK_HIDDEN void rvvk_merge_groups(rvvk_conv_plan *p);

@@ -73,8 +73,8 @@ static void narrowed_choose_blocks(rvvk_product_plan *x, size_t room) {
   const size_t width = rvvk_round_up(nc, RVVK_PADDED_COLUMNS);
   const size_t most_rows = RVVK_MIN(room / 2 / (width * (RVVK_SUM_SIZE + p->format->output_size)),
                                     RVVK_MOST_NARROWED_ROWS);
-  size_t mc = RVVK_MIN(rvvk_block_height(&tiling->tiles, most_rows),
-                       rvvk_round_up(rvvk_length(plan->rectangle.rows), tiling->together));
+  size_t mc =
+      RVVK_MIN(rvvk_block_height(&tiling->tiles, most_rows), rvvk_length(plan->rectangle.rows));
   plan->values_at = rvvk_packed_round(mc * width * RVVK_SUM_SIZE);
   const size_t values = plan->epilogue != NULL ? mc * width * p->format->output_size : 0;
   plan->b_at = plan->values_at + rvvk_packed_round(values);
@@ -106,7 +106,7 @@ static void narrowed_plan(rvvk_plan *plan) {
   rvvk_plan_operands(x);
   plan->prepare_a = narrowed_prepare_a;
   plan->a_steps = tiling->block_steps;
-  plan->a_bytes = tiling->together * tiling->block_bytes;
+  plan->a_bytes = tiling->block_bytes;
   plan->prepare_b = tiling->tiles.widen != NULL ? narrowed_prepare_b : NULL;
   plan->multiply = NULL;
   plan->is_padded = true;

@@ -1,4 +1,4 @@
-// Matrix products by a variant that narrows the activations, or lays them out anew.
+// Matrix products by a variant that narrows the activations.
 
 #ifndef RVVK_NARROWED_H
 #define RVVK_NARROWED_H
@@ -16,7 +16,6 @@ typedef struct {
   void (*narrow)(const void *a, size_t a_stride, size_t rows, size_t steps, void *to,
                  size_t to_stride);
   size_t block_steps, block_bytes;  // of one narrowed row
-  size_t together;                  // rows whose blocks lie side by side; it divides the tile's
   // Widened weights lie a vector of the tile after another. Their bytes for RVVK_WIDENED_STEPS of
   // one column, and a multiple of which columns they have room for.
   size_t widened_bytes, widened_columns;

@@ -1,0 +1,84 @@
+// Rearranging an operand costs as much as multiplying it by some twenty rows or columns. So a tall
+// block of A is rearranged once, and stays in L2 while the weights pass by, a strip at a time. A
+// block of K of that strip is rearranged into L1, and stays there while the tiles go down the rows.
+// Where too few whole rows fit, each block of K of A is rearranged again for each strip.
+
+#include "rvvk_ime_blocks.h"
+#include "rvvk_scratch.h"
+
+enum {
+  // With fewer rows than this to a block, the weights cost more than A does for each strip.
+  RVVK_IME_ENOUGH_ROWS = 24,
+  RVVK_IME_BYTES_OF_A_BLOCK_ROW = 4096,  // `block_rows` counts rows of 1,024 floats
+};
+
+static void ime_prepare_b(rvvk_plan *plan, rvvk_block *block) {
+  char *widened = plan->scratch + plan->b_at;
+  plan->tiling->widen(block, widened);
+  block->w = widened;
+}
+
+// The size of the fewest and most even blocks of at most `most` that cover `all`.
+static size_t ime_even_size(size_t all, size_t most) {
+  if (all <= most) {
+    return all;
+  }
+  const size_t count = (all + most - 1) / most;
+  return (all + count - 1) / count;
+}
+
+// The same for rows, in whole tiles if there is room, and else in whole groups.
+static size_t ime_even_rows(size_t rows, size_t most, size_t tile) {
+  if (rows <= most) {
+    return rows;
+  }
+  const size_t even = ime_even_size(rows / RVVK_IME_GROUP, most / RVVK_IME_GROUP) * RVVK_IME_GROUP;
+  return rvvk_round_up(even, tile) <= most ? rvvk_round_up(even, tile) : even;
+}
+
+size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
+  const rvvk_ime_tiling *tiling = rvvk_ime_tiling_of(plan);
+  const rvvk_tiling *tiles = plan->tiling;
+  const bool has_scratch = rvvk_has_scratch(plan->work, tiling->scratch_size);
+  size_t room =
+      (has_scratch ? tiling->scratch_size : tiling->stack_size) - reserved - RVVK_IME_SLACK;
+
+  // K is counted in slices of RVVK_IME_STEPS.
+  const size_t slices = RVVK_MAX((plan->weights.k + RVVK_IME_STEPS - 1) / RVVK_IME_STEPS, 1);
+  const size_t weights = RVVK_IME_STRIP * tiling->column_bytes;
+  const size_t sums = (size_t)RVVK_IME_STRIP * RVVK_SUM_SIZE;
+  const size_t values = plan->epilogue != NULL ? RVVK_IME_STRIP * plan->format->output_size : 0;
+  const size_t whole_row = sums + values + slices * tiling->row_bytes;
+  const size_t rows = rvvk_round_up(rvvk_length(plan->rectangle.rows), RVVK_IME_GROUP);
+  const size_t in_l2 = tiles->block_rows * RVVK_IME_BYTES_OF_A_BLOCK_ROW / whole_row;
+  const size_t wanted =
+      RVVK_MIN(RVVK_MIN(rows, RVVK_IME_MOST_ROWS), RVVK_MAX(in_l2, RVVK_IME_MOST_ROWS / 4));
+
+  // The weights get what the rows leave, but at least a quarter.
+  const size_t for_weights = room - RVVK_MIN(wanted * whole_row, room / 4 * 3);
+  // Between two uses of a weight, parts of two tiles' activations pass through L1.
+  const size_t in_l1 = tiles->block_bytes / (weights + 2 * tiles->rows * tiling->row_bytes);
+  const size_t depth = ime_even_size(slices, RVVK_MAX(RVVK_MIN(in_l1, for_weights / weights), 1));
+  room -= depth * weights;
+
+  const size_t a_slices =
+      RVVK_MIN(wanted, RVVK_IME_ENOUGH_ROWS) * whole_row <= room ? slices : depth;
+  const size_t a_row = a_slices * tiling->row_bytes;
+  const size_t mc =
+      ime_even_rows(rows, RVVK_MIN(wanted, room / (sums + values + a_row)), tiles->rows);
+
+  rvvk_add_loop(plan, RVVK_M, mc);
+  rvvk_add_loop(plan, RVVK_N, RVVK_IME_STRIP);
+  rvvk_add_loop(plan, RVVK_K, depth * RVVK_IME_STEPS);
+  plan->a_steps = RVVK_IME_STEPS;
+  plan->a_bytes = RVVK_IME_GROUP * tiling->row_bytes;
+  plan->prepare_b = ime_prepare_b;
+  plan->multiply = NULL;
+  plan->gathers_values = false;
+  plan->is_padded = true;
+  plan->values_at = mc * sums;
+  plan->b_at = plan->values_at + mc * values;
+  plan->a_at = plan->b_at + depth * weights;
+  plan->scratch_size = plan->a_at + mc * a_row + RVVK_IME_SLACK + reserved;
+  return a_slices * RVVK_IME_STEPS;
+}
