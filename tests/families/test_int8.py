@@ -102,4 +102,6 @@ def test_every_kernel_is_vector_code_and_only_a_thread_that_opts_in_uses_ime(pro
     assert not any(any(map(is_vmadot, call)) for call in calls)
     calls = network.instructions(program, tmp_path, "ime")
     assert [i for i, call in enumerate(calls) if any(map(is_vmadot, call))] == [1, 5]
-    Network(9, 41).check(program, tmp_path / "larger", mode="ime")
+    # The patches of the first are all gathered, and most of the second's are read in place.
+    for side, channels in (9, 41), (13, 16):
+        Network(side, channels).check(program, tmp_path / f"packed{side}", mode="ime")

@@ -92,6 +92,20 @@ static void check_refusals(void) {
   release_buffers();
 }
 
+// IME takes groups of patches from where they lie, gathers those at the edges, and does either in
+// pieces if they are long. Without scratch, the last are too long to be rearranged whole.
+static void check_padded_images(void) {
+  // Inputs, outputs, the output's height and width, and the stride.
+  const size_t sizes[][5] = {
+      {8, 17, 4, 13, 1}, {16, 2, 3, 10, 2}, {136, 2, 3, 9, 1}, {264, 1, 3, 9, 1}};
+  for (size_t i = 0; i < (job_effort() == QUICK ? 2 : sizeof sizes / sizeof *sizes); i++) {
+    const size_t *s = sizes[i];
+    const rvvk_conv_axis height = {s[2] * s[4], s[2], 3, s[4], 1, 1};
+    const rvvk_conv_axis width = {s[3] * s[4], s[3], 3, s[4], 1, 1};
+    check_convolution((rvvk_convolution){RVVK_NHWC, 1, 1, s[0], s[1], height, width}, SPREAD);
+  }
+}
+
 static void check_layout(rvvk_layout layout) {
   const size_t lanes = (size_t)job_value("axis_lmul", 4) * vector_bytes() / sizeof(int32_t);
   // Inputs, outputs, height and width: the edges of vectors, and then several blocks of each.
@@ -142,6 +156,9 @@ void check(any_function *kernel) {
   subject = (kernel_function *)kernel;
   if (job_effort() != GIVEN) {
     check_refusals();
+  }
+  if (job_effort() != GIVEN && !DEPTHWISE) {
+    check_padded_images();
   }
   for (rvvk_layout layout = DEPTHWISE ? RVVK_NHWC : RVVK_NCHW; layout <= RVVK_NHWC; layout++) {
     if (job_effort() == GIVEN) {

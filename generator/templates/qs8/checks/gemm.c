@@ -96,6 +96,9 @@ void check(any_function *kernel) {
   check_shape(1, 600, 2);
   // Rows that fall in one set of L1 are copied.
   check_values(rows + 1, 2, 8192 - 3, TIES);
+  // Too many rows, and without scratch too long ones, for IME to rearrange at once.
+  check_shape(261, 2, 3);
+  check_values(25, 2, 1100, SPREAD);
   for (size_t m = 0; m <= 2 * rows; m++) {
     check_shape(m, 1 + random_below(5), m % 10);
   }
@@ -134,6 +137,7 @@ void prepare(void) {
   const struct layer l = workload_layer(job_size("n"), job_size("k"));
   timed = (struct problem){
       m, l.n, l.k, workload_levels(m * l.k), l.k, pack(&l), workload_levels(m * l.n), l.n, NULL};
+  timed.work = workload_scratch(rvvk_qs8_gemm_scratch_size(m, l.n, l.k));
 }
 
 void call(any_function *kernel) {
