@@ -20,11 +20,7 @@ static void ime_prepare_b(rvvk_plan *plan, rvvk_block *block) {
 
 // The size of the fewest and most even blocks of at most `most` that cover `all`.
 static size_t ime_even_size(size_t all, size_t most) {
-  if (all <= most) {
-    return all;
-  }
-  const size_t count = (all + most - 1) / most;
-  return (all + count - 1) / count;
+  return all <= most ? all : rvvk_divide_up(all, rvvk_divide_up(all, most));
 }
 
 // The same for rows, in whole tiles if there is room, and else in whole groups.
@@ -44,7 +40,7 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
       (has_scratch ? tiling->scratch_size : tiling->stack_size) - reserved - RVVK_IME_SLACK;
 
   // K is counted in slices of RVVK_IME_STEPS.
-  const size_t slices = RVVK_MAX((plan->weights.k + RVVK_IME_STEPS - 1) / RVVK_IME_STEPS, 1);
+  const size_t slices = RVVK_MAX(rvvk_divide_up(plan->weights.k, RVVK_IME_STEPS), 1);
   const size_t weights = RVVK_IME_STRIP * tiling->column_bytes;
   const size_t sums = (size_t)RVVK_IME_STRIP * RVVK_SUM_SIZE;
   const size_t values = plan->epilogue != NULL ? RVVK_IME_STRIP * plan->format->output_size : 0;
@@ -74,7 +70,6 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
   plan->a_bytes = RVVK_IME_GROUP * tiling->row_bytes;
   plan->prepare_b = ime_prepare_b;
   plan->multiply = NULL;
-  plan->gathers_values = false;
   plan->is_padded = true;
   plan->values_at = mc * sums;
   plan->b_at = plan->values_at + mc * values;

@@ -41,7 +41,7 @@ RVVK_HIDDEN size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved);
 static inline char *rvvk_point_at_ime_a(const rvvk_plan *plan, rvvk_block *block, size_t a_depth) {
   char *a = plan->scratch + plan->a_at;
   block->a = a;
-  block->a_stride = (a_depth + RVVK_IME_STEPS - 1) / RVVK_IME_STEPS * plan->a_bytes;
+  block->a_stride = rvvk_divide_up(a_depth, RVVK_IME_STEPS) * plan->a_bytes;
   return a;
 }
 
