@@ -133,10 +133,8 @@ RVVK_INLINE void driver_find_a(rvvk_plan *plan, driver_walk *walk, rvvk_block *b
 RVVK_INLINE void driver_find_c(const rvvk_plan *plan, const driver_walk *walk, rvvk_block *block) {
   const size_t column = walk->at[RVVK_N].begin;
   if (plan->outside_k + 1 < plan->loop_count) {
-    const size_t pad = plan->is_padded ? RVVK_PADDED_COLUMNS - 1 : 0;
-    const size_t before =
-        (column - walk->waiting_column) * ((rvvk_length(walk->waiting_rows) + pad) & ~pad);
-    const size_t above = (block->row - walk->waiting_rows.begin) * ((block->width + pad) & ~pad);
+    const size_t before = (column - walk->waiting_column) * rvvk_length(walk->waiting_rows);
+    const size_t above = (block->row - walk->waiting_rows.begin) * block->width;
     block->sums = plan->scratch + (before + above) * RVVK_SUM_SIZE;
   }
   block->index = plan->index + block->row * plan->index_stride + column;
@@ -154,16 +152,18 @@ RVVK_INLINE void driver_find_c(const rvvk_plan *plan, const driver_walk *walk, r
 }
 
 // Gives the epilogue a strip, or all the strips that are gathered once the last is done.
-RVVK_INLINE void driver_finish_block(rvvk_plan *plan, const driver_walk *walk, rvvk_block *block) {
+RVVK_INLINE void driver_finish_block(rvvk_plan *plan, const driver_walk *walk, rvvk_block *block,
+                                     rvvk_block *spare) {
   if (!plan->gathers_values) {
     plan->epilogue(plan, block);
   } else if (walk->at[RVVK_N].end == walk->gathered.end) {
-    rvvk_block all = *block;
-    all.width = all.c_stride;
-    all.c = plan->scratch + plan->values_at;
-    all.index -= all.width - block->width;
-    all.channel -= all.width - block->width;
-    plan->epilogue(plan, &all);
+    const size_t before = block->c_stride - block->width;
+    *spare = *block;
+    spare->width += before;
+    spare->c = plan->scratch + plan->values_at;
+    spare->index -= before;
+    spare->channel -= before;
+    plan->epilogue(plan, spare);
   }
 }
 
@@ -175,10 +175,11 @@ RVVK_INLINE void driver_run_block(rvvk_plan *plan, driver_walk *walk, rvvk_block
   driver_find_b(plan, walk, block);
   driver_find_c(plan, walk, block);
 
-  rvvk_block widened, *ready = block;
+  // The next block may need what this one was pointed at.
+  rvvk_block changed, *ready = block;
   if (plan->prepare_b != NULL) {
-    widened = *block;
-    ready = &widened;
+    changed = *block;
+    ready = &changed;
     plan->prepare_b(plan, ready);
   }
   if (plan->multiply != NULL) {
@@ -187,14 +188,15 @@ RVVK_INLINE void driver_run_block(rvvk_plan *plan, driver_walk *walk, rvvk_block
     rvvk_run_tiles(plan->tiling, ready, 0, ready->rows);
   }
   if (block->last && plan->epilogue != NULL) {
-    driver_finish_block(plan, walk, block);
+    driver_finish_block(plan, walk, block, &changed);
   }
 }
 
 // Walks the plan's loops over its rectangle, like an odometer.
 static void driver_walk_loops(void *context, char *scratch) {
   rvvk_plan *plan = context;
-  plan->scratch = plan->is_padded ? scratch + -(uintptr_t)scratch % RVVK_PACKED_ALIGNMENT : scratch;
+  plan->scratch =
+      plan->aligns_scratch ? scratch + -(uintptr_t)scratch % RVVK_PACKED_ALIGNMENT : scratch;
   driver_walk walk = {
       .at = {plan->rectangle.rows, plan->rectangle.columns, {0, plan->weights.k}},
       .strip_column = SIZE_MAX,

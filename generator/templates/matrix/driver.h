@@ -72,7 +72,7 @@ struct rvvk_plan {
   // Where the values, the prepared B and the prepared A start in scratch. Any sums that wait lie
   // before the values.
   size_t values_at, b_at, a_at, scratch_size;
-  bool is_padded;  // then they start on RVVK_PACKED_ALIGNMENT, and sums have RVVK_PADDED_COLUMNS
+  bool aligns_scratch;  // to RVVK_PACKED_ALIGNMENT, for which `scratch_size` has room
   char *scratch;
 };
 
@@ -95,10 +95,9 @@ RVVK_INLINE void rvvk_add_loop(rvvk_plan *plan, rvvk_dimension over, size_t size
   }
 }
 
-// The bytes for the sums that wait for the next block of K, in the plan's order of loops. Padded
-// sums pass through scratch even where K is one block.
+// The bytes for the sums that wait for the next block of K, in the plan's order of loops.
 RVVK_INLINE size_t rvvk_waiting_bytes(const rvvk_plan *plan) {
-  if (plan->outside_k == plan->loop_count && !plan->is_padded) {
+  if (plan->outside_k == plan->loop_count) {
     return 0;
   }
   size_t rows = rvvk_length(plan->rectangle.rows);
@@ -107,9 +106,7 @@ RVVK_INLINE size_t rvvk_waiting_bytes(const rvvk_plan *plan) {
     rows = loop->over == RVVK_M ? RVVK_MIN(rows, loop->size) : rows;
     columns = loop->over == RVVK_N ? RVVK_MIN(columns, loop->size) : columns;
   }
-  const size_t multiple = plan->is_padded ? RVVK_PADDED_COLUMNS : 1;
-  return rvvk_array_size(rvvk_round_up(rows, multiple) * rvvk_round_up(columns, multiple),
-                         RVVK_SUM_SIZE);
+  return rvvk_array_size(rows * columns, RVVK_SUM_SIZE);
 }
 
 RVVK_INLINE rvvk_weights rvvk_open_weights(const void *packed, const rvvk_packing *packing,

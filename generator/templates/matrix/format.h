@@ -24,7 +24,6 @@ enum {
   RVVK_WIDEST_STRIP = 256,
   RVVK_SCRATCH_ALIGNMENT = 16,
   RVVK_LINE_BYTES = 64,
-  RVVK_PADDED_COLUMNS = 8,  // IME's tile takes sums in multiples of so many rows and columns
 };
 
 static inline size_t rvvk_round_up(size_t count, size_t multiple) {

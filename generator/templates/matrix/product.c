@@ -243,7 +243,7 @@ static void product_plan(rvvk_plan *plan) {
   plan->a_bytes = p->format->activation_size;
   plan->prepare_b = tiling->widen != NULL && p->k > 0 ? product_widen : NULL;
   plan->multiply = p->a_packing != NULL && p->k > 0 ? product_multiply_panels : NULL;
-  plan->is_padded = false;
+  plan->aligns_scratch = false;
 
   const size_t columns = rvvk_length(plan->rectangle.columns);
   const bool copies = p->k > 0 && rvvk_should_copy(tiling, rvvk_length(plan->rectangle.rows),

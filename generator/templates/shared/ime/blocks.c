@@ -70,7 +70,7 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
   plan->a_bytes = RVVK_IME_GROUP * tiling->row_bytes;
   plan->prepare_b = ime_prepare_b;
   plan->multiply = NULL;
-  plan->is_padded = true;
+  plan->aligns_scratch = true;
   plan->values_at = mc * sums;
   plan->b_at = plan->values_at + mc * values;
   plan->a_at = plan->b_at + depth * weights;
