@@ -64,11 +64,12 @@ static inline rvvk_conv_room rvvk_lay_out_convolution(const rvvk_format *format,
   const size_t size = format->activation_size, k = rvvk_patch_size(conv);
   const size_t n = conv->out_channels / conv->groups, inputs = conv->in_channels / conv->groups;
   const size_t merged = conv->groups > 1 ? RVVK_MIN(conv->out_channels, RVVK_MERGED_CHANNELS) : 0;
+  const size_t shrink = on_stack ? 2 : 1;
   const size_t most_band = on_stack ? RVVK_BAND_ON_STACK : RVVK_LARGEST_BAND;
   const size_t most_steps = rvvk_whole_blocks(format->weights, on_stack ? STEPS_ON_STACK : STEPS);
   rvvk_conv_room room = {
-      .rows = RVVK_MIN(conv->height.output * conv->width.output, RVVK_CONV_ROWS >> on_stack),
-      .columns = RVVK_MIN(RVVK_MAX(n, merged), RVVK_CONV_COLUMNS >> on_stack),
+      .rows = RVVK_MIN(conv->height.output * conv->width.output, RVVK_CONV_ROWS / shrink),
+      .columns = RVVK_MIN(RVVK_MAX(n, merged), RVVK_CONV_COLUMNS / shrink),
       .steps = RVVK_MIN(k, most_steps),
   };
   const size_t runs = RVVK_MIN(k + 1, RVVK_CONV_RUNS);
