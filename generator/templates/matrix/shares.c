@@ -12,7 +12,7 @@ static size_t shares_parts_across(const rvvk_pieces *split, size_t down, size_t 
     return parts;
   }
   size_t best = 1;
-  double least = INFINITY;
+  double least = DBL_MAX;
   for (size_t wide = 1; wide <= RVVK_MIN(parts, across); wide++) {
     const size_t pieces = rvvk_divide_up(down, parts / wide);
     const size_t columns = rvvk_divide_up(across, wide) * split->piece_columns;

@@ -60,10 +60,4 @@ typedef struct {
   size_t pass_bytes;
 } rvvk_tiling;
 
-// Whether a variant applies these post-ops itself.
-static inline bool rvvk_in_registers(rvvk_applies applies, const rvvk_postops *post) {
-  return applies == RVVK_APPLIES_CHAIN || (applies == RVVK_APPLIES_CLIP && post != NULL &&
-                                           post->count == 1 && post->steps[0].op == RVVK_OP_CLIP);
-}
-
 #endif  // RVVK_TILES_H
