@@ -20,7 +20,7 @@ bool rvvk_plan_band(rvvk_conv_band *band, const rvvk_conv_call *call, size_t pix
   const band_lines lines = band_lines_of(call->conv);
   const size_t size = call->format->activation_size, span = band_span(lines.axis);
   band->stride = band->channels * band->repeats;
-  band->stride += rvvk_crowds(band->stride * size) ? RVVK_LINE_BYTES / size : 0;
+  band->stride += rvvk_crowds(band->stride * size) ? RVVK_CACHE_LINE / size : 0;
   band->serves = (rvvk_range){0, 0};
   band->outputs = 0;
   if (band->source.x == NULL) {
@@ -43,7 +43,7 @@ static void band_copy(const rvvk_conv_band *band, const rvvk_conv_call *call, si
   enum { MOST_PIXELS = 320, MOST_FAR_PIXELS = 32 };
   const rvvk_conv_view *in = &band->source;
   const size_t size = call->format->activation_size;
-  const size_t each = in->pixel_stride * size > RVVK_LINE_BYTES
+  const size_t each = in->pixel_stride * size > RVVK_CACHE_LINE
                           ? MOST_FAR_PIXELS
                           : rvvk_divide_up(count, rvvk_divide_up(count, MOST_PIXELS));
   for (size_t done = 0; done < count; done += each) {

@@ -16,7 +16,7 @@ typedef struct {
 } rvvk_conv_band;
 
 // Whether pixels so many bytes apart all fall in a few of L1's sets.
-static inline bool rvvk_crowds(size_t stride) { return stride % (4 * RVVK_LINE_BYTES) == 0; }
+static inline bool rvvk_crowds(size_t stride) { return stride % (4 * RVVK_CACHE_LINE) == 0; }
 
 // Sets `stride` and `outputs`, and tells whether so many bytes serve any block of so many `pixels`.
 RVVK_HIDDEN bool rvvk_plan_band(rvvk_conv_band *band, const rvvk_conv_call *call, size_t pixels,

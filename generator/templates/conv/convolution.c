@@ -85,7 +85,7 @@ static void conv_plan_group(rvvk_conv_plan *p, size_t mc, size_t widest) {
   // One more block costs more than a few steps too many.
   rvvk_plan_patches(patches, RVVK_MIN(depth + depth / 4, p->room.steps));
   const size_t stride = conv->width.stride * patches->in.pixel_stride * size;
-  p->copies = patches->taps == 1 && patches->run * size >= RVVK_LINE_BYTES &&
+  p->copies = patches->taps == 1 && patches->run * size >= RVVK_CACHE_LINE &&
               rvvk_should_copy(plan->tiling, mc, stride, rvvk_length(plan->rectangle.columns));
   if (p->copies) {
     rvvk_plan_patches(patches, conv_copied_depth(p, mc));

@@ -55,7 +55,7 @@ static inline size_t rvvk_whole_band_size(const rvvk_convolution *conv, size_t s
   }
   const size_t plane = RVVK_MIN(conv->height.input * conv->width.input, RVVK_LARGEST_BAND);
   const size_t merged = RVVK_MIN(conv->out_channels, RVVK_MERGED_CHANNELS);
-  return plane * (RVVK_MAX(conv->in_channels, merged) * size + RVVK_LINE_BYTES);
+  return plane * (RVVK_MAX(conv->in_channels, merged) * size + RVVK_CACHE_LINE);
 }
 
 static inline rvvk_conv_room rvvk_lay_out_convolution(const rvvk_format *format,

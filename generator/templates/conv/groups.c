@@ -80,7 +80,7 @@ static size_t groups_in_lanes(const rvvk_conv_plan *p) {
 static size_t groups_in_strips(const rvvk_conv_plan *p) {
   const rvvk_conv_call *call = p->patches.call;
   const size_t inputs = p->patches.inputs;
-  const bool is_small = inputs > 0 && inputs * call->format->activation_size < RVVK_LINE_BYTES;
+  const bool is_small = inputs > 0 && inputs * call->format->activation_size < RVVK_CACHE_LINE;
   return is_small && call->conv->layout == RVVK_NHWC && call->format->weights->block_steps == 1
              ? RVVK_MIN(RVVK_MERGED_CHANNELS / p->n, RVVK_LONGEST_RUN / inputs)
              : 0;

@@ -11,14 +11,14 @@
 // Whether to copy so many rows that lie `stride` bytes apart, for so many columns.
 RVVK_INLINE bool rvvk_should_copy(const rvvk_tiling *tiling, size_t rows, size_t stride,
                                   size_t columns) {
-  enum { NEAR = 4 * RVVK_LINE_BYTES, WAY_BYTES = 8192, WAYS_FOR_A = 3, STREAMS = 7, REUSE = 4 };
+  enum { NEAR = 4 * RVVK_CACHE_LINE, WAY_BYTES = 8192, WAYS_FOR_A = 3, STREAMS = 7, REUSE = 4 };
   if (stride <= NEAR || tiling->copy == NULL) {
     return false;
   }
   rows = RVVK_MIN(rows, tiling->rows);
   // Every so many rows fall in one set of L1, and evict each other at every step.
   for (size_t every = 1; every * WAYS_FOR_A < rows; every++) {
-    if ((every * stride + RVVK_LINE_BYTES / 2) % WAY_BYTES < RVVK_LINE_BYTES) {
+    if ((every * stride + RVVK_CACHE_LINE / 2) % WAY_BYTES < RVVK_CACHE_LINE) {
       return true;
     }
   }
@@ -29,7 +29,7 @@ RVVK_INLINE bool rvvk_should_copy(const rvvk_tiling *tiling, size_t rows, size_t
 
 // The room for a copy of so many rows of so many bytes.
 static inline size_t rvvk_copy_size(size_t rows, size_t bytes) {
-  return rows * rvvk_staggered(bytes) + RVVK_LINE_BYTES;
+  return rows * rvvk_staggered(bytes) + RVVK_CACHE_LINE;
 }
 
 // A tile's rows start at the number of its first times `stride`, and lie `gap` apart.
@@ -40,9 +40,9 @@ typedef struct {
 
 static inline rvvk_copy rvvk_begin_copy(const rvvk_tiling *tiling, char *room, size_t rows,
                                         size_t bytes) {
-  char *start = room + -(uintptr_t)room % RVVK_LINE_BYTES;
+  char *start = room + -(uintptr_t)room % RVVK_CACHE_LINE;
   const size_t stride = rvvk_staggered(bytes), pass = tiling->pass_bytes;
-  return pass > 0 ? (rvvk_copy){start, rows, bytes, stride - stride % RVVK_LINE_BYTES, pass}
+  return pass > 0 ? (rvvk_copy){start, rows, bytes, stride - stride % RVVK_CACHE_LINE, pass}
                   : (rvvk_copy){start, rows, bytes, stride, stride};
 }
 
@@ -52,7 +52,7 @@ static inline char *rvvk_copy_row(const rvvk_tiling *tiling, const rvvk_copy *co
   const size_t within = row % tiling->rows, first = row - within;
   const size_t pass = RVVK_MIN(tiling->rows, copy->rows - first) * tiling->pass_bytes;
   char *to = copy->start + first * copy->stride + within * copy->gap;
-  tiling->copy(from, copy->bytes, to, pass > 0 ? pass : RVVK_LINE_BYTES);
+  tiling->copy(from, copy->bytes, to, pass > 0 ? pass : RVVK_CACHE_LINE);
   return to;
 }
 

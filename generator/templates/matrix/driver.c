@@ -23,7 +23,7 @@ static void driver_warm_residual(const rvvk_block *block, size_t row) {
   for (; row < block->end; row++) {
     const volatile char *residual = (const volatile char *)block->tail.residual +
                                     (block->index + row * block->index_stride) * size;
-    for (size_t at = 0; at < bytes; at += RVVK_LINE_BYTES) {
+    for (size_t at = 0; at < bytes; at += RVVK_CACHE_LINE) {
       (void)residual[at];
     }
   }

@@ -23,7 +23,7 @@ enum {
   RVVK_BLOCK_ELEMENTS = 4096,
   RVVK_WIDEST_STRIP = 256,
   RVVK_SCRATCH_ALIGNMENT = 16,
-  RVVK_LINE_BYTES = 64,
+  RVVK_CACHE_LINE = 64,
 };
 
 static inline size_t rvvk_round_up(size_t count, size_t multiple) {
@@ -38,7 +38,7 @@ static inline size_t rvvk_array_size(size_t count, size_t element_size) {
 // The bytes from one row of a copy of A to the next. An odd number of cache lines spreads the rows
 // over the sets, and four more bytes have each row come to its next line at another step.
 static inline size_t rvvk_staggered(size_t bytes) {
-  return ((bytes + RVVK_LINE_BYTES - 1) / RVVK_LINE_BYTES | 1) * RVVK_LINE_BYTES + 4;
+  return ((bytes + RVVK_CACHE_LINE - 1) / RVVK_CACHE_LINE | 1) * RVVK_CACHE_LINE + 4;
 }
 
 // The most scratch that a product takes for a copy of A, and for each of its sums and its values.
