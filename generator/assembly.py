@@ -74,6 +74,7 @@ class Assembly:
         self._operands: dict[str, _Operand] = {}
         self._carried: list[_Carried] = []
         self._around = _STATEMENT
+        self._may_use_table = False
 
     # Registers of the statement's own, which become its clobbers
 
@@ -137,6 +138,11 @@ class Assembly:
     ) -> list[Group]:
         """Those named stem0, stem1..."""
         return self._variables([f"{stem}{i}" for i in range(count)], v, pinned)
+
+    def allow_table(self) -> None:
+        """If the operands are too many, the integers go through memory, which is one operand. That
+        takes a store and a load for each, but GCC would copy and spill gathered vectors."""
+        self._may_use_table = True
 
     def fill(self, group: Group, value: str) -> None:
         """Starts a group of the statement's own, or a part of one, with a vector from C."""
@@ -206,7 +212,7 @@ class Assembly:
         self._check_scalars(text, scalars)
         room = MAX_OPERANDS - sum(1 + x.is_output for x in scalars.values())
         gathers = 2 * len(self._carried) > room
-        if gathers and 2 * len(self._carried) < MAX_OPERANDS - _floats_in(scalars):
+        if gathers and self._may_use_table:
             return self._with_table(text, scalars)
         if not gathers and all(x.group.operand for x in self._carried):
             held = [x.group for x in self._carried]
@@ -225,8 +231,7 @@ class Assembly:
         return "\n".join(["{", *before, whole, *after, "}\n"])
 
     def _with_table(self, text: str, scalars: dict[str, _Operand]) -> str:
-        """Integers go through memory, which is one operand. That leaves the others to the vectors,
-        which GCC would copy and spill if they were gathered."""
+        self._may_use_table = False
         tabled = {name: x for name, x in scalars.items() if x.constraint != "f"}
         registers = {name: self.integer().name for name in tabled}
         places = {name: f"{registers[name]}, {8 * i}(%[table])" for i, name in enumerate(tabled)}

@@ -18,8 +18,7 @@ from rvvtune.bench.figures.tables import Table
 
 TABLES: dict[str, Callable[[Meter], Table]] = {
     "functions": functions.costs,
-    "gemm-tuned": matrix.tuned,
-    "gemm-untuned": matrix.untuned,
+    "gemm": matrix.gemm,
     "products": matrix.other_products,
     "packing": matrix.packing,
     "convolution": conv.general,

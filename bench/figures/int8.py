@@ -6,7 +6,8 @@ from rvvtune.bench.figures.recorded import XNNPACK
 from rvvtune.bench.figures.tables import Table, per_cycle, times
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import IME
-from rvvtune.generator.variants import Variant
+from rvvtune.tuning.explaining.cases import winner_for
+from rvvtune.tuning.records.winners import find_winners
 
 _LAYERS = (
     ("qs8_conv", "mb1ic64ih28oc64oh28kh3ph1,nhwc=1"),
@@ -17,6 +18,7 @@ _LAYERS = (
 )
 _WITH_IME = (
     ("qs8_gemm", "84x384:384x64"),
+    ("qs8_gemm", "196x512:512x512"),
     _LAYERS[0],
     ("qd8_f32_qc8w_gemm", "384x384:384x64"),
     ("f32_q4_0_gemm", "32x576:576x576"),
@@ -40,7 +42,11 @@ def ime(meter: Meter) -> Table:
     """The harness does not opt in to IME, so it is given the winner itself."""
     rows = []
     for kernel, text in _WITH_IME:
-        winner = Variant.parse(meter.tuned(kernel)[text].winner)
+        spec, library = meter.checker(kernel).spec, meter.backends.project.library
+        serving = find_winners(spec, meter.target, library)
+        winner = serving and winner_for(spec, meter.target, serving, meter.workload(kernel, text))
+        if not winner:
+            raise UserError(f"{kernel} has not been tuned")
         subject = meter.checker(kernel).sources.variant(winner)
         if IME not in subject.requires:
             raise UserError(f"{kernel}'s winner for {text} does not use IME")

@@ -1,7 +1,7 @@
 """Matrix products with their operands packed, and the packing and quantisation before them."""
 
 from rvvtune.bench.figures.meter import Comparison, Meter, clipped, speed_columns
-from rvvtune.bench.figures.recorded import XNNPACK, records_of
+from rvvtune.bench.figures.recorded import XNNPACK
 from rvvtune.bench.figures.tables import Table, cycles, per_cycle
 
 # The products of ALBERT's and MobileBERT's attention.
@@ -16,25 +16,14 @@ _PREPARATIONS = (
 )
 
 
-def gemm_against_xnnpack(meter: Meter, is_tuned: bool) -> list[Comparison]:
-    tuned_shapes = meter.tuned("f32_gemm")
-    records = records_of(XNNPACK, "f32_gemm", meter.target.name)
-    chosen = (x for x in records if (x.workload in tuned_shapes) == is_tuned)
-    return [meter.compare(x, with_clip=True) for x in chosen]
+def gemm_against_xnnpack(meter: Meter) -> list[Comparison]:
+    return meter.against(XNNPACK, "f32_gemm", with_clip=True)
 
 
-def _gemm_table(comparisons: list[Comparison]) -> Table:
+def gemm(meter: Meter) -> Table:
+    comparisons = sorted(gemm_against_xnnpack(meter), key=lambda x: x.gain)
     rows = [[x.workload.name.replace(",post=", " with "), *x.speeds] for x in comparisons]
     return Table(["MxK:KxN", *speed_columns(XNNPACK)], rows)
-
-
-def tuned(meter: Meter) -> Table:
-    return _gemm_table(gemm_against_xnnpack(meter, is_tuned=True))
-
-
-def untuned(meter: Meter) -> Table:
-    comparisons = gemm_against_xnnpack(meter, is_tuned=False)
-    return _gemm_table(sorted(comparisons, key=lambda x: x.gain))
 
 
 def other_products(meter: Meter) -> Table:

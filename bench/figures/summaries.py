@@ -19,8 +19,7 @@ def summary(meter: Meter) -> Table:
     depthwise = meter.against(XNNPACK, "f32_conv_depthwise", with_clip=True)
     with_xnnpack = {
         **{name: functions.against_xnnpack(meter, *x) for name, x in _FUNCTIONS.items()},
-        "f32 GEMM, on shapes that were tuned": matrix.gemm_against_xnnpack(meter, is_tuned=True),
-        "f32 GEMM, on other shapes": matrix.gemm_against_xnnpack(meter, is_tuned=False),
+        "f32 GEMM": matrix.gemm_against_xnnpack(meter),
         "f32 convolution": meter.against(XNNPACK, "f32_conv", with_clip=True),
         "f32 depthwise, channels last": [x for x in depthwise if x.workload.values["nhwc"]],
         "f32 depthwise, channels first": [x for x in depthwise if not x.workload.values["nhwc"]],

@@ -243,5 +243,32 @@ def test_float_tiles_in_assembly_may_take_every_register():
         for rows in range(1, 17)
         for lmul in (1, 2, 4, 8)
         for vectors in range(1, 5)
-        if lmul * vectors * (rows + 1) <= 32
+        if lmul * vectors * (rows + 1) <= 32 and rows * vectors <= 14
     }
+
+
+def test_integers_go_through_a_table_so_that_fourteen_vectors_stay_operands():
+    text = rendered("""
+      {% set sums = asm.variables("c", 14) %}
+      {% do asm.updates("w"), asm.inputs(stride="4 * n"), asm.allow_table() %}
+      use {{ sums | join(", ") }}; add %[w], %[w], %[stride]
+    """)
+    outputs, inputs, _ = lists_of(text)
+    assert outputs.count('"+&vr"') == 14 and inputs.strip() == '[table] "r"(table)'
+    assert "{(uintptr_t)(vl), (uintptr_t)(w), (uintptr_t)(4 * n)}" in text
+    order = ["ld t1, 8(%[table])", "add t1, t1, t2", "sd t1, 8(%[table])", "(w))table[1];"]
+    assert sorted(order, key=text.index) == order
+
+
+@pytest.mark.parametrize(
+    ("element", "lmul", "vtype"),
+    [
+        ("f32", 4, "0xd0 | (7 & (2 - (vl <= all / 2) - (vl <= all / 4)))"),
+        ("f16", 1, "0xc8 | (7 & (0 - (vl <= all / 2)))"),
+    ],
+)
+def test_a_short_vector_gets_a_lower_lmul(element, lmul, vtype):
+    asm = Assembly()
+    assert f'[vtype] "r"({vtype})' in asm.statement(
+        asm.set_least_type(vector(element, lmul), "all")
+    )

@@ -1,0 +1,1 @@
+"""Estimates calls of random shapes, to find those that the winners serve badly."""
