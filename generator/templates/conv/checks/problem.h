@@ -66,7 +66,21 @@ static inline const element *run_once(struct problem p) {
 }
 
 // Unless the job names one.
-enum chain { NO_CHAIN, ANY_CHAIN, LONE_CLIP };
+enum chain { NO_CHAIN, ANY_CHAIN, LONE_CLIP, ANY_TAIL };
+
+// A residual, an activation or both, as a kernel may apply them in registers.
+static const rvvk_postops *tail_for(const rvvk_convolution *conv) {
+  static const rvvk_op activations[] = {RVVK_OP_CLIP, RVVK_OP_RELU, RVVK_OP_HARDSWISH};
+  static rvvk_postop steps[2];
+  static rvvk_postops tail;
+  steps[0] = (rvvk_postop){.op = RVVK_OP_ADD, .broadcast = RVVK_PER_ELEMENT};
+  give_operands(&steps[0], output_count(conv), conv->out_channels);
+  steps[1] = invented_step(activations[random_below(3)]);
+  steps[1].alpha = steps[1].op == RVVK_OP_RELU ? 0 : steps[1].alpha;
+  const size_t draw = random_below(4);
+  tail = (rvvk_postops){draw < 2 ? 1 : 2, steps + (draw == 1)};
+  return &tail;
+}
 
 static const rvvk_postops *chain_for(const rvvk_convolution *conv, enum chain chain) {
   static rvvk_postop clip;
@@ -74,6 +88,9 @@ static const rvvk_postops *chain_for(const rvvk_convolution *conv, enum chain ch
   if (chain == LONE_CLIP && !job_has("steps")) {
     clip = invented_step(RVVK_OP_CLIP);
     return &clipping;
+  }
+  if (chain == ANY_TAIL && !job_has("steps")) {
+    return tail_for(conv);
   }
   return make_chain(output_count(conv), conv->out_channels, chain == ANY_CHAIN);
 }
