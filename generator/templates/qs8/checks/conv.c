@@ -122,6 +122,16 @@ static void check_layout(rvvk_layout layout) {
     c.width = usual_axis(s[5], s[4], 1 + (i / 2 % 2));
     check_convolution(c, i == 6 ? EXTREME : random_values());
   }
+  // Few channels, which go several pixels to a vector, down more rows than make a band.
+  for (size_t i = 0; DEPTHWISE && i < 6; i++) {
+    const size_t kernel = i < 4 ? 3 : 2 + random_below(4);
+    rvvk_convolution c = random_convolution(layout, 1, 1, 1 + random_below(3), i ? 9 : 35, 1);
+    c.batch += i == 1;
+    c.height = i % 3 == 2 ? c.height : usual_axis(c.height.output, kernel, 1 + (i % 2));
+    c.width = usual_axis(3 + random_below(i == 1 ? 40 : 9), kernel, 1);
+    c.width.dilation += i == 3;
+    check_convolution(c, random_values());
+  }
   if (layout == RVVK_NHWC && !DEPTHWISE) {
     check_convolution(tiled_convolution(sizeof(int32_t)), SPREAD);
   }

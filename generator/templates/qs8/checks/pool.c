@@ -110,6 +110,8 @@ void check(any_function *kernel) {
     check_pooling(pooling, RVVK_POOL_MAX, SPREAD);
     check_pooling(pooling, RVVK_POOL_AVERAGE, SPREAD);
   }
+  // Several pixels at a time, and enough channels for parts to divide.
+  check_every_mode(one_dimension(67, (rvvk_pool_axis){13, 7, 3, 2, 1, 1}));
   check_every_mode(one_dimension(2, (rvvk_pool_axis){4, 8, 3, 1, 1, 3}));
   check_every_mode(one_dimension(2, (rvvk_pool_axis){0, 2, 1, 1, 1, 0}));
   check_every_mode(one_dimension(2, (rvvk_pool_axis){30, 3, 17, 40, 2, 9}));

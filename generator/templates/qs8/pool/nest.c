@@ -1,3 +1,4 @@
+#include "rvvk_channel_split.h"
 #include "rvvk_pool_shape.h"
 #include "rvvk_qs8_pool_nest.h"
 
@@ -19,10 +20,13 @@ static void qs8_pool_max(rvvk_qs8_pool_run *run, rvvk_quantization input, rvvk_q
                          : (rvvk_qs8_levels){.min = INT8_MIN, .max = INT8_MAX};
   tiles.max(run);
   if (!is_alike) {
+    const bool is_dense = run->channels == run->y_step;
     rvvk_qs8_pool_run maxima = {.x = run->y,
                                 .y = run->y,
-                                .pixels = 1,
-                                .channels = run->pixels * run->channels,
+                                .pixels = is_dense ? 1 : run->pixels,
+                                .channels = is_dense ? run->pixels * run->channels : run->channels,
+                                .x_step = run->y_step,
+                                .y_step = run->y_step,
                                 .counts = {1, 1, 1}};
     qs8_pool_average(&maxima, 1, input, output, tiles);
   }
@@ -53,13 +57,16 @@ rvvk_status rvvk_qs8_run_pooling(const rvvk_pooling *pooling, const int8_t *x,
   const size_t channels = pooling->channels, row_size = width->input * channels;
   const size_t past_whole =
       rvvk_first_reaching(width, width->kernel - 1, width->input, 0, width->output);
+  const size_t all_rows = pooling->batch * depth->output * height->output;
+  const rvvk_channel_split split = rvvk_split_channels(work, all_rows, channels);
   rvvk_qs8_pool_run run = {
-      .channels = channels,
+      .channels = split.channels.end - split.channels.begin,
       .x_step = width->stride * channels,
+      .y_step = channels,
       .steps = {depth->dilation * height->input * row_size, height->dilation * row_size,
                 width->dilation * channels},
   };
-  const rvvk_range rows = rvvk_share(work, pooling->batch * depth->output * height->output);
+  const rvvk_range rows = rvvk_share(&split.team, all_rows);
   for (size_t row = rows.begin; row < rows.end; row++) {
     const size_t image = row / height->output / depth->output;
     const size_t od = row / height->output % depth->output, oh = row % height->output;
@@ -72,8 +79,8 @@ rvvk_status rvvk_qs8_run_pooling(const rvvk_pooling *pooling, const int8_t *x,
       run.x = is_empty
                   ? NULL
                   : x + ((image * depth->input + d.first) * height->input + h.first) * row_size +
-                        w.first * channels;
-      run.y = y + (row * width->output + column) * channels;
+                        w.first * channels + split.channels.begin;
+      run.y = y + (row * width->output + column) * channels + split.channels.begin;
       run.pixels = w.count == width->kernel ? past_whole - column : 1;
       run.counts[0] = is_empty ? 0 : d.count;
       run.counts[1] = h.count;
