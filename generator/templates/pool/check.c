@@ -158,6 +158,14 @@ static void check_edges(void) {
                              .dimensions = 3,
                              .axes = {{2, 1, 2, 1, 1, 0}, {6, 2, 5, 3, 1, 1}, {4, 2, 3, 2, 1, 1}}};
   check_every_way(deep, false);
+  // Rows that are alike, within each image and from one into the next.
+  for (size_t height = 6; height <= 7; height++) {
+    const rvvk_pooling halving = {.batch = 2,
+                                  .channels = 2,
+                                  .dimensions = 2,
+                                  .axes = {{height, 3, 2, 2, 1, 0}, {4, 2, 2, 2, 1, 0}}};
+    check_every_way(halving, false);
+  }
   // More than one tile of columns, and of channels.
   const size_t mode = random_below(3);
   check_one_way(one_dimension(1, (rvvk_pool_axis){1100, 30, 3, 40, 1, 1}), RVVK_NCHW, mode);
@@ -226,6 +234,24 @@ static void check_ends_of_range(void) {
   }
 }
 
+// Parts divide the channels. A sum that overflows in one of them must change no bit in another.
+static void check_split_channels(rvvk_layout layout) {
+  enum { CHANNELS = 99, TAPS = 7 };
+  rvvk_pooling pooling = one_dimension(CHANNELS, (rvvk_pool_axis){TAPS, 1, TAPS, 1, 1, 0});
+  pooling.layout = layout;
+  pooling.mode = RVVK_POOL_AVERAGE;
+  element *x = random_elements(pool_inputs(&pooling), -1, 1);
+  for (size_t tap = 0; tap < TAPS; tap++) {
+    x[layout == RVVK_NHWC ? tap * CHANNELS : tap] = element_of(ELEMENT_MAX);
+  }
+  const struct problem p = {&pooling, x, NULL, make_chain(CHANNELS, CHANNELS, true), NULL};
+  struct two_runs runs = {.old = random_elements(CHANNELS, -1, 1), .count = CHANNELS};
+  run_whole(p, &runs);
+  expect_same_in_parts(p, &runs, 2 + random_below(3));
+  release_buffers();
+  check_one_way(pooling, layout, random_below(2));
+}
+
 void check(any_function *kernel) {
   subject = (kernel_function *)kernel;
   const enum effort effort = job_effort();
@@ -236,6 +262,8 @@ void check(any_function *kernel) {
   check_refusals();
   if (conventions_apply()) {
     check_ends_of_range();
+    check_split_channels(RVVK_NCHW);
+    check_split_channels(RVVK_NHWC);
   }
   check_edges();
   for (int round = 0; round < 24; round++) {
