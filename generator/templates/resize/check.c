@@ -210,6 +210,11 @@ void check(any_function *kernel) {
   check_case(image(9, 7, 2, 19, 2), true);
   check_case(image(3, 2, 50, 1, 131), true);
   check_case(image(130, 2, 2, 2, 1), true);
+  // More planes than share the plan of a band, from one image into the next.
+  rvvk_resizing planes = image(9, 3, 2, 17, 2);
+  planes.layout = RVVK_NCHW;
+  planes.batch = 2;
+  check_case(planes, true);
   for (int round = 0; round < 12; round++) {
     check_random(round % 2 ? 3 : 12, 4, 4);
   }
