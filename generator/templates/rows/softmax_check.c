@@ -30,10 +30,12 @@ static void fill_row(size_t kind, size_t n, element *x) {
   }
 }
 
-static void run_case(any_function *kernel, const struct rows *rows) {
+static void run(any_function *kernel, const struct rows *rows) {
   ((kernel_function *)kernel)(rows->count, rows->n, rows->x, rows->x_stride, rows->y,
                               rows->y_stride);
 }
+
+static void run_case(any_function *kernel, const struct rows *rows) { run(kernel, rows); }
 
 static void judge_row(size_t n, const double *x, const element *y) {
   double largest = -INFINITY;
@@ -68,4 +70,4 @@ static void judge_row(size_t n, const double *x, const element *y) {
 
 void prepare(void) { prepare_rows(); }
 
-void call(any_function *kernel) { run_case(kernel, &workload); }
+void call(any_function *kernel) { run(kernel, &workload); }
