@@ -88,6 +88,7 @@ void check(any_function *kernel) {
     check_problem(0, 3);
     check_problem(2, 1030);
     check_problem(350, 3);
+    check_problem(8 + random_below(12), 1 + random_below(20));  // joined, often with rows left over
     for (struct lengths at = lengths_around(lanes, 16); next_length(&at);) {
       check_problem(1 + random_below(2), at.n);
     }
