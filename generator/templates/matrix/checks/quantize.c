@@ -76,6 +76,10 @@ void check(any_function *kernel) {
   for (size_t i = 0; i < sizeof lengths / sizeof *lengths; i++) {
     check_shape(quantize, 16, lengths[i]);
   }
+  for (size_t k = vector_bytes() / sizeof(float); k < lanes; k *= 2) {  // each smaller group
+    check_shape(quantize, 4, k);
+    check_shape(quantize, 4, k + 1);
+  }
   for (size_t k = 1; job_effort() != QUICK && k <= 3 * lanes; k++) {
     if (job_takes(k)) {
       check_shape(quantize, 16, k);
