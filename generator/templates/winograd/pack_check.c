@@ -100,8 +100,7 @@ static void check_refusals(kernel_function *pack) {
 
 void check(any_function *kernel) {
   kernel_function *pack = (kernel_function *)kernel;
-  require_own_code_to_run(false);  // The transform is scalar.
-  const size_t sizes[][2] = {{0, 2}, {2, 0}, {3, 5}, {2, vector_bytes() + 1}};
+  const size_t sizes[][2] = {{0, 2}, {2, 0}, {11, 5}, {2, vector_bytes() + 1}};
   for (size_t i = 0; i < (job_effort() == GIVEN ? 4 : 16); i++) {
     const rvvk_layout layout = i % 2 ? RVVK_NHWC : RVVK_NCHW;
     const rvvk_convolution own = {layout, 1, 1, sizes[i / 4][0], sizes[i / 4][1], AXIS, AXIS};
