@@ -1,23 +1,44 @@
 // Attention with a running softmax. A row is one head of one query, and a panel is some rows that
-// read the same head of the cache. A panel takes the tokens a span at a time: it scores them, turns
-// the scores into weights, and adds the weighted values to its outputs. Spans start at fixed
-// tokens, so a row's result does not depend on the rows beside it.
+// read the same head of the cache. A panel takes the tokens a span at a time: each of its tiles
+// scores them, turns the scores into weights, and adds the weighted values to its outputs. Spans
+// start at fixed tokens, so a row's result does not depend on the rows beside it.
 
 #include "rvvk_attention_nest.h"
 #include "rvvk_half.h"
 #include "rvvk_strided_rows.h"
 
-enum { RVVK_SPAN = 4 * RVVK_KV_BLOCK, RVVK_ROWS_IN_SCRATCH = 24, RVVK_ROWS_ON_STACK = 4 };
+enum { RVVK_SPAN = 4 * RVVK_KV_BLOCK, RVVK_PANEL_ROWS = 28 };
 
-// What follows the scores fills one line, which also spreads the rows over L1's sets.
+// The scores of this many rows wait at once. A line between rows spreads them over L1's sets.
+enum { RVVK_ROWS_IN_SCRATCH = 24, RVVK_ROWS_ON_STACK = 4, RVVK_SCORES_STRIDE = RVVK_SPAN + 16 };
+
+// A tile reads a strip of each token's values, and prefetchers follow only a short stride. Longer
+// values are fetched in order first, half of L1 at a time.
+enum { RVVK_LINE_BYTES = 64, RVVK_SHORT_STRIDE_BYTES = 256, RVVK_FETCH_BYTES = 16384 };
+
+// More queries than this, with their outputs and the cache, will not all be in L2.
+enum { RVVK_CACHED_QUERY_BYTES = 192 * 1024 };
+
+// Each array has an entry for each row.
 typedef struct {
-  float scores[RVVK_SPAN];
-  const float *q, *mask;
-  float *y;
-  rvvk_range seen;          // from the first token that it sees to the last
-  rvvk_range seen_by_tile;  // only in a tile's first row
-  float largest, sum;       // of its scores and its weights so far
-} rvvk_attention_row;
+  size_t most_rows, kv_head;
+  const float **q, **masks;
+  float **y, **scores;
+  rvvk_range *seen;      // from the first token to the last
+  float *largest, *sum;  // of the scores and the weights so far
+  // These are kept at a tile's first row.
+  rvvk_range *seen_by_tile;
+  bool *is_done;
+} rvvk_attention_panel;
+
+#define RVVK_DECLARE_PANEL(panel, rows)                                                    \
+  const float *panel_q[rows], *masks[rows];                                                \
+  float *panel_y[rows], *row_scores[rows];                                                 \
+  rvvk_range seen[rows], seen_by_tile[rows];                                               \
+  float largest[rows], sum[rows];                                                          \
+  bool is_done[rows];                                                                      \
+  rvvk_attention_panel panel = {rows, 0,       panel_q, masks,        panel_y, row_scores, \
+                                seen, largest, sum,     seen_by_tile, is_done}
 
 typedef struct {
   const rvvk_attention_steps *steps;
@@ -27,161 +48,204 @@ typedef struct {
   float *y;
   size_t q_stride, y_stride;
   rvvk_kv_shape shape;
-  size_t group;  // heads for each of the cache's
-  float scale;
+  size_t group;                  // heads for each of the cache's
+  size_t block_stride;           // in elements
+  size_t tile_rows, batch_rows;  // a batch is the tiles that share a fetch of values
+  size_t fetched_tokens;         // at a time, or 0
+  bool fetches_queries;
+  float scales[RVVK_ATTENTION_TILE_ROWS];  // all the same
 } rvvk_attention_call;
 
 static inline bool rvvk_no_tokens(rvvk_range range) { return range.begin >= range.end; }
 
-static inline rvvk_range rvvk_tokens_within(rvvk_range range, size_t first, size_t count) {
+static inline rvvk_range rvvk_within(rvvk_range range, size_t first, size_t count) {
   return (rvvk_range){RVVK_MAX(range.begin, first), RVVK_MIN(range.end, first + count)};
+}
+
+// Its ends leave any other range as it is in rvvk_tokens_of_both.
+static const rvvk_range RVVK_NO_TOKENS = {SIZE_MAX, 0};
+
+static inline rvvk_range rvvk_tokens_of_both(rvvk_range a, rvvk_range b) {
+  return (rvvk_range){RVVK_MIN(a.begin, b.begin), RVVK_MAX(a.end, b.end)};
 }
 
 static inline bool rvvk_is_hidden(const float *mask, size_t token) {
   return mask && mask[token] == -INFINITY;
 }
 
-static rvvk_range rvvk_seen_by_query(const rvvk_attention *attention, size_t query,
-                                     const float *mask) {
+static inline rvvk_range rvvk_seen_by_query(const rvvk_attention *attention, size_t query,
+                                            const float *mask) {
   rvvk_range seen = {0,
                      attention->tokens - (attention->causal ? attention->queries - 1 - query : 0)};
+  if (!mask) {
+    return seen;
+  }
   while (seen.end > 0 && rvvk_is_hidden(mask, seen.end - 1)) {
     seen.end--;
   }
   while (seen.begin < seen.end && rvvk_is_hidden(mask, seen.begin)) {
     seen.begin++;
   }
-  return seen;
+  return rvvk_no_tokens(seen) ? RVVK_NO_TOKENS : seen;
 }
 
-static rvvk_range rvvk_seen_by_any(const rvvk_attention_row *rows, size_t count) {
-  rvvk_range seen = {SIZE_MAX, 0};
-  for (size_t i = 0; i < count; i++) {
-    if (!rvvk_no_tokens(rows[i].seen)) {
-      seen = (rvvk_range){RVVK_MIN(seen.begin, rows[i].seen.begin),
-                          RVVK_MAX(seen.end, rows[i].seen.end)};
+// The next three take one tile's `rows`, and tokens of one span.
+RVVK_INLINE void rvvk_score(const rvvk_attention_call *call, const rvvk_attention_panel *panel,
+                            rvvk_range rows, rvvk_range tokens) {
+  const size_t n = call->shape.head_size, span = tokens.begin / RVVK_SPAN * RVVK_SPAN;
+  const rvvk_attention_tile tile = {
+      .rows = rows.end - rows.begin,
+      .depth = {0, n, 0},
+      .columns = {tokens.begin - span, tokens.end - span, call->block_stride - RVVK_KV_BLOCK},
+      .a = panel->q + rows.begin,
+      .b = call->cache + rvvk_kv_key_offset(&call->shape, panel->kv_head, span),
+      .b_stride = RVVK_KV_BLOCK,
+      .c = panel->scores + rows.begin,
+      .factors = call->scales};
+  (void)call->steps->multiply(&tile);
+}
+
+RVVK_INLINE void rvvk_weigh(const rvvk_attention_call *call, rvvk_attention_panel *panel,
+                            rvvk_range rows, rvvk_range tokens) {
+  const bool is_first = tokens.begin == panel->seen_by_tile[rows.begin].begin;
+  float *const largest = panel->largest + rows.begin, *const sum = panel->sum + rows.begin;
+  float earlier[RVVK_ATTENTION_TILE_ROWS], added[RVVK_ATTENTION_TILE_ROWS];
+  const rvvk_attention_scores tile = {.rows = rows.end - rows.begin,
+                                      .span = tokens.begin / RVVK_SPAN * RVVK_SPAN,
+                                      .tokens = tokens,
+                                      .scores = panel->scores + rows.begin,
+                                      .masks = panel->masks + rows.begin,
+                                      .seen = panel->seen + rows.begin,
+                                      .largest = largest,
+                                      .sums = is_first ? sum : added};
+  if (is_first) {
+    call->steps->weigh(&tile);
+    return;
+  }
+  memcpy(earlier, largest, tile.rows * sizeof *earlier);
+  call->steps->weigh(&tile);
+  for (size_t i = 0; i < tile.rows; i++) {
+    if (sum[i] > 0 && largest[i] > earlier[i]) {
+      const float factor = expf(earlier[i] - largest[i]);
+      call->steps->rescale(call->shape.head_size, panel->y[rows.begin + i], factor);
+      sum[i] *= factor;
     }
+    sum[i] += added[i];
   }
-  return seen;
 }
 
-// This product and the next take one tile's rows, and tokens of one block.
-static void rvvk_score(const rvvk_attention_call *call, size_t kv_head, rvvk_attention_row *rows,
-                       size_t count, rvvk_range tokens) {
-  rvvk_attention_tile tile;
-  tile.rows = count;
-  tile.depth = call->shape.head_size;
-  tile.columns = tokens.end - tokens.begin;
-  tile.b = call->cache + rvvk_kv_key_offset(&call->shape, kv_head, tokens.begin);
-  tile.b_stride = RVVK_KV_BLOCK;
-  tile.adds = false;
-  tile.scale = call->scale;
-  for (size_t i = 0; i < count; i++) {
-    tile.a[i] = rows[i].q;
-    tile.c[i] = rows[i].scores + tokens.begin % RVVK_SPAN;
+// With the tile's last tokens, it also divides by the sums of the weights.
+RVVK_INLINE void rvvk_add_values(const rvvk_attention_call *call, rvvk_attention_panel *panel,
+                                 rvvk_range rows, rvvk_range tokens) {
+  const size_t n = call->shape.head_size, span = tokens.begin / RVVK_SPAN * RVVK_SPAN;
+  const rvvk_range seen = panel->seen_by_tile[rows.begin];
+  const bool is_last = tokens.end == seen.end;
+  float factors[RVVK_ATTENTION_TILE_ROWS];
+  for (size_t i = rows.begin; i < rows.end && is_last; i++) {
+    factors[i - rows.begin] = 1 / panel->sum[i];
   }
-  call->steps->multiply(&tile);
-}
-
-static void rvvk_add_values(const rvvk_attention_call *call, size_t kv_head,
-                            rvvk_attention_row *rows, size_t count, rvvk_range tokens) {
-  rvvk_attention_tile tile;
-  tile.rows = count;
-  tile.depth = tokens.end - tokens.begin;
-  tile.columns = tile.b_stride = call->shape.head_size;
-  tile.b = call->cache + rvvk_kv_value_offset(&call->shape, kv_head, tokens.begin);
-  tile.adds = true;
-  for (size_t i = 0; i < count; i++) {
-    tile.a[i] = rows[i].scores + tokens.begin % RVVK_SPAN;
-    tile.c[i] = rows[i].y;
-  }
-  call->steps->multiply(&tile);
+  const rvvk_attention_tile tile = {
+      .rows = rows.end - rows.begin,
+      .depth = {tokens.begin - span, tokens.end - span, call->block_stride - RVVK_KV_BLOCK * n},
+      .columns = {0, n, 0},
+      .a = (const float *const *)panel->scores + rows.begin,
+      .b = call->cache + rvvk_kv_value_offset(&call->shape, panel->kv_head, span),
+      .b_stride = n,
+      .c = panel->y + rows.begin,
+      .adds = tokens.begin > seen.begin,
+      .factors = is_last ? factors : NULL,
+      .is_output = is_last};
+  panel->is_done[rows.begin] = call->steps->multiply(&tile);
 }
 
 // For a row on its own: it does not even read the values of the tokens that its mask hides.
-static void rvvk_add_seen_values(const rvvk_attention_call *call, size_t kv_head,
-                                 rvvk_attention_row *row, size_t count, rvvk_range tokens) {
+RVVK_NOINLINE static void rvvk_add_seen_values(const rvvk_attention_call *call,
+                                               rvvk_attention_panel *panel, size_t row,
+                                               rvvk_range tokens) {
   for (rvvk_range run = tokens; run.begin < tokens.end; run.begin = run.end + 1) {
     run.end = run.begin;
-    while (run.end < tokens.end && !rvvk_is_hidden(row->mask, run.end)) {
+    while (run.end < tokens.end && !rvvk_is_hidden(panel->masks[row], run.end)) {
       run.end++;
     }
     if (!rvvk_no_tokens(run)) {
-      rvvk_add_values(call, kv_head, row, count, run);
+      rvvk_add_values(call, panel, (rvvk_range){row, row + 1}, run);
     }
   }
 }
 
-// Turns a row's scores into weights. Its tile reads those of `tokens`, which are of one span.
-static void rvvk_weigh(const rvvk_attention_call *call, rvvk_attention_row *row,
-                       rvvk_range tokens) {
-  const size_t count = tokens.end - tokens.begin;
-  const rvvk_range seen = rvvk_tokens_within(row->seen, tokens.begin, count);
-  float *const first = row->scores + tokens.begin % RVVK_SPAN;
-  if (rvvk_no_tokens(seen)) {
-    memset(first, 0, count * sizeof *first);
-    return;
+// Has the lines on their way to L1, in order and several at once.
+static inline void rvvk_fetch(const volatile void *data, size_t bytes) {
+  for (size_t i = 0; i < bytes; i += RVVK_LINE_BYTES) {
+    (void)((const volatile char *)data)[i];
   }
-  const size_t before = seen.begin - tokens.begin, n = seen.end - seen.begin;
-  if (n < count) {
-    memset(first, 0, before * sizeof *first);
-    memset(first + before + n, 0, (count - before - n) * sizeof *first);
-  }
-  if (row->mask) {
-    call->steps->add_mask(n, first + before, row->mask + seen.begin);
-  }
-  const float earlier = row->largest;
-  const float sum = call->steps->weigh(n, first + before, &row->largest);
-  if (row->largest > earlier && row->sum > 0) {
-    const float factor = expf(earlier - row->largest);
-    call->steps->rescale(call->shape.head_size, row->y, factor);
-    row->sum *= factor;
-  }
-  row->sum += sum;
 }
 
-typedef void rvvk_attention_product(const rvvk_attention_call *call, size_t kv_head,
-                                    rvvk_attention_row *rows, size_t count, rvvk_range tokens);
+// For tokens of one block.
+static void rvvk_fetch_values(const rvvk_attention_call *call, size_t kv_head, rvvk_range tokens) {
+  rvvk_fetch(call->cache + rvvk_kv_value_offset(&call->shape, kv_head, tokens.begin),
+             (tokens.end - tokens.begin) * call->shape.head_size * call->shape.element_size);
+}
 
-// Every tile takes a block in turn, while that is in L1.
-RVVK_INLINE void rvvk_multiply_span(const rvvk_attention_call *call, size_t kv_head,
-                                    rvvk_attention_row *rows, size_t count, size_t span,
-                                    rvvk_attention_product *product) {
-  const size_t tile_rows = call->steps->tile_rows;
-  for (size_t block = span; block < span + RVVK_SPAN; block += RVVK_KV_BLOCK) {
-    for (size_t i = 0; i < count; i += tile_rows) {
-      const rvvk_range tokens = rvvk_tokens_within(rows[i].seen_by_tile, block, RVVK_KV_BLOCK);
-      if (!rvvk_no_tokens(tokens)) {
-        product(call, kv_head, rows + i, RVVK_MIN(tile_rows, count - i), tokens);
+// A tile takes its queries a float at a time, and would wait for each line in turn.
+static void rvvk_fetch_queries(const rvvk_attention_call *call, const rvvk_attention_panel *panel,
+                               rvvk_range rows) {
+  for (size_t i = rows.begin; i < rows.end; i++) {
+    rvvk_fetch(panel->q[i], call->shape.head_size * sizeof(float));
+  }
+}
+
+// Takes a batch of tiles through the tokens of one span.
+RVVK_INLINE void rvvk_attend_batch(const rvvk_attention_call *call, rvvk_attention_panel *panel,
+                                   rvvk_range batch, rvvk_range span, bool skips_hidden) {
+  for (size_t i = batch.begin; i < batch.end; i += call->tile_rows) {
+    const rvvk_range rows = rvvk_within(batch, i, call->tile_rows);
+    const rvvk_range tokens =
+        rvvk_within(panel->seen_by_tile[i], span.begin, span.end - span.begin);
+    if (!rvvk_no_tokens(tokens)) {
+      rvvk_score(call, panel, rows, tokens);
+      rvvk_weigh(call, panel, rows, tokens);
+    }
+  }
+  const size_t run = call->fetched_tokens ? call->fetched_tokens : RVVK_SPAN;
+  for (size_t first = span.begin & -run; first < span.end; first += run) {
+    if (call->fetched_tokens) {
+      rvvk_fetch_values(call, panel->kv_head, rvvk_within(span, first, run));
+    }
+    for (size_t i = batch.begin; i < batch.end; i += call->tile_rows) {
+      const rvvk_range tokens = rvvk_within(panel->seen_by_tile[i], first, run);
+      if (skips_hidden) {
+        rvvk_add_seen_values(call, panel, i, tokens);
+      } else if (!rvvk_no_tokens(tokens)) {
+        rvvk_add_values(call, panel, rvvk_within(batch, i, call->tile_rows), tokens);
       }
     }
   }
 }
 
-// Leaves the weighted sums of values in the rows' outputs.
-static void rvvk_sum_panel(const rvvk_attention_call *call, size_t kv_head,
-                           rvvk_attention_row *rows, size_t count,
-                           rvvk_attention_product *add_values) {
-  const size_t tile_rows = call->steps->tile_rows;
-  for (size_t i = 0; i < count; i += tile_rows) {
-    rows[i].seen_by_tile = rvvk_seen_by_any(rows + i, RVVK_MIN(tile_rows, count - i));
+// A tile is not done if it sees no token, or if any of its outputs is not finite.
+static void rvvk_attend_rows(const rvvk_attention_call *call, rvvk_attention_panel *panel,
+                             rvvk_range rows, bool skips_hidden) {
+  rvvk_range all = RVVK_NO_TOKENS;
+  for (size_t first = rows.begin; first < rows.end; first += call->tile_rows) {
+    rvvk_range seen = RVVK_NO_TOKENS;
+    for (size_t i = first, end = RVVK_MIN(first + call->tile_rows, rows.end); i < end; i++) {
+      panel->largest[i] = -FLT_MAX;  // finite, so that a score of -inf less this is not NaN
+      seen = rvvk_tokens_of_both(seen, panel->seen[i]);
+    }
+    panel->seen_by_tile[first] = seen;
+    panel->is_done[first] = false;
+    all = rvvk_tokens_of_both(all, seen);
   }
-  for (size_t i = 0; i < count; i++) {
-    rows[i].largest = -FLT_MAX;  // finite, so that a score of -inf less this is not NaN
-    rows[i].sum = 0;
-    memset(rows[i].y, 0, call->shape.head_size * sizeof(float));
-  }
-  const rvvk_range all = rvvk_seen_by_any(rows, count);
   for (size_t span = all.begin / RVVK_SPAN * RVVK_SPAN; span < all.end; span += RVVK_SPAN) {
-    rvvk_multiply_span(call, kv_head, rows, count, span, rvvk_score);
-    for (size_t first = 0; first < count; first += tile_rows) {
-      const rvvk_range tokens = rvvk_tokens_within(rows[first].seen_by_tile, span, RVVK_SPAN);
-      for (size_t i = first; i < RVVK_MIN(first + tile_rows, count) && !rvvk_no_tokens(tokens);
-           i++) {
-        rvvk_weigh(call, &rows[i], tokens);
+    for (size_t first = rows.begin; first < rows.end; first += call->batch_rows) {
+      if (call->fetches_queries && span <= all.begin) {
+        // The next batch's come while this one runs.
+        const size_t next = first + call->batch_rows, from = first == rows.begin ? first : next;
+        rvvk_fetch_queries(call, panel, rvvk_within(rows, from, next + call->batch_rows - from));
       }
+      rvvk_attend_batch(call, panel, rvvk_within(rows, first, call->batch_rows),
+                        rvvk_within(all, span, RVVK_SPAN), skips_hidden);
     }
-    rvvk_multiply_span(call, kv_head, rows, count, span, add_values);
   }
 }
 
@@ -194,20 +258,21 @@ static double rvvk_cached(const rvvk_attention_call *call, size_t offset, size_t
 
 // For the rare row whose scores or sums are too much for a float. Its output is a running mean,
 // which cannot overflow.
-RVVK_NOINLINE static void rvvk_attend_in_doubles(const rvvk_attention_call *call, size_t kv_head,
-                                                 const rvvk_attention_row *row) {
+static void rvvk_attend_in_doubles(const rvvk_attention_call *call,
+                                   const rvvk_attention_panel *panel, size_t row) {
   const size_t n = call->shape.head_size;
+  const float *q = panel->q[row], *mask = panel->masks[row];
+  float *y = memset(panel->y[row], 0, n * sizeof *y);
   double largest = -DBL_MAX, sum = 0;
-  memset(row->y, 0, n * sizeof(float));
-  for (size_t token = row->seen.begin; token < row->seen.end; token++) {
-    const size_t key = rvvk_kv_key_offset(&call->shape, kv_head, token),
-                 value = rvvk_kv_value_offset(&call->shape, kv_head, token);
+  for (size_t token = panel->seen[row].begin; token < panel->seen[row].end; token++) {
+    const size_t key = rvvk_kv_key_offset(&call->shape, panel->kv_head, token),
+                 value = rvvk_kv_value_offset(&call->shape, panel->kv_head, token);
     double score = 0;
     for (size_t i = 0; i < n; i++) {
-      score += (double)row->q[i] * rvvk_cached(call, key, i * RVVK_KV_BLOCK);
+      score += (double)q[i] * rvvk_cached(call, key, i * RVVK_KV_BLOCK);
     }
-    score = score * (double)call->scale + (row->mask ? (double)row->mask[token] : 0);
-    if (rvvk_is_hidden(row->mask, token) || score < -DBL_MAX) {
+    score = score * (double)call->scales[0] + (mask ? (double)mask[token] : 0);
+    if (rvvk_is_hidden(mask, token) || score < -DBL_MAX) {
       continue;
     }
     const double before = score > largest ? sum * exp(largest - score) : sum;
@@ -215,81 +280,124 @@ RVVK_NOINLINE static void rvvk_attend_in_doubles(const rvvk_attention_call *call
     const double weight = exp(score - largest);
     sum = before + weight;
     for (size_t i = 0; i < n; i++) {
-      row->y[i] =
-          (float)((before * (double)row->y[i] + weight * rvvk_cached(call, value, i)) / sum);
+      y[i] = (float)((before * (double)y[i] + weight * rvvk_cached(call, value, i)) / sum);
     }
   }
 }
 
-static void rvvk_finish_row(const rvvk_attention_call *call, size_t kv_head,
-                            rvvk_attention_row *row) {
-  const size_t n = call->shape.head_size;
-  if (row->sum > 0) {
-    if (call->steps->rescale(n, row->y, 1 / row->sum)) {
+// For a row of a tile that is not done.
+RVVK_NOINLINE static void rvvk_mend_row(const rvvk_attention_call *call,
+                                        rvvk_attention_panel *panel, size_t row) {
+  if (!rvvk_no_tokens(panel->seen[row]) && panel->sum[row] > 0) {
+    bool is_finite = true;
+    for (size_t i = 0; i < call->shape.head_size; i++) {
+      is_finite &= isfinite(panel->y[row][i]) != 0;
+    }
+    if (is_finite) {
       return;
     }
     // A hidden token's weight is 0, but 0 times an infinity or a NaN is NaN.
-    rvvk_sum_panel(call, kv_head, row, 1, rvvk_add_seen_values);
-    if (call->steps->rescale(n, row->y, 1 / row->sum)) {
+    rvvk_attend_rows(call, panel, (rvvk_range){row, row + 1}, true);
+    if (panel->is_done[row]) {
       return;
     }
   }
-  rvvk_attend_in_doubles(call, kv_head, row);
+  rvvk_attend_in_doubles(call, panel, row);
 }
 
 // The rows of one head of the cache are numbered by query, and then by head.
-static void rvvk_attend_panel(const rvvk_attention_call *call, size_t kv_head, size_t first,
-                              rvvk_attention_row *rows, size_t count) {
-  const rvvk_attention *attention = call->attention;
-  size_t query = first / call->group, head = first % call->group;
-  for (size_t i = 0; i < count; i++) {
-    const size_t offset = (kv_head * call->group + head) * attention->head_size;
-    rows[i].q = call->q + query * call->q_stride + offset;
-    rows[i].y = call->y + query * call->y_stride + offset;
-    rows[i].mask = attention->mask ? attention->mask + query * attention->mask_stride : NULL;
-    rows[i].seen =
-        i > 0 && head > 0 ? rows[i - 1].seen : rvvk_seen_by_query(attention, query, rows[i].mask);
-    if (++head == call->group) {
-      head = 0;
-      query++;
+static void rvvk_attend_panel(const rvvk_attention_call *call, rvvk_attention_panel *panel,
+                              size_t first, size_t count) {
+  const rvvk_attention attention = *call->attention;
+  const size_t group = call->group, n = attention.head_size;
+  size_t query = first / group, head = first % group;
+  const float *q = call->q + query * call->q_stride + panel->kv_head * group * n;
+  float *y = call->y + query * call->y_stride + panel->kv_head * group * n;
+  for (size_t i = 0;; query++, head = 0, q += call->q_stride, y += call->y_stride) {
+    const float *mask = attention.mask ? attention.mask + query * attention.mask_stride : NULL;
+    const rvvk_range seen = rvvk_seen_by_query(&attention, query, mask);
+    for (size_t offset = head * n; head < group && i < count; head++, i++, offset += n) {
+      panel->q[i] = q + offset;
+      panel->y[i] = y + offset;
+      panel->masks[i] = mask;
+      panel->seen[i] = seen;
+    }
+    if (i == count) {
+      break;
     }
   }
-  rvvk_sum_panel(call, kv_head, rows, count, rvvk_add_values);
-  for (size_t i = 0; i < count; i++) {
-    rvvk_finish_row(call, kv_head, &rows[i]);
+  rvvk_attend_rows(call, panel, (rvvk_range){0, count}, false);
+  for (size_t tile = 0; tile < count; tile += call->tile_rows) {
+    const size_t end = panel->is_done[tile] ? tile : RVVK_MIN(tile + call->tile_rows, count);
+    for (size_t row = tile; row < end; row++) {
+      rvvk_mend_row(call, panel, row);
+    }
+  }
+}
+
+// A piece is some rows of one head of the cache. They share their loads, so pieces are as large as
+// a panel, unless smaller ones would give work to parts that have less.
+static size_t rvvk_rows_in_a_piece(size_t kv_heads, size_t head_rows, size_t parts) {
+  if (parts == 1) {
+    return RVVK_PANEL_ROWS;
+  }
+  const size_t fewest = kv_heads * ((head_rows - 1) / RVVK_PANEL_ROWS + 1);
+  const size_t most = ((fewest - 1) / parts + 1) * parts;
+  return (head_rows - 1) / (most / kv_heads) + 1;
+}
+
+// Given room for the scores of `score_rows` rows.
+static void rvvk_choose_blocks(rvvk_attention_call *call, size_t score_rows) {
+  const size_t token_bytes = call->shape.head_size * call->shape.element_size;
+  call->batch_rows = call->tile_rows = RVVK_MIN(call->steps->tile_rows, score_rows);
+  call->fetches_queries =
+      call->attention->queries * call->attention->heads * call->shape.head_size * sizeof(float) >
+      RVVK_CACHED_QUERY_BYTES;
+  if (token_bytes > RVVK_SHORT_STRIDE_BYTES) {
+    call->batch_rows = score_rows / call->tile_rows * call->tile_rows;
+    call->fetched_tokens = RVVK_KV_BLOCK;
+    while (call->fetched_tokens > 8 && call->fetched_tokens * token_bytes > RVVK_FETCH_BYTES) {
+      call->fetched_tokens /= 2;
+    }
   }
 }
 
 // Later queries see more tokens, so pieces are dealt to the parts to and fro, not in even shares.
-static void rvvk_attend_part(const rvvk_attention_call *call, const rvvk_work *work,
-                             rvvk_attention_row *panel, size_t panel_rows) {
+static void rvvk_attend_part(rvvk_attention_call *call, const rvvk_work *work,
+                             rvvk_attention_panel *panel, float *scores, size_t score_rows) {
   const size_t parts = work ? RVVK_MAX(work->parts, 1) : 1;
   const size_t head_rows = call->attention->queries * call->group;
-  const size_t groups = call->attention->queries * call->shape.kv_heads,
-               rows = groups * call->group;
-  // The heads of a group share their loads, so they stay together unless half the parts would idle.
-  const size_t share =
-      parts / 2 >= groups ? (rows - 1) / parts + 1 : ((groups - 1) / parts + 1) * call->group;
-  const size_t piece_rows = RVVK_MIN(share, RVVK_ROWS_IN_SCRATCH),
-               pieces = (rows - 1) / piece_rows + 1;
+  rvvk_choose_blocks(call, score_rows);
+  for (size_t i = 0, place = 0; i < RVVK_MIN(head_rows, panel->most_rows); i++) {
+    panel->scores[i] = scores + place * RVVK_SCORES_STRIDE;
+    place = place + 1 < call->batch_rows ? place + 1 : 0;
+  }
+  const size_t piece_rows = rvvk_rows_in_a_piece(call->shape.kv_heads, head_rows, parts);
+  const size_t per_head = (head_rows - 1) / piece_rows + 1,
+               pieces = per_head * call->shape.kv_heads;
   for (size_t dealt = 0, part = work ? work->part : 0; dealt < pieces;
        dealt += parts, part = parts - 1 - part) {
     if (part >= pieces - dealt) {
       return;
     }
-    const size_t begin = (dealt + part) * piece_rows, end = RVVK_MIN(begin + piece_rows, rows);
-    for (size_t row = begin, count; row < end; row += count) {
-      const size_t first = row % head_rows;
-      count = RVVK_MIN(RVVK_MIN(end - row, head_rows - first), panel_rows);
-      rvvk_attend_panel(call, row / head_rows, first, panel, count);
+    panel->kv_head = (dealt + part) / per_head;
+    const size_t begin = (dealt + part - panel->kv_head * per_head) * piece_rows,
+                 end = RVVK_MIN(begin + piece_rows, head_rows);
+    for (size_t row = begin; row < end; row += panel->most_rows) {
+      rvvk_attend_panel(call, panel, row, RVVK_MIN(end - row, panel->most_rows));
     }
   }
 }
 
-RVVK_NOINLINE static void rvvk_attend_on_stack(const rvvk_attention_call *call,
-                                               const rvvk_work *work) {
-  _Alignas(64) rvvk_attention_row panel[RVVK_ROWS_ON_STACK];
-  rvvk_attend_part(call, work, panel, RVVK_ROWS_ON_STACK);
+RVVK_NOINLINE static void rvvk_attend_in_scratch(rvvk_attention_call *call, const rvvk_work *work) {
+  RVVK_DECLARE_PANEL(panel, RVVK_PANEL_ROWS);
+  rvvk_attend_part(call, work, &panel, work->scratch, RVVK_ROWS_IN_SCRATCH);
+}
+
+RVVK_NOINLINE static void rvvk_attend_on_stack(rvvk_attention_call *call, const rvvk_work *work) {
+  _Alignas(64) float scores[RVVK_ROWS_ON_STACK * RVVK_SCORES_STRIDE];
+  RVVK_DECLARE_PANEL(panel, RVVK_ROWS_ON_STACK);
+  rvvk_attend_part(call, work, &panel, scores, RVVK_ROWS_ON_STACK);
 }
 
 static bool rvvk_bad_attention(const rvvk_attention *attention) {
@@ -301,7 +409,7 @@ static bool rvvk_bad_attention(const rvvk_attention *attention) {
 
 size_t rvvk_attention_scratch_bytes(const rvvk_attention *attention) {
   return rvvk_attention_rows(attention) > RVVK_ROWS_ON_STACK
-             ? RVVK_ROWS_IN_SCRATCH * sizeof(rvvk_attention_row)
+             ? sizeof(float) * RVVK_ROWS_IN_SCRATCH * RVVK_SCORES_STRIDE
              : 0;
 }
 
@@ -355,12 +463,16 @@ rvvk_status rvvk_attend(const rvvk_attention_steps *steps, const rvvk_attention 
     return status;
   }
   call.group = attention->heads / attention->kv_heads;
-  call.scale =
+  call.block_stride = 2 * attention->kv_heads * attention->head_size * RVVK_KV_BLOCK;
+  const float scale =
       attention->scale != 0 ? attention->scale : (float)(1 / sqrt((double)attention->head_size));
+  for (size_t i = 0; i < RVVK_ATTENTION_TILE_ROWS; i++) {
+    call.scales[i] = scale;
+  }
   const size_t bytes = rvvk_attention_scratch_bytes(attention);
   if (bytes > 0 && work && work->scratch && work->scratch_size >= bytes &&
-      (uintptr_t)work->scratch % _Alignof(rvvk_attention_row) == 0) {
-    rvvk_attend_part(&call, work, work->scratch, RVVK_ROWS_IN_SCRATCH);
+      (uintptr_t)work->scratch % _Alignof(float) == 0) {
+    rvvk_attend_in_scratch(&call, work);
   } else {
     rvvk_attend_on_stack(&call, work);
   }

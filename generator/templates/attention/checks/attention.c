@@ -199,6 +199,13 @@ void check(any_function *kernel) {
   }
   const size_t widest = 8 * vector_bytes() / sizeof(float);
   check_problem(shape_of(2, 1, widest + 3, 1, 5, true), PLAIN, NO_MASK, 2);
+  // A last strip in each smaller group, and the weights of as few tokens.
+  for (size_t few = widest / 8; few < widest; few *= 2) {
+    check_problem(shape_of(3, 1, few - 1, 1, few, false), PLAIN,
+                  few == widest / 4 ? HOLES : NO_MASK, 1);
+  }
+  // Values that are fetched ahead, in runs shorter than a block.
+  check_problem(shape_of(1, 1, 258 / sizeof(element) + 1, 1, BLOCK + 3, false), PLAIN, WINDOW, 1);
   check_problem(shape_of(6, 2, 2, 9, 11, true), PLAIN, NO_MASK, 1);
   check_problem(shape_of(6, 3, 2, 5, 7, false), PLAIN, WINDOW, 4);
   check_problem(shape_of(1, 1, 3, 4, SPAN + 2, true), LARGE_SCORES, HOLES, 3);
@@ -214,6 +221,8 @@ void check(any_function *kernel) {
   if (job_effort() != QUICK) {
     check_problem(shape_of(2, 1, 4, 2, 5000, true), RISING_SCORES, HOLES, 2);
     check_problem(shape_of(30, 1, 3, 3, 70, true), PLAIN, NO_MASK, 2);
+    check_problem(shape_of(3, 1, 131, 10, 40, true), PLAIN, HOLES, 1);    // several batches
+    check_problem(shape_of(100, 1, 64, 8, 2, false), PLAIN, NO_MASK, 3);  // queries fetched ahead
   }
   for (struct rounds at = long_rounds(20); next_round(&at);) {
     check_random_problem();
