@@ -44,6 +44,12 @@ MOVES(f32, vfloat32_t, float, host_vfmv_v_f, host_vfmerge_vfm)
 MOVES(i32, vint32_t, int32_t, host_vmv_v_x, host_vmerge_vxm)
 MOVES(u32, vuint32_t, uint32_t, host_vmv_v_x, host_vmerge_vxm)
 
+INTRINSIC vint32_t host_vluxei32_v_i32(const int32_t *from, vuint32_t offsets, size_t vl) {
+  vint32_t x = {0};
+  EACH_LANE { x[i] = i < vl ? from[offsets[i] / sizeof *from] : 0; }
+  return x;
+}
+
 #define host_vfmv_f_s_f32_f32(x) ((x)[0])
 #define host_vreinterpret_v_f32_i32(x) ((vint32_t)(x))
 #define host_vreinterpret_v_f32_u32(x) ((vuint32_t)(x))
@@ -122,6 +128,16 @@ INTRINSIC vint32_t high_halves(vint32_t a, vint32_t b) {
   return a;
 }
 
+// They saturate, and NaN counts as the largest.
+INTRINSIC vint32_t nearest_integers(vfloat32_t x) {
+  vint32_t result = {0};
+  EACH_LANE {
+    const int32_t end = x[i] < 0 ? INT32_MIN : INT32_MAX;
+    result[i] = __builtin_fabsf(x[i]) < 0x1p31F ? (int32_t)__builtin_rintf(x[i]) : end;
+  }
+  return result;
+}
+
 INTEGERS(OF_TWO, vadd, BITS(a) + BITS(b))
 INTEGERS(OF_TWO, vsub, BITS(a) - BITS(b))
 INTEGERS(OF_TWO, vrsub, BITS(b) - BITS(a))
@@ -160,6 +176,7 @@ FLOATS(OF_THREE, vfnmsub, fused(-d, b, a))
 #define host_vfabs_v_f32(x, vl) ((vfloat32_t)(BITS(x) & ~SIGN))
 #define host_vfneg_v_f32(x, vl) ((vfloat32_t)(BITS(x) ^ SIGN))
 #define host_vfcvt_f_x_v_f32(x, vl) __builtin_convertvector(x, vfloat32_t)
+#define host_vfcvt_x_f_v_i32(x, vl) nearest_integers(x)
 #define host_vfsqrt_v_f32(x, vl) square_roots(x)
 #define host_vfclass_v_u32(x, vl) classes(x)
 #define host_vfrec7_v_f32(x, vl) reciprocal_estimates(x)

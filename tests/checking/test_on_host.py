@@ -29,6 +29,9 @@ RESULTS = [
         for x in ("eq", "ne", "lt", "ge")
     ),
     f"vfcvt_f_x_v_{F}(i, 8)",
+    f"vreinterpret_v_{S}_{F}(__riscv_vfcvt_x_f_v_{S}(a, 8))",
+    f"vreinterpret_v_{S}_{F}(__riscv_vluxei32_v_{S}((const int32_t *)ends,"
+    f" __riscv_vand_vx_{U}(__riscv_vreinterpret_v_{F}_{U}(b), 28, 8), 8))",
     *(
         f"vreinterpret_v_{S}_{F}(__riscv_{x}_vv_{S}(i, j, 8))"
         for x in ("vmulh", "vmin", "vmax", "vxor")

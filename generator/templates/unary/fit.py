@@ -166,12 +166,21 @@ def split(value: mpmath.mpf, t: Element, terms: int) -> list[float]:
     return parts
 
 
+def turn_words(bits: int, exponents: range) -> list[int]:
+    """The turns in 2^e radians, as fractions of `bits` bits: rounded, wrapped and signed."""
+    half = 2 ** (bits - 1)
+    turns = (mpmath.mpf(2) ** (bits + e) / (2 * mpmath.pi) for e in exponents)
+    return [(int(mpmath.nint(x)) + half) % (2 * half) - half for x in turns]
+
+
 def main() -> None:
     mpmath.mp.prec = 300
     bits = int(mpmath.floor(2**224 / mpmath.pi))
     words = ", ".join(hex(bits >> shift & 0xFFFFFFFF) for shift in range(224, -1, -32))
     lines = ["{# Written by fit.py, which says what each polynomial stands for. #}"]
     lines += [f"{{% set inverse_pi_words = {words!r} %}}"]
+    lines += [f"{{% set float_turns = {turn_words(32, range(-8, 144, 8))} %}}"]
+    lines += [f"{{% set half_turns = {turn_words(16, range(1, 18, 16))} %}}"]
     notes = []
     for t in (ELEMENTS["f32"], ELEMENTS["f16"]):
         lines += [f"{{% set {t.name} = {{"]
