@@ -102,6 +102,19 @@ static void check_nan_is_seen_by_its_query_alone(bool is_in_key) {
   release_buffers();
 }
 
+// The second span has the largest score, so what the first has added must be scaled down.
+static void check_late_largest_score(void) {
+  const struct problem p = new_problem(shape_of(1, 1, 1, 1, SPAN + 1, false), PLAIN, NO_MASK);
+  const struct rows y = new_rows(1, 1);
+  *p.q.x = 1;
+  for (size_t token = 0; token <= SPAN; token++) {
+    *key_of(&p.cache, 0, token) = element_of(token == SPAN ? 5 : 0);
+  }
+  run_part(&p, &y, NULL);
+  judge_head(&p, 0, 0, y.x, guarded_aligned((SPAN + 1) * sizeof(struct seen_token)));
+  release_buffers();
+}
+
 // The scores overflow a float, and so does the sum of an f32 cache's values. Two tokens share the
 // weight.
 static void check_huge_numbers(void) {
@@ -212,6 +225,7 @@ void check(any_function *kernel) {
   check_problem(shape_of(1, 1, 2, 2, (2 * SPAN) + 37, true), RISING_SCORES, NO_MASK, 1);
   check_problem(shape_of(1, 1, 2, 5, SPAN + BLOCK + 9, false), PLAIN, WINDOW, 2);
   check_problem(shape_of(2, 1, 3, 2, 0, false), PLAIN, NO_MASK, 1);
+  check_late_largest_score();
   check_nan_is_seen_by_its_query_alone(true);
   check_nan_is_seen_by_its_query_alone(false);
   if (conventions_apply()) {
