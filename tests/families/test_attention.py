@@ -25,7 +25,7 @@ def test_no_vlen_or_winner_changes_a_bit(program):
 
 def test_every_call_takes_the_vector_path(program):
     calls = marked_instructions(program, "spacemit-k1")
-    with_a_cache = [["append"], ["_multiply$", "_weigh$"]]
+    with_a_cache = [["append"], ["_columns$", "_weigh"]]
     for call, functions in zip(
         calls, [["rope"], ["rope"], ["argmax"], *with_a_cache * 2], strict=True
     ):
