@@ -60,8 +60,8 @@ def test_the_headline_sets_a_new_winner_beside_xnnpack(tmp_path):
 @pytest.mark.slow
 def test_a_table_is_printed_and_written_into_a_page_from_any_folder(tmp_path):
     page = tmp_path / "page.md"
-    page.write_text("<!-- figures: gemm-tuned -->\n\n| stale |\n")
-    command = ("-m", "rvvtune.bench.figures", "gemm-tuned", "--update", "page.md")
+    page.write_text("<!-- figures: gemm -->\n\n| stale |\n")
+    command = ("-m", "rvvtune.bench.figures", "gemm", "--update", "page.md")
     text = run(sys.executable, *command, cwd=tmp_path).stdout
     ours, theirs, gain = re.search(r"1x384:384x64 +(\S+) +(\S+) +(\S+)x", text).groups()
     assert float(gain) == pytest.approx(float(ours) / float(theirs), abs=0.02)

@@ -91,7 +91,7 @@ def test_a_descriptor_is_read_as_benchdnn_reads_it(kind, text, same):
     [
         ("f32_conv", "ic=3,oc=64,ih=64,kh=7", "mb2ic3ih64oc64oh58kh7,nhwc=1"),
         ("f32_conv", "ic3oc8ih8kh3,ph=1,mb=1,nhwc=0", "mb1ic3ih8oc8oh8kh3ph1,nhwc=0"),
-        ("f32_conv", "nhwc=0", "mb1ic64ih42oc64oh42kh3ph1,nhwc=0"),
+        ("f32_conv", "nhwc=0", "mb1ic64ih14oc64oh14kh3ph1,nhwc=0"),
         ("f32_pool", "mode=1,ic=8,iw=9,kw=3,sw=2", "mb2ic8_iw9ow4kw3sw2,layout=0,mode=1"),
         ("f32_ppmm_batched", "64x32:32x16", "64x32:32x16"),
         ("f32_ppmm_batched", "2x3x4x5:2x3x5x6,m=1", "6x1x5:6x5x6"),

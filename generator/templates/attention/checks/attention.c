@@ -102,6 +102,19 @@ static void check_nan_is_seen_by_its_query_alone(bool is_in_key) {
   release_buffers();
 }
 
+// The second span has the largest score, so what the first has added must be scaled down.
+static void check_late_largest_score(void) {
+  const struct problem p = new_problem(shape_of(1, 1, 1, 1, SPAN + 1, false), PLAIN, NO_MASK);
+  const struct rows y = new_rows(1, 1);
+  *p.q.x = 1;
+  for (size_t token = 0; token <= SPAN; token++) {
+    *key_of(&p.cache, 0, token) = element_of(token == SPAN ? 5 : 0);
+  }
+  run_part(&p, &y, NULL);
+  judge_head(&p, 0, 0, y.x, guarded_aligned((SPAN + 1) * sizeof(struct seen_token)));
+  release_buffers();
+}
+
 // The scores overflow a float, and so does the sum of an f32 cache's values. Two tokens share the
 // weight.
 static void check_huge_numbers(void) {
@@ -199,12 +212,20 @@ void check(any_function *kernel) {
   }
   const size_t widest = 8 * vector_bytes() / sizeof(float);
   check_problem(shape_of(2, 1, widest + 3, 1, 5, true), PLAIN, NO_MASK, 2);
+  // A last strip in each smaller group, and the weights of as few tokens.
+  for (size_t few = widest / 8; few < widest; few *= 2) {
+    check_problem(shape_of(3, 1, few - 1, 1, few, false), PLAIN,
+                  few == widest / 4 ? HOLES : NO_MASK, 1);
+  }
+  // Values that are fetched ahead, in runs shorter than a block.
+  check_problem(shape_of(1, 1, 258 / sizeof(element) + 1, 1, BLOCK + 3, false), PLAIN, WINDOW, 1);
   check_problem(shape_of(6, 2, 2, 9, 11, true), PLAIN, NO_MASK, 1);
   check_problem(shape_of(6, 3, 2, 5, 7, false), PLAIN, WINDOW, 4);
   check_problem(shape_of(1, 1, 3, 4, SPAN + 2, true), LARGE_SCORES, HOLES, 3);
   check_problem(shape_of(1, 1, 2, 2, (2 * SPAN) + 37, true), RISING_SCORES, NO_MASK, 1);
   check_problem(shape_of(1, 1, 2, 5, SPAN + BLOCK + 9, false), PLAIN, WINDOW, 2);
   check_problem(shape_of(2, 1, 3, 2, 0, false), PLAIN, NO_MASK, 1);
+  check_late_largest_score();
   check_nan_is_seen_by_its_query_alone(true);
   check_nan_is_seen_by_its_query_alone(false);
   if (conventions_apply()) {
@@ -214,6 +235,8 @@ void check(any_function *kernel) {
   if (job_effort() != QUICK) {
     check_problem(shape_of(2, 1, 4, 2, 5000, true), RISING_SCORES, HOLES, 2);
     check_problem(shape_of(30, 1, 3, 3, 70, true), PLAIN, NO_MASK, 2);
+    check_problem(shape_of(3, 1, 131, 10, 40, true), PLAIN, HOLES, 1);    // several batches
+    check_problem(shape_of(100, 1, 64, 8, 2, false), PLAIN, NO_MASK, 3);  // queries fetched ahead
   }
   for (struct rounds at = long_rounds(20); next_round(&at);) {
     check_random_problem();
