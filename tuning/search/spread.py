@@ -73,7 +73,7 @@ class SpreadSearch:
         shapes = {x: TileCost(*tile_shape(spec, Variant.parse(x), vlen)) for x in names}
         # A workload may be several products, such as a batch.
         each = zip(self._workloads, self._sizes, self.rankings, strict=True)
-        times = [{x: z.scores[x] * math.prod(y) / w.work(spec) for x in names} for w, y, z in each]
+        times = [{x: z.times[x] * math.prod(y) / w.work(spec) for x in names} for w, y, z in each]
         return fit_costs(shapes, self._sizes, times)
 
     def _loss(self, members: Sequence[str]) -> float:
