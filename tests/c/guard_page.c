@@ -14,7 +14,7 @@ enum { M = 64, N = 130, K = 700, FEW = 32 };
 
 static unsigned char *memory, *guard;
 static float a[M * K], b[K * N], c[M * N];
-static _Alignas(max_align_t) char packed[1 << 19], scratch[1 << 17];
+static _Alignas(max_align_t) char packed[1 << 19], scratch[1 << 20];
 static const rvvk_postops SUM = {1, &(const rvvk_postop){.op = RVVK_OP_SUM, .alpha = 1}};
 static const rvvk_convolution CONV = {RVVK_NCHW,           1, 1, 16, N, {6, 6, 3, 1, 1, 1},
                                       {10, 10, 3, 1, 1, 1}};

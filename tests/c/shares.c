@@ -1,7 +1,7 @@
 // No part gets much more than its share of the outputs. driver.c shows that each is computed once.
 
 #include "expect.h"
-#include "rvvk_shares.h"
+#include "rvvk_driver.h"
 
 static size_t largest_share(rvvk_pieces split, size_t parts) {
   size_t largest = 0;

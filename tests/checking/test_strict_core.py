@@ -81,18 +81,18 @@ def test_a_built_in_product_whose_main_tile_is_never_called_is_refused(monkeypat
     variant = max(winners, key=lambda x: x.params["rows"])
     render = project.renderer.variant
 
-    def with_too_many_rows(*arguments):
+    def with_too_many_vectors(*arguments):
         text = render(*arguments)
-        rows = f".rows = {variant.params['rows']},"
-        assert rows in text
-        return text.replace(rows, ".rows = 100000,")
+        vectors = f".vectors = {variant.params['vectors']},"
+        assert vectors in text
+        return text.replace(vectors, ".vectors = 100000,")
 
     with Backends(project) as backends:
         checker = backends.checker(spec, find_target("spacemit-k1"))
         sound = checker.sources.variant(variant)
         assert not checker.check([sound])[0].cause
-        monkeypatch.setattr(project.renderer, "variant", with_too_many_rows)
-        [verdict] = checker.check([replace(sound, key=digest(sound.key), shared_key="")])
+        monkeypatch.setattr(project.renderer, "variant", with_too_many_vectors)
+        [verdict] = checker.check([replace(sound, key=digest(sound.key, "wide"), shared_key="")])
     assert "its function {{ name }}_whole never ran" in verdict.cause
 
 

@@ -37,7 +37,7 @@ def test_block_scaled_weights_and_int8_outputs_need_only_their_own_files(tmp_pat
 
 def test_the_skeleton_names_no_format():
     matrix = ROOT / "generator/templates/matrix"
-    own = ("quantize", "row_range")  # a format's kernels
+    own = ("quantize", "row_range", "estimate")  # a format's kernels, and costs that are floats
     files = (x for pattern in ("*.j2", "*.[ch]") for x in matrix.glob(pattern))
     skeleton = [file for file in files if not file.name.startswith(own)]
     assert len(skeleton) > 15

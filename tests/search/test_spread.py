@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from support import SHARED_WORK, C, library, marked_instructions, qemu, ran, run, rvvtune, stored
 
 from rvvtune.generator.catalog import load_catalog
+from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.bundle.choice import choose, follow
 from rvvtune.tuning.problems.workloads import own_workloads
 from rvvtune.tuning.records.merging import merge_kernel
@@ -98,7 +99,7 @@ def test_the_bundles_estimate_is_the_tuners(bundle):
         for i in range(len(TILES))
     )
     source = f"""#include <stdio.h>
-        #include "rvvk_estimate.h"
+        #include "{BUILT_IN / "matrix/estimate.h"}"
         static const rvvk_tile_cost tiles[] = {{{tiles}}};
         int main(void) {{ {calls} }}"""
     printed = run(*qemu(), bundle.link(source)).stdout.split()

@@ -52,7 +52,7 @@ def test_a_problem_too_large_to_hold_is_still_in_dram(backends):
 @pytest.mark.parametrize("shape", ["1x1024:1024x1024", "200x300:300x256"])
 def test_a_call_too_long_to_trace_keeps_its_working_set(backends, monkeypatch, shape):
     whole = estimate(backends, "f32_gemm", shape)
-    monkeypatch.setattr(traces, "LONGEST_TRACE", 100_000 if shape[0] == "1" else 400_000)
+    monkeypatch.setattr(traces, "LONGEST_TRACE", 100_000 if shape[0] == "1" else 1_000_000)
     part = estimate(backends, "f32_gemm", shape)
     assert part.cycles != whole.cycles
     assert part.cycles == pytest.approx(whole.cycles, 0.1)

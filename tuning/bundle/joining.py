@@ -8,6 +8,8 @@ from rvvtune.generator.includes import included_by, inline
 
 # Size queries are a few lines, and belong beside their kernel.
 _SIZE_QUERIES = re.compile(r"_(?:sizes?|queries)(?=\.c$)")
+# Every bundle with these has the driver, and they are read together.
+_WITH_THE_DRIVER = ("rvvk_product.c", "rvvk_scratch.c", "rvvk_shares.c")
 _INCLUDES = re.compile(r'(?m)(?:^#include "[^"]+"\n)+')
 _GUARD = re.compile(r"(?s)#ifndef (\w+)\n#define \1\n\n?(.*)#endif  // \1\n\Z")
 _UNUSED = """\
@@ -21,8 +23,8 @@ _UNUSED = """\
 def with_small_files_joined(files: Mapping[str, str], kept: Collection[str]) -> dict[str, str]:
     """Those that are `kept` stay as they are."""
     joined = dict(files)
-    for name in files.keys() - kept:
-        home = _SIZE_QUERIES.sub("", name)
+    for name in sorted(files.keys() - kept):
+        home = "rvvk_driver.c" if name in _WITH_THE_DRIVER else _SIZE_QUERIES.sub("", name)
         if home != name and home in files and home not in kept:
             joined[home] += "\n" + joined.pop(name)
     joined = _without_repeated_includes(joined, kept)
