@@ -4,12 +4,13 @@ import pytest
 from support import SHARED_WORK, C, compile_bundle, marked_instructions, rvvtune, stored
 
 K1 = "spacemit-k1"
-TILES = {14: (2, "asm"), 15: (2, "halves"), 28: (1, "asm")}  # by rows: the LMUL and the loads
+TILES = {14: (2, "asm"), 15: (2, "halves"), 16: (1, "asm")}  # by rows: the LMUL and the loads
 
 SPEC = """
 [tall{rows}]
 like = "f32_gemm"
 screens = []
+constraints = []
 workloads = ["{rows}x8:8x16"]
 
 [tall{rows}.axes]
@@ -26,7 +27,7 @@ PROGRAM = """
 #include "rvvk.h"
 
 enum { N = 16, K = 9 };
-static float a[28][K], b[K][N], c[28][N];
+static float a[16][K], b[K][N], c[16][N];
 static _Alignas(64) char packed[1024];
 
 #define MULTIPLY(rows) \\
@@ -36,13 +37,13 @@ static _Alignas(64) char packed[1024];
   for (int i = 0; i < rows * N; i++) EXPECT(c[i / N][i % N] == (float)(K * (i / N) * (i % N)))
 
 int main(void) {
-  for (int i = 0; i < 28 * K; i++) a[i / K][i % K] = (float)(i / K);
+  for (int i = 0; i < 16 * K; i++) a[i / K][i % K] = (float)(i / K);
   for (int i = 0; i < K * N; i++) b[i / N][i % N] = (float)(i % N);
   EXPECT(rvvk_select("spacemit-k1") == RVVK_OK);
   EXPECT(rvvk_f32_gemm_pack(N, K, *b, N, 1, NULL, packed) == RVVK_OK);
   MULTIPLY(14);
   MULTIPLY(15);
-  MULTIPLY(28);
+  MULTIPLY(16);
 }
 """
 
@@ -54,7 +55,7 @@ def sums_of(encodings):
 
 
 @pytest.mark.slow
-def test_tiles_of_14_15_and_28_rows_pass_the_check_and_run(tmp_path):
+def test_tiles_of_14_15_and_16_rows_pass_the_check_and_run(tmp_path):
     family = tmp_path / "tall"
     family.mkdir()
     tables = (SPEC.format(rows=rows, lmul=x, loads=y) for rows, (x, y) in TILES.items())
@@ -68,4 +69,4 @@ def test_tiles_of_14_15_and_28_rows_pass_the_check_and_run(tmp_path):
 
     program = compile_bundle(tmp_path / "out", tmp_path / "objects").link(PROGRAM, f"-I{C}")
     # A tile in halves adds to each half of a sum by itself.
-    assert [len(sums_of(call)) for call in marked_instructions(program)] == [14, 30, 28]
+    assert [len(sums_of(call)) for call in marked_instructions(program)] == [14, 30, 16]
