@@ -8,9 +8,12 @@ project(rvvk C)
 
 add_library(rvvk STATIC
   rvvk_attention_nest.c
+  rvvk_conv_band.c
+  rvvk_conv_groups.c
   rvvk_conv_patches.c
   rvvk_convolution.c
   rvvk_driver.c
+  rvvk_f16_attention_few.c
   rvvk_f16_attention_sizes.c
   rvvk_f16_chain.c
   rvvk_f16_conv.c
@@ -29,10 +32,14 @@ add_library(rvvk STATIC
   rvvk_f16_resize_bilinear.c
   rvvk_f16_resize_tiles.c
   rvvk_f16_rmsnorm.c
+  rvvk_f16_short_layernorm.c
+  rvvk_f16_short_rmsnorm.c
+  rvvk_f16_short_softmax.c
   rvvk_f16_softmax.c
   rvvk_f16_unary.c
   rvvk_f32_argmax.c
   rvvk_f32_attention.c
+  rvvk_f32_attention_few.c
   rvvk_f32_chain.c
   rvvk_f32_conv.c
   rvvk_f32_conv_depthwise.c
@@ -61,12 +68,17 @@ add_library(rvvk STATIC
   rvvk_f32_resize_tiles.c
   rvvk_f32_rmsnorm.c
   rvvk_f32_rope.c
+  rvvk_f32_short_layernorm.c
+  rvvk_f32_short_rmsnorm.c
+  rvvk_f32_short_softmax.c
   rvvk_f32_softmax.c
   rvvk_f32_unary.c
   rvvk_ime.c
+  rvvk_ime_blocks.c
+  rvvk_ime_conv.c
+  rvvk_ime_product.c
   rvvk_kv_append.c
   rvvk_narrowed.c
-  rvvk_product.c
   rvvk_qd8_f32_qc8w_gemm.c
   rvvk_qd8_f32_quantize.c
   rvvk_qs8_add.c
@@ -82,7 +94,6 @@ add_library(rvvk STATIC
   rvvk_qs8_pool_nest.c
   rvvk_qs8_to_f32.c
   rvvk_rope_table.c
-  rvvk_scratch.c
   rvvk_select.c
   rvvk_winograd.c
   rvvk_winograd_filter.c

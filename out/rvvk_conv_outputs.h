@@ -31,9 +31,11 @@ static inline void rvvk_finish_pixels(const rvvk_conv_call *call, const rvvk_con
                (char *)call->y + index * call->format->output_size, stride, &place);
 }
 
-// Channels first. The post-ops are `steps`, in registers, unless it `finishes` them afterwards.
+// Channels first.
 static inline void rvvk_store_channels(const rvvk_conv_call *call, const rvvk_conv_outputs *o,
-                                       const rvvk_postop *steps, bool finishes) {
+                                       rvvk_applies applies) {
+  rvvk_tail tail;
+  const bool finishes = !rvvk_find_tail(applies, call->post, &tail);
   const rvvk_convolution *conv = call->conv;
   const size_t plane = conv->height.output * conv->width.output, size = call->format->output_size;
   for (size_t j = 0; j < o->channels; j++) {
@@ -41,7 +43,7 @@ static inline void rvvk_store_channels(const rvvk_conv_call *call, const rvvk_co
                  index = (o->image * conv->out_channels + channel) * plane + o->pixel;
     char *out = (char *)call->y + index * size,
          *run = finishes ? o->values + o->pixels * o->channels * size : out;
-    call->store_channel(o->pixels, o->values + j * size, o->channels, run, steps, index, channel);
+    call->store_channel(o->pixels, o->values + j * size, o->channels, run, &tail, index, channel);
     if (finishes) {
       const rvvk_place place = {.index = index,
                                 .index_stride = o->pixels,

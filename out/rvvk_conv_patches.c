@@ -3,28 +3,54 @@
 
 #include "rvvk_conv_patches.h"
 
-enum { RVVK_SHORTEST_RUN = 8 };  // in steps of K. A shorter one costs more to find than to gather.
+// In steps of K. A shorter run costs more to find than to gather. A longer row of the window would
+// cost more to put together at the image's edge than its taps cost to find.
+enum { RVVK_SHORTEST_RUN = 4, RVVK_LONGEST_ROW = 96 };
+
+rvvk_conv_view rvvk_view_of(const rvvk_conv_call *call, size_t image, size_t channel) {
+  const rvvk_convolution *conv = call->conv;
+  const size_t plane = conv->height.input * conv->width.input;
+  rvvk_conv_view view = {.pixel_stride = 1, .channel_stride = plane};
+  if (conv->layout == RVVK_NHWC) {
+    view = (rvvk_conv_view){.pixel_stride = conv->in_channels, .channel_stride = 1};
+  }
+  if (plane > 0 && conv->in_channels > 0) {
+    const size_t start = image * conv->in_channels * plane + channel * view.channel_stride;
+    view.x = (const char *)call->x + start * call->format->activation_size;
+  }
+  return view;
+}
 
 size_t rvvk_plan_patches(rvvk_patches *p, size_t wanted_depth) {
-  const rvvk_convolution *conv = p->call->conv;
+  const rvvk_conv_axis *w = &p->call->conv->width;
   const rvvk_packing *packing = p->call->format->weights;
-  const size_t inputs = conv->in_channels / conv->groups, row = conv->width.kernel * inputs;
   // With few channels, as in an image, a run is a whole row of the window.
-  p->taps = conv->groups == 1 && conv->width.dilation == 1 && row <= RVVK_CONV_DEPTH / 2
-                ? conv->width.kernel
-                : 1;
-  p->run = p->taps * inputs;
-  if (conv->layout != RVVK_NHWC || p->run < RVVK_SHORTEST_RUN ||
+  const bool is_dense = p->in.pixel_stride == p->inputs && w->dilation == 1;
+  p->taps = is_dense && w->kernel * p->inputs <= RVVK_LONGEST_ROW ? w->kernel : 1;
+  p->run = p->taps * p->inputs;
+  p->depth = RVVK_MIN(rvvk_whole_blocks(packing, wanted_depth), p->k);
+  if (p->in.channel_stride != 1 || p->run < RVVK_SHORTEST_RUN ||
       p->run % packing->block_steps != 0) {
     p->taps = p->run = 0;
+    return p->depth;
   }
-  if (p->taps == 1) {
-    p->depth = RVVK_MIN(rvvk_whole_blocks(packing, RVVK_MIN(wanted_depth, RVVK_LONGEST_RUN)), p->k);
+  if (p->taps == 1 && p->run > RVVK_MIN(p->depth, RVVK_LONGEST_RUN)) {
+    p->depth = RVVK_MIN(p->depth, rvvk_whole_blocks(packing, RVVK_LONGEST_RUN));
     return 0;
   }
-  p->depth = RVVK_MIN(
-      RVVK_MAX(rvvk_whole_blocks(packing, RVVK_MIN(wanted_depth, RVVK_CONV_DEPTH)), p->run), p->k);
-  return p->depth;
+  // Whole runs, in blocks that are as even as they can be.
+  if (p->depth < p->k || p->k > RVVK_CONV_RUNS * p->run) {
+    const size_t runs = p->k / p->run;
+    const size_t most = RVVK_MIN(RVVK_MAX(p->depth / p->run, 1), RVVK_CONV_RUNS);
+    p->depth = rvvk_divide_up(runs, rvvk_divide_up(runs, most)) * p->run;
+  }
+  return p->taps > 1 ? p->depth : 0;
+}
+
+// The address of a pixel's first channel.
+static const char *patches_pixel(const rvvk_patches *p, size_t row, size_t column) {
+  const size_t pixel = row * p->call->conv->width.input + column - p->in.first;
+  return p->in.x + pixel * p->in.pixel_stride * p->call->format->activation_size;
 }
 
 // Writes steps `step` to `step + depth` of the patches of `pixels`.
@@ -32,12 +58,10 @@ static void patches_gather(const rvvk_patches *p, rvvk_range pixels, size_t step
                            char *patches) {
   const rvvk_convolution *conv = p->call->conv;
   const rvvk_conv_axis *h = &conv->height, *w = &conv->width;
-  const bool channels_last = conv->layout == RVVK_NHWC;
-  const size_t inputs = conv->in_channels / conv->groups, size = p->call->format->activation_size;
-  const size_t input_stride = channels_last ? conv->in_channels : 1;
+  const size_t inputs = p->inputs, size = p->call->format->activation_size;
   rvvk_patch_copy copy = {.to_stride = depth,
-                          .pixel_stride = w->stride * input_stride,
-                          .channel_stride = channels_last ? 1 : h->input * w->input,
+                          .pixel_stride = w->stride * p->in.pixel_stride,
+                          .channel_stride = p->in.channel_stride,
                           .padding = p->padding};
   for (size_t done = 0; done < depth; done += copy.channels) {
     const size_t tap = (step + done) / inputs, channel = (step + done) % inputs;
@@ -54,8 +78,8 @@ static void patches_gather(const rvvk_patches *p, rvvk_range pixels, size_t step
       copy.to = patches + ((pixel - pixels.begin) * depth + done) * size;
       copy.from = NULL;
       if (input_row < h->input && inside <= column && column < past) {
-        const size_t position = input_row * w->input + rvvk_input_under(w, column, tap_column);
-        copy.from = p->x + (position * input_stride + channel * copy.channel_stride) * size;
+        copy.from = patches_pixel(p, input_row, rvvk_input_under(w, column, tap_column)) +
+                    channel * copy.channel_stride * size;
       }
       p->call->copy(&copy);
       row += end == w->output;
@@ -65,22 +89,22 @@ static void patches_gather(const rvvk_patches *p, rvvk_range pixels, size_t step
 }
 
 // Puts together in `copy` a run that is at least partly in the padding. Its first tap is input
-// `column` of `line`.
-static const void *patches_at_edge(const rvvk_patches *p, const char *line, int64_t column,
-                                   size_t pixel_bytes, char *copy) {
+// `column` of `row`.
+static const void *patches_at_edge(const rvvk_patches *p, size_t row, int64_t column, char *copy) {
   const rvvk_convolution *conv = p->call->conv;
   const int64_t first = RVVK_MAX(column, 0),
                 past = RVVK_MIN(column + (int64_t)p->taps, (int64_t)conv->width.input);
   if (past <= first) {
     return p->padding;
   }
-  const size_t before = (size_t)(first - column) * conv->in_channels,
-               count = (size_t)(past - first) * conv->in_channels;
+  const size_t before = (size_t)(first - column) * p->inputs,
+               count = (size_t)(past - first) * p->inputs;
+  const char *from = patches_pixel(p, row, (size_t)first);
   if (p->call->pad != NULL) {
-    p->call->pad(copy, p->run, before, line + (size_t)first * pixel_bytes, count);
+    p->call->pad(copy, p->run, before, from, count);
   } else {
     memcpy(copy, p->padding, p->run);
-    memcpy(copy + before, line + (size_t)first * pixel_bytes, count);
+    memcpy(copy + before, from, count);
   }
   return copy;
 }
@@ -115,7 +139,7 @@ static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t
                            size_t count, const void **starts, char *copies) {
   const rvvk_convolution *conv = p->call->conv;
   const rvvk_conv_axis *h = &conv->height, *w = &conv->width;
-  const size_t size = p->call->format->activation_size, pixel_bytes = conv->in_channels * size;
+  const size_t size = p->call->format->activation_size, pixel_bytes = p->in.pixel_stride * size;
   for (size_t done = 0; done < count; row++, column = 0) {
     const size_t input_row = rvvk_input_under(h, row, run->row),
                  end = RVVK_MIN(w->output, column + count - done);
@@ -124,19 +148,19 @@ static void patches_locate(const rvvk_patches *p, const patches_run *run, size_t
       done += end - column;
       continue;
     }
-    const char *line = p->x + input_row * w->input * pixel_bytes + run->channel * size;
     for (size_t some; column < end; column += some, done += some) {
       const size_t input_column = rvvk_input_under(w, column, run->column);
       some = 1;
       if (run->inside.begin <= column && column < run->inside.end) {
         some = RVVK_MIN(run->inside.end, end) - column;
-        patches_count_off(starts + done, some, line + input_column * pixel_bytes,
+        patches_count_off(starts + done, some,
+                          patches_pixel(p, input_row, input_column) + run->channel * size,
                           w->stride * pixel_bytes);
       } else if (p->taps == 1) {
         starts[done] = p->padding;
       } else {
-        starts[done] = patches_at_edge(p, line, (int64_t)input_column, pixel_bytes,
-                                       copies + done * p->run * size);
+        starts[done] =
+            patches_at_edge(p, input_row, (int64_t)input_column, copies + done * p->run * size);
       }
     }
   }
@@ -184,7 +208,7 @@ void rvvk_find_patches(const rvvk_patches *p, rvvk_range pixels, rvvk_block *blo
   }
   // Divisions are slow, and a stem's blocks are short.
   block->depth = RVVK_MIN(p->depth, p->run - (block->step > 0 ? block->step % p->run : 0));
-  const size_t most = RVVK_MIN(RVVK_MIN(p->depth, left), RVVK_CONV_RUNS * p->run);
+  const size_t most = RVVK_MIN(p->depth, left);
   for (size_t steps = 2 * p->run; block->depth == p->run && steps <= most; steps += p->run) {
     block->runs++;
   }

@@ -8,22 +8,30 @@
 
 #include "rvvk_convolution.h"
 
-enum { RVVK_CONV_RUNS = 4 };  // in a block of K
+// Where the input of one group of one image lies. All are in elements.
+typedef struct {
+  const char *x;
+  size_t first;  // the pixel that `x` points at
+  size_t pixel_stride, channel_stride;
+} rvvk_conv_view;
 
-// Those of one group of one image. Channels last, the tiles read runs of them where they lie in the
-// input. Otherwise a block of them is gathered, and is one run.
+// With channels side by side, the tiles read runs of the patches where they lie in the input.
+// Otherwise a block of them is gathered, and is one run.
 typedef struct {
   const rvvk_conv_call *call;
-  const char *x;
+  rvvk_conv_view in;
   const void *padding;  // RVVK_LONGEST_RUN elements
-  size_t k;
-  size_t taps,
-      run;       // the taps and the steps of K that lie side by side in the input, or 0 to gather
+  size_t k, inputs;
+  // The taps and the steps of K that lie side by side in the input, or 0 to gather.
+  size_t taps, run;
   size_t depth;  // the most steps in a block
 } rvvk_patches;
 
-// Fills in `taps`, `run`, and a `depth` near that wanted. Returns the steps of scratch for each
-// pixel.
+// That of an item in the caller's input.
+RVVK_HIDDEN rvvk_conv_view rvvk_view_of(const rvvk_conv_call *call, size_t image, size_t channel);
+
+// Fills in `taps`, `run`, and a `depth` of at most that wanted, unless a run is longer. Returns the
+// steps of scratch for each pixel.
 RVVK_HIDDEN size_t rvvk_plan_patches(rvvk_patches *patches, size_t wanted_depth);
 
 // Points the block at those of `pixels`, from its `step` on, and sets its `depth` and `runs`.

@@ -8,155 +8,203 @@
 // the next block of K.
 
 #include "rvvk_conv_outputs.h"
-#include "rvvk_conv_patches.h"
+#include "rvvk_conv_plan.h"
+#include "rvvk_copies.h"
+#include "rvvk_scratch.h"
 
-typedef struct {
-  rvvk_plan plan;
-  rvvk_patches patches;
-  size_t image, group_bytes;
-  size_t narrowed_at;  // in scratch
-  const void *starts[RVVK_CONV_RUNS * RVVK_CONV_ROWS];
-} conv_plan;
+// Points the table at a copy of each run.
+static void conv_copy_runs(const rvvk_conv_plan *p, rvvk_block *block, const void **starts) {
+  const rvvk_tiling *tiling = p->plan.tiling;
+  const size_t bytes = block->depth * p->plan.format->activation_size;
+  char *room = p->plan.scratch + p->room.patches_at;
+  for (size_t run = 0; run < block->runs; run++, room += rvvk_copy_size(block->rows, bytes)) {
+    const rvvk_copy copy = rvvk_begin_copy(tiling, room, block->rows, bytes);
+    for (size_t row = 0; row < block->rows; row++, starts++) {
+      *starts = rvvk_copy_row(tiling, &copy, row, *starts);
+    }
+  }
+  block->in_passes = tiling->pass_bytes > 0;
+}
 
 static size_t conv_prepare_a(rvvk_plan *plan, rvvk_block *block) {
-  conv_plan *p = (conv_plan *)plan;
-  char *patches = plan->scratch_size > 0 ? plan->scratch + plan->a_at : NULL;
-  rvvk_find_patches(&p->patches, (rvvk_range){block->row, block->row + block->rows}, block,
-                    p->starts, patches);
-  if (RVVK_UNLIKELY(p->patches.call->narrow != NULL)) {
-    p->patches.call->narrow(block, block->rows, plan->scratch + p->narrowed_at);
+  rvvk_conv_plan *p = (rvvk_conv_plan *)plan;
+  const rvvk_range pixels = {block->row, block->row + block->rows}, served = p->band.serves;
+  if (p->band.outputs > 0 && (pixels.begin < served.begin || pixels.end > served.end)) {
+    p->patches.in = rvvk_fill_band(&p->band, p->patches.call,
+                                   (rvvk_range){pixels.begin, plan->rectangle.rows.end},
+                                   plan->scratch + p->room.band_at);
+  }
+  char *room = plan->scratch + p->room.starts_at;
+  void *table = room + -(uintptr_t)room % sizeof(void *);
+  const void **starts = (const void **)table;
+  rvvk_find_patches(&p->patches, pixels, block, starts, plan->scratch + p->room.patches_at);
+  if (p->copies) {
+    conv_copy_runs(p, block, starts);
   }
   return block->step + block->runs * block->depth;
 }
 
-static void conv_widen(rvvk_plan *plan, rvvk_block *block) {
-  char *widened = plan->scratch + plan->b_at;
-  plan->tiling->widen(block, widened);
-  block->w = widened;
-}
-
 // The epilogue for channels first.
 static void conv_store_channels(rvvk_plan *plan, rvvk_block *block) {
-  const conv_plan *p = (const conv_plan *)plan;
+  const rvvk_conv_plan *p = (const rvvk_conv_plan *)plan;
   const rvvk_conv_outputs outputs = {block->c,    p->image,       block->row,
                                      block->rows, block->channel, block->width};
-  const bool in_registers = rvvk_in_registers(plan->tiling->applies, plan->post);
-  rvvk_store_channels(p->patches.call, &outputs, in_registers ? plan->post->steps : NULL,
-                      !in_registers && rvvk_has_postops(plan->post));
+  rvvk_store_channels(p->patches.call, &outputs, plan->tiling->applies);
 }
 
-// Fills in the operands of the rectangle's item, and the epilogue.
-static void conv_plan_operands(conv_plan *p) {
+// Fills in where the outputs of the rectangle's item go, and the epilogue.
+static void conv_plan_outputs(rvvk_conv_plan *p) {
   rvvk_plan *plan = &p->plan;
   const rvvk_conv_call *call = p->patches.call;
   const rvvk_convolution *conv = call->conv;
-  const size_t n = plan->split.n, k = p->patches.k, group = plan->rectangle.item % conv->groups;
-  const bool channels_last = conv->layout == RVVK_NHWC;
-  p->image = plan->rectangle.item / conv->groups;
-  plan->weights = rvvk_open_weights((const char *)call->packed + group * p->group_bytes,
-                                    call->format->weights, n, k);
-
-  const size_t plane = conv->height.input * conv->width.input;
-  const size_t group_stride = conv->in_channels / conv->groups * (channels_last ? 1 : plane);
-  const size_t input = p->image * conv->in_channels * plane + group * group_stride;
-  p->patches.x =
-      plane > 0 && k > 0 ? (const char *)call->x + input * call->format->activation_size : NULL;
-
-  plan->channel = group * n;
+  plan->channel = p->group * p->n;
   plan->index = p->image * plan->split.m * conv->out_channels + plan->channel;
   plan->c = (char *)call->y + plan->index * call->format->output_size;
   plan->c_stride = plan->index_stride = conv->out_channels;
-  const bool in_registers = rvvk_in_registers(plan->tiling->applies, call->post);
-  plan->steps = channels_last && in_registers ? call->post->steps : NULL;
-  plan->epilogue = !in_registers && rvvk_has_postops(call->post) ? rvvk_finish_rows : NULL;
-  plan->epilogue = channels_last ? plan->epilogue : conv_store_channels;
+  plan->epilogue = conv_store_channels;
+  if (conv->layout == RVVK_NHWC) {
+    plan->gathers_values = !rvvk_find_tail(plan->tiling->applies, call->post, &plan->tail);
+    plan->epilogue = plan->gathers_values ? rvvk_finish_rows : NULL;
+  }
+}
+
+// The most steps in a block whose runs are copied.
+static size_t conv_copied_depth(const rvvk_conv_plan *p, size_t mc) {
+  const size_t room = p->room.band_at - p->room.patches_at, size = p->plan.format->activation_size;
+  const size_t run = RVVK_MIN(p->patches.run, p->patches.depth);
+  return RVVK_MIN(p->patches.depth, RVVK_MAX(room / rvvk_copy_size(mc, run * size), 1) * run);
+}
+
+static void conv_plan_group(rvvk_conv_plan *p, size_t mc, size_t widest) {
+  rvvk_plan *plan = &p->plan;
+  rvvk_patches *patches = &p->patches;
+  const rvvk_convolution *conv = patches->call->conv;
+  const size_t size = plan->format->activation_size;
+  if (conv->layout != RVVK_NHWC && conv->width.kernel >= conv->width.stride) {
+    rvvk_use_band(p, patches->inputs, 1, mc);
+  }
+  const size_t depth =
+      rvvk_block_depth(plan->tiling, rvvk_step_bytes(plan->format->weights, widest), size);
+  // One more block costs more than a few steps too many.
+  rvvk_plan_patches(patches, RVVK_MIN(depth + depth / 4, p->room.steps));
+  const size_t stride = conv->width.stride * patches->in.pixel_stride * size;
+  p->copies = patches->taps == 1 && patches->run * size >= RVVK_CACHE_LINE &&
+              rvvk_should_copy(plan->tiling, mc, stride, rvvk_length(plan->rectangle.columns));
+  if (p->copies) {
+    rvvk_plan_patches(patches, conv_copied_depth(p, mc));
+  }
 }
 
 static void conv_plan_blocks(rvvk_plan *plan) {
-  conv_plan *p = (conv_plan *)plan;
-  const rvvk_format *format = plan->format;
-  conv_plan_operands(p);
-  const size_t widest =
-      RVVK_MIN(rvvk_widest_strip(plan->tiling, plan->weights.panel), RVVK_CONV_COLUMNS);
-  const size_t height =
-      rvvk_block_height(plan->tiling, RVVK_MIN(RVVK_BLOCK_ELEMENTS / widest, RVVK_CONV_ROWS));
-  const size_t depth = rvvk_block_depth(plan->tiling, rvvk_step_bytes(format->weights, widest),
-                                        format->activation_size);
-  const size_t mc = RVVK_MIN(height, rvvk_length(plan->rectangle.rows));
-  const size_t nc = RVVK_MIN(widest, rvvk_length(plan->rectangle.columns));
-  const size_t gathered = rvvk_plan_patches(&p->patches, depth);
-  if (rvvk_length(plan->rectangle.columns) > RVVK_CONV_COLUMNS) {
-    rvvk_add_loop(plan, RVVK_N, RVVK_CONV_COLUMNS);
+  rvvk_conv_plan *p = (rvvk_conv_plan *)plan;
+  const rvvk_conv_call *call = p->patches.call;
+  const size_t items = rvvk_divide_up(call->conv->groups, p->merged);
+  p->image = plan->rectangle.item / items;
+  p->group = plan->rectangle.item % items * p->merged;
+  plan->weights = rvvk_open_weights((const char *)call->packed + p->group * p->group_bytes,
+                                    call->format->weights, p->n, p->patches.k);
+  p->patches.in = rvvk_view_of(call, p->image, p->group * p->patches.inputs);
+  p->band.outputs = 0;
+  conv_plan_outputs(p);
+
+  const size_t rows = rvvk_length(plan->rectangle.rows);
+  const size_t mc = rows <= RVVK_MIN(p->room.rows, plan->tiling->block_rows)
+                        ? rows
+                        : RVVK_MIN(rvvk_block_height(plan->tiling, p->room.rows), rows);
+  size_t widest = RVVK_MIN(rvvk_widest_strip(plan->tiling, plan->weights.panel), p->room.columns);
+  if (p->merged > 1) {
+    rvvk_plan_merged_groups(p, mc);
+    widest = plan->weights.panel;
+  } else {
+    conv_plan_group(p, mc, widest);
+  }
+  if (rvvk_length(plan->rectangle.columns) > p->room.columns) {
+    rvvk_add_loop(plan, RVVK_N, p->room.columns);
   }
   rvvk_add_loop(plan, RVVK_M, mc);
-  rvvk_add_loop(plan, RVVK_K,
-                p->patches.run > 0 ? RVVK_MIN(p->patches.depth, RVVK_CONV_RUNS * p->patches.run)
-                                   : p->patches.depth);
-  rvvk_add_loop(plan, RVVK_N, nc);
-
-  plan->values_at = rvvk_waiting_bytes(plan);
-  // The values are those of a strip, and of one more channel for its post-ops.
-  const size_t values = plan->epilogue != NULL ? mc * (nc + 1) : 0;
-  plan->a_at = plan->values_at + rvvk_array_size(values, format->output_size);
-  plan->scratch_size = plan->a_at + rvvk_array_size(mc * gathered, format->activation_size);
-  if (RVVK_UNLIKELY(plan->is_padded)) {
-    plan->b_at = rvvk_packed_round(plan->scratch_size);
-    p->narrowed_at = plan->b_at + rvvk_narrowed_bytes(nc, p->patches.depth);
-    plan->scratch_size =
-        p->narrowed_at + rvvk_narrowed_bytes(mc, p->patches.depth) + RVVK_PACKED_ALIGNMENT;
-  }
+  rvvk_add_loop(plan, RVVK_K, p->patches.depth);
+  rvvk_add_loop(plan, RVVK_N, widest);
+  plan->values_at = p->room.values_at;
+  plan->scratch_size = p->room.end;
 }
 
-static bool conv_weights_fit(const rvvk_conv_call *call, size_t n, size_t k, size_t group_bytes) {
+// Returns the narrowest panel of any group, or 0 unless all were packed for this convolution.
+static size_t conv_narrowest_panel(const rvvk_conv_plan *p) {
+  const rvvk_conv_call *call = p->patches.call;
+  size_t narrowest = p->n;
   for (size_t group = 0; group < call->conv->groups; group++) {
-    const char *own = (const char *)call->packed + group * group_bytes;
-    const size_t panel = rvvk_panel_width(own, call->format->weights, n, k);
-    // No packer's panel does this.
-    const bool splits_a_tile =
-        call->narrow != NULL && panel < n && panel % RVVK_PADDED_COLUMNS != 0;
-    if (panel == 0 || splits_a_tile || rvvk_is_other_filter(own, call->conv)) {
-      return false;
-    }
+    const char *own = (const char *)call->packed + group * p->group_bytes;
+    const size_t panel = rvvk_panel_width(own, call->format->weights, p->n, p->patches.k);
+    narrowest = rvvk_is_other_filter(own, call->conv) ? 0 : RVVK_MIN(narrowest, panel);
+  }
+  return narrowest;
+}
+
+bool rvvk_split_convolution(rvvk_conv_plan *p, const rvvk_conv_call *call,
+                            const rvvk_tiling *tiling) {
+  const rvvk_convolution *conv = call->conv;
+  *p = (rvvk_conv_plan){
+      .plan = {.format = call->format, .tiling = tiling, .work = call->work},
+      .patches = {.call = call,
+                  .k = rvvk_patch_size(conv),
+                  .inputs = conv->in_channels / conv->groups},
+      .room = rvvk_lay_out_convolution(call->format, conv, false),
+      .merged = 1,
+      .n = conv->out_channels / conv->groups,
+      .group_bytes = rvvk_group_bytes(call->format->weights, conv),
+  };
+  const size_t panel = conv_narrowest_panel(p);
+  if (panel == 0) {
+    return false;
+  }
+  if (!rvvk_has_scratch(call->work, p->room.end)) {
+    p->room = rvvk_lay_out_convolution(call->format, conv, true);
+  }
+  const size_t pixels = conv->height.output * conv->width.output;
+  p->plan.split = rvvk_pieces_of(call->format, conv->batch * conv->groups, pixels, p->n, panel);
+  if (conv->groups > 1 && panel == p->n) {
+    rvvk_merge_groups(p);
   }
   return true;
 }
 
-rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *tiling) {
-  const rvvk_convolution *conv = call->conv;
-  const rvvk_status status = rvvk_bad_work(call->work)
+static bool conv_is_pointwise(const rvvk_conv_axis *axis) {
+  return axis->kernel == 1 && axis->stride == 1 && axis->padding == 0 &&
+         axis->input == axis->output;
+}
+
+rvvk_status rvvk_run_convolution(const rvvk_conv_call *given, const rvvk_tiling *tiling) {
+  const rvvk_status status = rvvk_bad_work(given->work)
                                  ? RVVK_INVALID_ARGUMENT
-                                 : rvvk_check_call(conv, call->x, call->packed, call->y);
-  if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
+                                 : rvvk_check_call(given->conv, given->x, given->packed, given->y);
+  if (status != RVVK_OK || rvvk_output_size(given->conv) == 0) {
     return status;
   }
-  const rvvk_packing *packing = call->format->weights;
-  const size_t n = conv->out_channels / conv->groups, k = rvvk_patch_size(conv);
-  conv_plan p;
-  p.group_bytes = rvvk_packed_size(packing, n, k);
-  if (!conv_weights_fit(call, n, k, p.group_bytes)) {
+  rvvk_convolution conv = *given->conv;
+  rvvk_conv_call call = *given;
+  call.conv = &conv;
+  const size_t pixels = conv.height.output * conv.width.output;
+  // One long row has fewer edges.
+  if (conv_is_pointwise(&conv.height) && conv_is_pointwise(&conv.width) && pixels <= INT32_MAX) {
+    conv.width.input = conv.width.output = pixels;
+    conv.height.input = conv.height.output = 1;
+  }
+  rvvk_conv_plan p;
+  if (!rvvk_split_convolution(&p, &call, tiling)) {
     return RVVK_BAD_WEIGHTS;
   }
-
   static const float zeros[RVVK_LONGEST_RUN] = {0};
+  const rvvk_packing *packing = call.format->weights;
+  p.patches.padding = zeros;
   char levels[RVVK_LONGEST_RUN];
-  p.patches = (rvvk_patches){.call = call, .k = k, .padding = zeros};
-  if (call->pad == NULL) {
+  if (call.pad == NULL) {
     const char *last_section =
-        (const char *)call->packed + rvvk_section_offset(packing, n, packing->sections - 1);
+        (const char *)call.packed + rvvk_section_offset(packing, p.n, packing->sections - 1);
     p.patches.padding = memset(levels, *last_section, sizeof levels);
   }
-  p.plan = (rvvk_plan){
-      .format = call->format,
-      .tiling = tiling,
-      .work = call->work,
-      .split = {conv->batch * conv->groups, conv->height.output * conv->width.output, n,
-                RVVK_ROWS_SHARED, RVVK_CONV_COLUMNS},
-      .prepare_a = conv_prepare_a,
-      .prepare_b = call->narrow != NULL ? conv_widen : NULL,
-      .post = call->post,
-      .finish = call->finish,
-      .is_padded = call->narrow != NULL,
-  };
+  p.plan.prepare_a = conv_prepare_a;
+  p.plan.post = call.post;
+  p.plan.finish = call.finish;
   rvvk_drive(&p.plan, conv_plan_blocks);
   return RVVK_OK;
 }

@@ -32,14 +32,23 @@ typedef struct {
   // Writes `length` zeros, but for `count` values from `first` on. It is NULL where elements are
   // bytes, and the padding is the first byte of the weights' last section.
   void (*pad)(void *to, size_t length, size_t first, const void *values, size_t count);
-  // Stores a column of a block as a run of one channel, through `steps` unless that is NULL.
+  // Stores a column of a block as a run of one channel, through `tail`.
   void (*store_channel)(size_t n, const void *values, size_t stride, void *run,
-                        const rvvk_postop *steps, size_t index, size_t channel);
-  // Unless NULL, points the block at a copy of its patches that is one run, and the tiling widens
-  // the weights. Both are bytes. Those and the sums are padded to multiples of RVVK_PADDED_COLUMNS
-  // by RVVK_CONV_STEPS.
-  void (*narrow)(rvvk_block *block, size_t pixels, void *narrowed);
+                        const rvvk_tail *tail, size_t index, size_t channel);
+  // Unless NULL, for groups of one input. Its lanes are outputs that each have their own.
+  const rvvk_tiling *merged;
 } rvvk_conv_call;
+
+// The product of one group, by which a winner is chosen before the arguments are checked.
+static inline size_t rvvk_conv_m(const rvvk_convolution *conv) {
+  return conv ? conv->height.output * conv->width.output : 0;
+}
+static inline size_t rvvk_conv_n(const rvvk_convolution *conv) {
+  return conv && conv->groups ? conv->out_channels / conv->groups : 0;
+}
+static inline size_t rvvk_conv_k(const rvvk_convolution *conv) {
+  return conv && conv->groups ? rvvk_patch_size(conv) : 0;
+}
 
 RVVK_HIDDEN rvvk_status rvvk_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *tiling);
 

@@ -10,6 +10,7 @@ typedef struct {
   // The outputs whose sums wait together: those under the outermost loop over K.
   rvvk_range waiting_rows;
   size_t waiting_column;
+  rvvk_range gathered;  // the columns that the last loop over N cuts into strips
   // What the block was last pointed at, and may serve again.
   size_t strip_column;
   const char *strip;
@@ -17,6 +18,45 @@ typedef struct {
   rvvk_range a_steps;
   const char *a;
 } driver_walk;
+
+// A tile goes down its residual, which no prefetcher foresees. These loads have it arrive while the
+// tile multiplies.
+static void driver_warm_residual(const rvvk_block *block, size_t row) {
+  const size_t size = block->output_size, bytes = block->width * size;
+  for (; row < block->end; row++) {
+    const volatile char *residual = (const volatile char *)block->tail.residual +
+                                    (block->index + row * block->index_stride) * size;
+    for (size_t at = 0; at < bytes; at += RVVK_CACHE_LINE) {
+      (void)residual[at];
+    }
+  }
+}
+
+void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row, size_t end) {
+  const size_t rows = tiling->rows, fewest = rows - tiling->spare_rows;
+  const size_t width = block->width, vl = block->vl, gap = block->w_gap * block->lane_bytes;
+  const size_t tile_width = tiling->vectors * vl, tile_gap = tiling->vectors * gap;
+  rvvk_tile *const whole =
+      tiling->half != NULL && 2 * vl <= tiling->lanes ? tiling->half : tiling->whole;
+  const bool warms = block->tail.residual != NULL && block->last;
+  for (; row < end; row += rows) {
+    const size_t past = block->end = RVVK_MIN(row + rows, end);
+    if (RVVK_UNLIKELY(warms)) {
+      driver_warm_residual(block, row);
+    }
+    const char *w = block->w;
+    size_t column = 0;
+    for (; past - row >= fewest && column + tile_width <= width; column += tile_width) {
+      whole(block, row, column, w);
+      w += tile_gap;
+    }
+    for (; column < width; column += vl, w += gap) {
+      for (size_t first = row; first < past; first += tiling->edge_rows) {
+        tiling->edge(block, first, column, w);
+      }
+    }
+  }
+}
 
 // Points the block at the widest strip from the first of `columns` that has evenly spaced vectors:
 // some of one panel, or several narrow panels. Returns its weights at step 0.
@@ -96,19 +136,37 @@ RVVK_INLINE void driver_find_a(rvvk_plan *plan, driver_walk *walk, rvvk_block *b
 RVVK_INLINE void driver_find_c(const rvvk_plan *plan, const driver_walk *walk, rvvk_block *block) {
   const size_t column = walk->at[RVVK_N].begin;
   if (plan->outside_k + 1 < plan->loop_count) {
-    const size_t pad = plan->is_padded ? RVVK_PADDED_COLUMNS - 1 : 0;
-    const size_t before =
-        (column - walk->waiting_column) * ((rvvk_length(walk->waiting_rows) + pad) & ~pad);
-    const size_t above = (block->row - walk->waiting_rows.begin) * ((block->width + pad) & ~pad);
+    const size_t before = (column - walk->waiting_column) * rvvk_length(walk->waiting_rows);
+    const size_t above = (block->row - walk->waiting_rows.begin) * block->width;
     block->sums = plan->scratch + (before + above) * RVVK_SUM_SIZE;
   }
   block->index = plan->index + block->row * plan->index_stride + column;
   if (plan->epilogue == NULL) {
     block->c = plan->c + (block->row * plan->c_stride + column) * plan->format->output_size;
     block->c_stride = plan->c_stride;
+  } else if (plan->gathers_values) {
+    const size_t before = column - walk->gathered.begin;
+    block->c = plan->scratch + plan->values_at + before * plan->format->output_size;
+    block->c_stride = rvvk_length(walk->gathered);
   } else {
     block->c = plan->scratch + plan->values_at;
     block->c_stride = block->width;
+  }
+}
+
+// Gives the epilogue a strip, or all the strips that are gathered once the last is done.
+RVVK_INLINE void driver_finish_block(rvvk_plan *plan, const driver_walk *walk, rvvk_block *block,
+                                     rvvk_block *spare) {
+  if (!plan->gathers_values) {
+    plan->epilogue(plan, block);
+  } else if (walk->at[RVVK_N].end == walk->gathered.end) {
+    const size_t before = block->c_stride - block->width;
+    *spare = *block;
+    spare->width += before;
+    spare->c = plan->scratch + plan->values_at;
+    spare->index -= before;
+    spare->channel -= before;
+    plan->epilogue(plan, spare);
   }
 }
 
@@ -120,10 +178,11 @@ RVVK_INLINE void driver_run_block(rvvk_plan *plan, driver_walk *walk, rvvk_block
   driver_find_b(plan, walk, block);
   driver_find_c(plan, walk, block);
 
-  rvvk_block widened, *ready = block;
+  // The next block may need what this one was pointed at.
+  rvvk_block changed, *ready = block;
   if (plan->prepare_b != NULL) {
-    widened = *block;
-    ready = &widened;
+    changed = *block;
+    ready = &changed;
     plan->prepare_b(plan, ready);
   }
   if (plan->multiply != NULL) {
@@ -132,23 +191,28 @@ RVVK_INLINE void driver_run_block(rvvk_plan *plan, driver_walk *walk, rvvk_block
     rvvk_run_tiles(plan->tiling, ready, 0, ready->rows);
   }
   if (block->last && plan->epilogue != NULL) {
-    plan->epilogue(plan, block);
+    driver_finish_block(plan, walk, block, &changed);
   }
 }
 
 // Walks the plan's loops over its rectangle, like an odometer.
 static void driver_walk_loops(void *context, char *scratch) {
   rvvk_plan *plan = context;
-  plan->scratch = plan->is_padded ? scratch + -(uintptr_t)scratch % RVVK_PACKED_ALIGNMENT : scratch;
+  plan->scratch =
+      plan->aligns_scratch ? scratch + -(uintptr_t)scratch % RVVK_PACKED_ALIGNMENT : scratch;
   driver_walk walk = {
       .at = {plan->rectangle.rows, plan->rectangle.columns, {0, plan->weights.k}},
       .strip_column = SIZE_MAX,
   };
   rvvk_block block;
   block.runs = 1;
+  block.a_offset = 0;
+  block.in_passes = false;
+  block.lanes = plan->tiling->lanes;
+  block.output_size = plan->format->output_size;
   block.lane = 1;  // of no strip yet
   block.sums = plan->scratch;
-  block.steps = plan->steps;
+  block.tail = plan->tail;
   block.index_stride = plan->index_stride;
 
   rvvk_range whole[RVVK_MOST_LOOPS];  // what each loop cuts up
@@ -162,6 +226,7 @@ static void driver_walk_loops(void *context, char *scratch) {
       }
       rvvk_range *at = &walk.at[loops[level].over];
       whole[level] = *at;
+      walk.gathered = loops[level].over == RVVK_N ? *at : walk.gathered;
       at->end = RVVK_MIN(at->end, at->begin + loops[level].size);
     }
     driver_run_block(plan, &walk, &block);
@@ -179,50 +244,23 @@ static void driver_walk_loops(void *context, char *scratch) {
   }
 }
 
-rvvk_range rvvk_share_pieces(const rvvk_split *split, const rvvk_work *work) {
-  if (split->items == 0) {
-    return (rvvk_range){0, 0};
-  }
-  const size_t down = (split->m - 1) / split->piece_rows + 1;
-  const size_t across = (split->n - 1) / split->piece_columns + 1;
-  return rvvk_share(work, split->items * across * down);
-}
-
-bool rvvk_take_rectangle(const rvvk_split *split, rvvk_range *pieces, rvvk_rectangle *rectangle) {
-  if (pieces->begin == pieces->end) {
-    return false;
-  }
-  const size_t down = (split->m - 1) / split->piece_rows + 1;
-  const size_t across = (split->n - 1) / split->piece_columns + 1;
-  const size_t top = pieces->begin % down, left = pieces->begin / down % across;
-  const size_t tall = RVVK_MIN(down - top, rvvk_length(*pieces));
-  const size_t wide = tall == down ? RVVK_MIN(across - left, rvvk_length(*pieces) / down) : 1;
-  *rectangle = (rvvk_rectangle){
-      .item = pieces->begin / down / across,
-      .rows = {top * split->piece_rows, RVVK_MIN((top + tall) * split->piece_rows, split->m)},
-      .columns = {left * split->piece_columns,
-                  RVVK_MIN((left + wide) * split->piece_columns, split->n)},
-  };
-  pieces->begin += tall * wide;
-  return true;
-}
-
 RVVK_INLINE void driver_run_rectangle(rvvk_plan *plan, rvvk_planner *planner) {
   plan->loop_count = plan->outside_k = 0;
+  plan->gathers_values = false;
   planner(plan);
   rvvk_run_with_scratch(driver_walk_loops, plan, plan->scratch_size, plan->work);
 }
 
 void rvvk_drive(rvvk_plan *plan, rvvk_planner *planner) {
-  const rvvk_split *split = &plan->split;
+  const rvvk_pieces *split = &plan->split;
   // Divisions are slow, and some calls are short.
   if (split->items == 1 && (plan->work == NULL || plan->work->parts <= 1)) {
     plan->rectangle = (rvvk_rectangle){0, {0, split->m}, {0, split->n}};
     driver_run_rectangle(plan, planner);
     return;
   }
-  rvvk_range pieces = rvvk_share_pieces(split, plan->work);
-  while (rvvk_take_rectangle(split, &pieces, &plan->rectangle)) {
+  rvvk_outputs_of_part own = rvvk_share_outputs(split, plan->work);
+  while (rvvk_take_rectangle(split, &own, &plan->rectangle)) {
     driver_run_rectangle(plan, planner);
   }
 }
@@ -235,4 +273,373 @@ void rvvk_finish_rows(rvvk_plan *plan, rvvk_block *block) {
                             .channels = RVVK_ALONG_COLUMNS};
   plan->finish(plan->post, block->c, block->rows, block->width,
                plan->c + first * plan->format->output_size, plan->c_stride, &place);
+}
+
+// The checks of any matrix product, and the plan of those whose tiles read A in its own type.
+//
+// A block of rows, or a copy of it, stays in L2 while the weights pass by, a strip at a time. A
+// block of K of that strip stays in L1 while the tiles go down the rows. Until the last block of K,
+// sums are kept in scratch, so the output is written once.
+
+#include "rvvk_copies.h"
+#include "rvvk_product.h"
+
+// A single row reuses no widened weight, so it keeps few.
+enum { RVVK_WIDENED_FOR_ONE_ROW = 1024 };
+
+RVVK_INLINE bool product_open_item(rvvk_product_plan *x, size_t item) {
+  const rvvk_product *p = x->product;
+  const rvvk_packing *packing = p->format->weights;
+  const size_t before = item ? item * rvvk_packed_size(packing, p->n, p->k) : 0;
+  x->plan.weights = rvvk_open_weights((const char *)p->packed + before, packing, p->n, p->k);
+  x->a = p->a;
+  x->a_panel = 1;
+  if (p->a_packing != NULL) {
+    x->a += item * rvvk_packed_size(p->a_packing, p->m, p->k);
+    x->a_panel = rvvk_panel_width(x->a, p->a_packing, p->m, p->k);
+    x->a += rvvk_panels_offset(p->a_packing, p->m);
+  }
+  return x->plan.weights.panel != 0 && x->a_panel != 0;
+}
+
+bool rvvk_open_item(rvvk_product_plan *x, size_t item) { return product_open_item(x, item); }
+
+// Whether a later matrix of the batch has a row that meets one of the first matrix.
+static bool product_items_overlap(const rvvk_product *p) {
+  const size_t span = (p->m - 1) * p->c_stride + p->n;
+  for (size_t item = 1; item < p->batch && item * p->c_batch_stride < span; item++) {
+    const size_t past_a_row = p->m == 1 ? 0 : item * p->c_batch_stride % p->c_stride;
+    if (past_a_row < p->n || p->c_stride - past_a_row < p->n) {
+      return true;
+    }
+  }
+  return false;
+}
+
+RVVK_INLINE rvvk_status product_check(const rvvk_product *p) {
+  const size_t longest = RVVK_MAX(RVVK_MAX(p->n, p->k), RVVK_MAX(p->a_stride, p->c_stride));
+  if (rvvk_too_many(p->m, longest) || rvvk_too_many(p->batch, p->m * longest + p->n * p->k) ||
+      rvvk_too_many(p->batch, p->c_batch_stride) || p->k > p->format->largest_k) {
+    return RVVK_TOO_LARGE;
+  }
+  const rvvk_status status = rvvk_check_packing(p->format->weights, p->n, p->k);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  const bool lacks_a = p->a == NULL && (p->k > 0 || p->a_packing != NULL);
+  const bool lacks_parameters = p->format->has_parameters && p->parameters == NULL;
+  const bool overlaps =
+      (p->m > 1 && p->c_stride < p->n) || (p->batch > 1 && product_items_overlap(p));
+  return lacks_a || lacks_parameters || overlaps || p->c == NULL || p->packed == NULL
+             ? RVVK_INVALID_ARGUMENT
+             : RVVK_OK;
+}
+
+RVVK_INLINE rvvk_status product_begin(rvvk_product_plan *x, const rvvk_product *p) {
+  x->product = p;
+  x->plan.format = p->format;
+  x->plan.work = p->work;
+  x->plan.split.items = 0;
+  if (rvvk_bad_work(p->work)) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  if (p->batch == 0 || p->m == 0 || p->n == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status = product_check(p);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  for (size_t item = 1; item < p->batch; item++) {
+    if (!rvvk_open_item(x, item)) {
+      return RVVK_BAD_WEIGHTS;
+    }
+  }
+  if (!product_open_item(x, 0)) {
+    return RVVK_BAD_WEIGHTS;
+  }
+  x->plan.split = rvvk_pieces_of(p->format, p->batch, p->m, p->n, x->plan.weights.panel);
+  return RVVK_OK;
+}
+
+rvvk_status rvvk_begin_product(rvvk_product_plan *x, const rvvk_product *product) {
+  return product_begin(x, product);
+}
+
+// Copies nothing. A without elements may be NULL, yet the tiles form addresses from it.
+static size_t product_point_at_a(rvvk_plan *plan, rvvk_block *block) {
+  const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
+  const rvvk_product *p = x->product;
+  const size_t size = p->format->activation_size;
+  block->a = p->k > 0 ? x->a + (block->row * p->a_stride + block->step) * size : plan->c;
+  block->a_stride = p->k > 0 ? p->a_stride : 0;
+  block->a_gap = block->a_stride * size;
+  return p->k;
+}
+
+static size_t product_copy_a(rvvk_plan *plan, rvvk_block *block) {
+  const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
+  const size_t size = plan->format->activation_size;
+  const size_t steps = RVVK_MIN(x->a_depth, product_point_at_a(plan, block) - block->step);
+  const rvvk_copy copy =
+      rvvk_begin_copy(plan->tiling, plan->scratch + plan->a_at, block->rows, steps * size);
+  for (size_t row = 0; row < block->rows; row++) {
+    rvvk_copy_row(plan->tiling, &copy, row, (const char *)block->a + row * block->a_gap);
+  }
+  block->a = copy.start;
+  block->a_stride = copy.stride / size;
+  block->a_gap = copy.gap;
+  block->in_passes = plan->tiling->pass_bytes > 0;
+  return block->step + steps;
+}
+
+// The tiles of packed A go down one panel of its rows at a time.
+static void product_multiply_panels(rvvk_plan *plan, rvvk_block *block) {
+  const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
+  const rvvk_product *p = x->product;
+  for (size_t done = 0, run; done < block->rows; done += run) {
+    const size_t offset = (block->row + done) % x->a_panel, start = block->row + done - offset;
+    block->a_stride = RVVK_MIN(x->a_panel, p->m - start);
+    run = RVVK_MIN(block->a_stride - offset, block->rows - done);
+    block->a =
+        x->a + (start * p->k + block->step * block->a_stride + offset - done) * plan->a_bytes;
+    rvvk_run_tiles(plan->tiling, block, done, done + run);
+  }
+}
+
+static void product_widen(rvvk_plan *plan, rvvk_block *block) {
+  char *widened = plan->scratch + plan->b_at;
+  plan->tiling->widen(block, widened);
+  block->w = widened;
+  block->lane = 0;
+  block->w_stride = block->width;
+  block->w_gap = block->vl;
+  block->lane_bytes = plan->format->widened_size;
+}
+
+// The steps in a block of K, for strips of at most `widest` columns.
+RVVK_INLINE size_t product_depth(const rvvk_product *p, const rvvk_tiling *tiling, size_t widest) {
+  const rvvk_format *format = p->format;
+  if (tiling->widen != NULL) {
+    const size_t room = (p->m == 1 ? RVVK_WIDENED_FOR_ONE_ROW : RVVK_BLOCK_ELEMENTS) / widest;
+    const size_t depth =
+        rvvk_block_depth(tiling, widest * format->widened_size, format->activation_size);
+    return rvvk_whole_blocks(format->weights, RVVK_MIN(depth, room));
+  }
+  if (p->m <= tiling->rows) {
+    return p->k;  // A single tile reuses no weight.
+  }
+  const size_t depth =
+      rvvk_block_depth(tiling, rvvk_step_bytes(format->weights, widest), format->activation_size);
+  return rvvk_whole_blocks(format->weights, depth);
+}
+
+RVVK_INLINE size_t product_widened_bytes(const rvvk_product_plan *x, size_t kc, size_t width) {
+  const rvvk_product *p = x->product;
+  return x->plan.prepare_b != NULL
+             ? rvvk_array_size(RVVK_MIN(kc, p->k) * width, p->format->widened_size)
+             : 0;
+}
+
+// Lowers `mc` and sets the plan's `a_depth`, so that the copy fits in `room`. Whole rows are copied
+// once for all columns. Longer ones are copied again for each block of them.
+static size_t product_fit_copy(rvvk_product_plan *x, size_t mc, size_t room) {
+  enum { ENOUGH_ROWS = 48 };  // to share the cost of bringing in the weights
+  const rvvk_product *p = x->product;
+  const size_t size = p->format->activation_size, rows = x->plan.tiling->rows;
+  const size_t tiles = room / rvvk_copy_size(rows, p->k * size);
+  if (tiles * rows >= RVVK_MIN(mc, ENOUGH_ROWS)) {
+    return RVVK_MIN(tiles * rows, mc);
+  }
+  mc = RVVK_MIN(mc, rvvk_round_up(room < RVVK_MOST_COPIED_BYTES ? 1 : ENOUGH_ROWS, rows));
+  const size_t steps = (room / mc - 2 * rvvk_staggered(0)) / size;
+  x->a_depth =
+      RVVK_MIN(rvvk_whole_blocks(p->format->weights, steps - steps % RVVK_DEPTH_MULTIPLE), p->k);
+  return mc;
+}
+
+// In a block of sums or of values. With a short K, post-ops are much of the work, and their values
+// had better stay in L1.
+static size_t product_most_outputs(const rvvk_product *p, bool has_room) {
+  enum { ON_STACK = 2048, SHORT_K = 256 };
+  if (!has_room) {
+    return ON_STACK;
+  }
+  return p->k <= SHORT_K ? RVVK_BLOCK_ELEMENTS : RVVK_MOST_OUTPUTS;
+}
+
+// Only for a product that copies A or has an epilogue. Both want blocks of several strips.
+RVVK_NOINLINE static void product_plan_wide_blocks(rvvk_product_plan *x, bool copies) {
+  enum { COPIED_ON_STACK = 12 * 1024 };
+  rvvk_plan *plan = &x->plan;
+  const rvvk_product *p = x->product;
+  const rvvk_tiling *tiling = plan->tiling;
+  const size_t rows = rvvk_length(plan->rectangle.rows);
+  const size_t columns = rvvk_length(plan->rectangle.columns);
+  const bool has_room =
+      rvvk_has_scratch(plan->work, rvvk_product_scratch_size(p->format, p->m, p->n, p->k));
+  const size_t strip = RVVK_MIN(rvvk_widest_strip(tiling, plan->weights.panel), columns);
+  size_t mc = RVVK_MIN(rows, rvvk_block_height(tiling, RVVK_BLOCK_ELEMENTS / strip));
+  x->a_depth = p->k;
+  if (copies) {
+    plan->prepare_a = product_copy_a;
+    mc = product_fit_copy(x, mc, has_room ? RVVK_MOST_COPIED_BYTES : COPIED_ON_STACK);
+  }
+  size_t nc = columns;
+  if (plan->epilogue != NULL || x->a_depth < p->k) {
+    const size_t outputs = product_most_outputs(p, has_room);
+    const size_t widest = RVVK_MIN(RVVK_WIDEST_STRIP, outputs / RVVK_MIN(mc, tiling->rows));
+    nc = RVVK_MIN(columns, RVVK_MAX(widest - widest % strip, strip));
+    mc = RVVK_MIN(mc, rvvk_block_height(tiling, outputs / nc));
+  }
+  // A copy in passes is one stream, which L2 can feed.
+  const size_t kc = copies && tiling->pass_bytes > 0 ? p->k : product_depth(p, tiling, strip);
+  rvvk_add_loop(plan, RVVK_M, mc);
+  rvvk_add_loop(plan, RVVK_N, nc);
+  rvvk_add_loop(plan, RVVK_K, x->a_depth);
+  rvvk_add_loop(plan, RVVK_N, strip);
+  rvvk_add_loop(plan, RVVK_K, kc);
+
+  plan->gathers_values = plan->epilogue != NULL;
+  plan->values_at = rvvk_waiting_bytes(plan);
+  plan->b_at =
+      plan->values_at + rvvk_array_size(plan->gathers_values ? mc * nc : 0, p->format->output_size);
+  plan->a_at = plan->b_at + product_widened_bytes(x, kc, strip);
+  plan->scratch_size =
+      plan->a_at + (copies ? rvvk_copy_size(mc, x->a_depth * p->format->activation_size) : 0);
+}
+
+static void product_plan(rvvk_plan *plan) {
+  rvvk_product_plan *x = (rvvk_product_plan *)plan;
+  const rvvk_product *p = x->product;
+  const rvvk_tiling *tiling = plan->tiling;
+  rvvk_plan_operands(x);
+  plan->prepare_a = product_point_at_a;
+  plan->a_steps = 1;
+  plan->a_bytes = p->format->activation_size;
+  plan->prepare_b = tiling->widen != NULL && p->k > 0 ? product_widen : NULL;
+  plan->multiply = p->a_packing != NULL && p->k > 0 ? product_multiply_panels : NULL;
+  plan->aligns_scratch = false;
+
+  const size_t columns = rvvk_length(plan->rectangle.columns);
+  const bool copies = p->k > 0 && rvvk_should_copy(tiling, rvvk_length(plan->rectangle.rows),
+                                                   p->a_stride * plan->a_bytes, columns);
+  if (copies || plan->epilogue != NULL) {
+    product_plan_wide_blocks(x, copies);
+    return;
+  }
+  const size_t nc = rvvk_widest_strip(tiling, plan->weights.panel);
+  const size_t mc =
+      p->m <= tiling->rows ? p->m : rvvk_block_height(tiling, RVVK_BLOCK_ELEMENTS / nc);
+  const size_t kc = product_depth(p, tiling, nc);
+  rvvk_add_loop(plan, RVVK_M, mc);
+  rvvk_add_loop(plan, RVVK_N, nc);
+  rvvk_add_loop(plan, RVVK_K, kc);
+  plan->b_at = rvvk_waiting_bytes(plan);
+  plan->scratch_size = plan->b_at + product_widened_bytes(x, kc, RVVK_MIN(nc, columns));
+}
+
+rvvk_status rvvk_run_product(const rvvk_product *product, const rvvk_tiling *tiling) {
+  rvvk_product_plan x;
+  const rvvk_status status = product_begin(&x, product);
+  if (status == RVVK_OK) {
+    x.plan.tiling = tiling;
+    rvvk_drive(&x.plan, product_plan);
+  }
+  return status;
+}
+
+// Scratch on the stack. A large frame can step over the guard page of a stack that is too small,
+// and land in other memory. So small frames go down first, and one of them faults on that page.
+
+// Two of these and the frames around them are less than any guard page.
+enum { RVVK_STACK_STEP = 1536 };
+
+// The index is a variable, so that the frame cannot shrink. The result keeps it until the call
+// returns.
+// NOLINTNEXTLINE(misc-no-recursion)
+RVVK_NOINLINE static int rvvk_walk_down_stack(size_t bytes, size_t index) {
+  volatile char frame[RVVK_STACK_STEP];
+  frame[index] = 0;
+  const int below =
+      bytes > RVVK_STACK_STEP ? rvvk_walk_down_stack(bytes - RVVK_STACK_STEP, index) : 0;
+  return below + frame[index];
+}
+
+RVVK_NOINLINE static void rvvk_run_on_walked_stack(rvvk_task *task, void *context, size_t bytes) {
+  _Alignas(RVVK_SCRATCH_ALIGNMENT) char scratch[bytes];
+  task(context, scratch);
+}
+
+void rvvk_run_on_stack(rvvk_task *task, void *context, size_t bytes) {
+  if (bytes > RVVK_STACK_STEP) {
+    const volatile size_t index = 0;
+    rvvk_walk_down_stack(bytes, index);
+  }
+  rvvk_run_on_walked_stack(task, context, bytes);
+}
+
+// Beside its products, a part reads its columns of B and its rows of A. On common cores that costs
+// about as much as so many more rows, and columns.
+enum { RVVK_ROWS_FOR_B = 6, RVVK_COLUMNS_FOR_A = 12 };
+
+// The parts form a grid. Returns the number across with which the slowest is estimated to end
+// first.
+static size_t shares_parts_across(const rvvk_pieces *split, size_t down, size_t across,
+                                  size_t parts) {
+  if (down == 1) {
+    return parts;
+  }
+  size_t best = 1;
+  double least = DBL_MAX;
+  for (size_t wide = 1; wide <= RVVK_MIN(parts, across); wide++) {
+    const size_t pieces = rvvk_divide_up(down, parts / wide);
+    const size_t columns = rvvk_divide_up(across, wide) * split->piece_columns;
+    const size_t rows = pieces * RVVK_MIN(split->piece_rows, split->m);
+    const double cost = (double)(rows + RVVK_ROWS_FOR_B * rvvk_divide_up(rows, split->m)) *
+                        (double)(RVVK_MIN(columns, split->n) + RVVK_COLUMNS_FOR_A);
+    if (cost < least) {
+      least = cost;
+      best = wide;
+    }
+  }
+  return best;
+}
+
+rvvk_outputs_of_part rvvk_share_outputs(const rvvk_pieces *split, const rvvk_work *work) {
+  if (split->items == 0) {
+    return (rvvk_outputs_of_part){{0, 0}, {0, 0}};
+  }
+  const size_t down = split->items * rvvk_divide_up(split->m, split->piece_rows);
+  if (work == NULL || work->parts <= 1) {
+    return (rvvk_outputs_of_part){{0, down}, {0, split->n}};
+  }
+  const size_t across = rvvk_divide_up(split->n, split->piece_columns);
+  const size_t wide = shares_parts_across(split, down, across, work->parts);
+  const rvvk_work in_row = {.part = work->part % wide, .parts = wide};
+  const rvvk_work in_column = {.part = work->part / wide, .parts = work->parts / wide};
+  const rvvk_range own = rvvk_share(&in_row, across);
+  if (rvvk_bad_work(&in_column) || own.begin == own.end) {
+    return (rvvk_outputs_of_part){{0, 0}, {0, 0}};
+  }
+  return (rvvk_outputs_of_part){
+      rvvk_share(&in_column, down),
+      {own.begin * split->piece_columns, RVVK_MIN(own.end * split->piece_columns, split->n)}};
+}
+
+bool rvvk_take_rectangle(const rvvk_pieces *split, rvvk_outputs_of_part *own,
+                         rvvk_rectangle *rectangle) {
+  if (own->pieces.begin == own->pieces.end) {
+    return false;
+  }
+  const size_t down = rvvk_divide_up(split->m, split->piece_rows);
+  const size_t top = own->pieces.begin % down;
+  const size_t tall = RVVK_MIN(down - top, rvvk_length(own->pieces));
+  *rectangle = (rvvk_rectangle){
+      .item = own->pieces.begin / down,
+      .rows = {top * split->piece_rows, RVVK_MIN((top + tall) * split->piece_rows, split->m)},
+      .columns = own->columns,
+  };
+  own->pieces.begin += tall;
+  return true;
 }

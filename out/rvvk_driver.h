@@ -10,25 +10,43 @@
 #ifndef RVVK_DRIVER_H
 #define RVVK_DRIVER_H
 
-#include "rvvk_tiles.h"
+// How the outputs of a call are divided among its parts. None of this may depend on VLEN or on the
+// variant, since the parts may run on different cores.
 
-enum {
-  RVVK_ROWS_SHARED = 12,     // parts divide rows in multiples of this, a panel of packed A
-  RVVK_DEPTH_MULTIPLE = 16,  // of any unrolling
-  RVVK_MOST_LOOPS = 5,
-};
+#include "rvvk_extents.h"
 
-// The outputs of a call: `items` matrices of m by n. Parts get whole pieces, which are numbered
-// down the rows, then across, and then by item. None of this may depend on VLEN.
+// The outputs: `items` matrices of m by n. Parts get whole pieces of them.
 typedef struct {
   size_t items, m, n;
   size_t piece_rows, piece_columns;
-} rvvk_split;
+} rvvk_pieces;
 
 typedef struct {
   size_t item;
   rvvk_range rows, columns;
 } rvvk_rectangle;
+
+// Some columns of some pieces, which are numbered down one item after another.
+typedef struct {
+  rvvk_range pieces, columns;
+} rvvk_outputs_of_part;
+
+static inline size_t rvvk_length(rvvk_range range) { return range.end - range.begin; }
+
+static inline size_t rvvk_divide_up(size_t count, size_t each) { return (count + each - 1) / each; }
+
+// What this part gets, and then one rectangle of that after another, until it returns false.
+RVVK_HIDDEN rvvk_outputs_of_part rvvk_share_outputs(const rvvk_pieces *split,
+                                                    const rvvk_work *work);
+RVVK_HIDDEN bool rvvk_take_rectangle(const rvvk_pieces *split, rvvk_outputs_of_part *own,
+                                     rvvk_rectangle *rectangle);
+
+#include "rvvk_tiles.h"
+
+enum {
+  RVVK_DEPTH_MULTIPLE = 16,  // of any unrolling
+  RVVK_MOST_LOOPS = 5,
+};
 
 // Packed weights whose header has been read.
 typedef struct {
@@ -55,7 +73,7 @@ struct rvvk_plan {
   const rvvk_format *format;
   const rvvk_tiling *tiling;
   const rvvk_work *work;
-  rvvk_split split;
+  rvvk_pieces split;
   rvvk_rectangle rectangle;
   rvvk_weights weights;
 
@@ -73,18 +91,21 @@ struct rvvk_plan {
   rvvk_stage *prepare_b;   // unless NULL, points the block at a widened copy of its weights
   rvvk_stage *multiply;    // unless NULL, takes the place of rvvk_run_tiles
   rvvk_stage *epilogue;    // unless NULL, the tiles write dense values, and this stores them
+  // Whether it takes all the strips of the last loop over N at once. No loop over M may follow
+  // that.
+  bool gathers_values;
 
   // Row 0 and column 0 of the item: where it goes, and how post-ops' operands number it.
   char *c;
   size_t c_stride, index, index_stride, channel;
   const rvvk_postops *post;
   rvvk_finisher *finish;
-  const rvvk_postop *steps;  // for the tiles to apply, or NULL
+  rvvk_tail tail;  // for the tiles to apply
 
   // Where the values, the prepared B and the prepared A start in scratch. Any sums that wait lie
   // before the values.
   size_t values_at, b_at, a_at, scratch_size;
-  bool is_padded;  // then they start on RVVK_PACKED_ALIGNMENT, and sums have RVVK_PADDED_COLUMNS
+  bool aligns_scratch;  // to RVVK_PACKED_ALIGNMENT, for which `scratch_size` has room
   char *scratch;
 };
 
@@ -97,14 +118,6 @@ RVVK_HIDDEN void rvvk_drive(rvvk_plan *plan, rvvk_planner *planner);
 // The epilogue for outputs whose rows are contiguous: it runs the post-ops.
 RVVK_HIDDEN void rvvk_finish_rows(rvvk_plan *plan, rvvk_block *block);
 
-// The pieces that this part gets, and then one rectangle of them after another, until it returns
-// false.
-RVVK_HIDDEN rvvk_range rvvk_share_pieces(const rvvk_split *split, const rvvk_work *work);
-RVVK_HIDDEN bool rvvk_take_rectangle(const rvvk_split *split, rvvk_range *pieces,
-                                     rvvk_rectangle *rectangle);
-
-static inline size_t rvvk_length(rvvk_range range) { return range.end - range.begin; }
-
 // Adds a loop inside the plan's others, unless one block would hold all of M or K. Every plan needs
 // one over N, for its strips.
 RVVK_INLINE void rvvk_add_loop(rvvk_plan *plan, rvvk_dimension over, size_t size) {
@@ -115,10 +128,9 @@ RVVK_INLINE void rvvk_add_loop(rvvk_plan *plan, rvvk_dimension over, size_t size
   }
 }
 
-// The bytes for the sums that wait for the next block of K, in the plan's order of loops. Padded
-// sums pass through scratch even where K is one block.
+// The bytes for the sums that wait for the next block of K, in the plan's order of loops.
 RVVK_INLINE size_t rvvk_waiting_bytes(const rvvk_plan *plan) {
-  if (plan->outside_k == plan->loop_count && !plan->is_padded) {
+  if (plan->outside_k == plan->loop_count) {
     return 0;
   }
   size_t rows = rvvk_length(plan->rectangle.rows);
@@ -127,9 +139,7 @@ RVVK_INLINE size_t rvvk_waiting_bytes(const rvvk_plan *plan) {
     rows = loop->over == RVVK_M ? RVVK_MIN(rows, loop->size) : rows;
     columns = loop->over == RVVK_N ? RVVK_MIN(columns, loop->size) : columns;
   }
-  const size_t multiple = plan->is_padded ? RVVK_PADDED_COLUMNS : 1;
-  return rvvk_array_size(rvvk_round_up(rows, multiple) * rvvk_round_up(columns, multiple),
-                         RVVK_SUM_SIZE);
+  return rvvk_array_size(rows * columns, RVVK_SUM_SIZE);
 }
 
 RVVK_INLINE rvvk_weights rvvk_open_weights(const void *packed, const rvvk_packing *packing,
@@ -140,6 +150,14 @@ RVVK_INLINE rvvk_weights rvvk_open_weights(const void *packed, const rvvk_packin
                         .k = k,
                         .panel = rvvk_panel_width(packed, packing, n, k),
                         .column_bytes = rvvk_column_bytes(packing, k)};
+}
+
+// Tiles of floats cost as much as the rows that they have, and others are often four rows tall.
+// Pieces are half a panel wide, so a single row divides too.
+RVVK_INLINE rvvk_pieces rvvk_pieces_of(const rvvk_format *format, size_t items, size_t m, size_t n,
+                                       size_t panel) {
+  const bool is_float = format->weights->lane_bytes > 1;
+  return (rvvk_pieces){items, m, n, is_float ? 1 : 4, panel % 32 == 0 ? panel / 2 : panel};
 }
 
 static inline size_t rvvk_widest_strip(const rvvk_tiling *tiling, size_t panel) {
@@ -165,30 +183,7 @@ static inline size_t rvvk_block_height(const rvvk_tiling *tiling, size_t room) {
 }
 
 // Runs the tiles over some of a block's rows: across the strip, and then down to the next rows.
-static inline void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
-                                  size_t end) {
-  const char *w = block->w;
-  if (block->vectors == tiling->vectors) {
-    rvvk_tile *const whole = tiling->whole;
-    for (const size_t rows = tiling->rows; row + rows <= end; row += rows) {
-      whole(block, row, 0, w);
-    }
-  }
-  while (row < end) {
-    const bool has_rows = row + tiling->rows <= end && block->vectors >= tiling->vectors;
-    const size_t past = has_rows ? row + tiling->rows : end;
-    size_t i = 0;
-    for (; has_rows && i + tiling->vectors <= block->vectors; i += tiling->vectors) {
-      tiling->whole(block, row, i * block->vl, w + i * block->w_gap * block->lane_bytes);
-    }
-    block->end = past;
-    for (; i < block->vectors && row < past; row += tiling->edge_rows) {
-      for (size_t j = i; j < block->vectors; j++) {
-        tiling->edge(block, row, j * block->vl, w + j * block->w_gap * block->lane_bytes);
-      }
-    }
-    row = past;
-  }
-}
+RVVK_HIDDEN void rvvk_run_tiles(const rvvk_tiling *tiling, rvvk_block *block, size_t row,
+                                size_t end);
 
 #endif  // RVVK_DRIVER_H

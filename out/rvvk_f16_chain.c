@@ -5,6 +5,7 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_f16_postops.h"
+#include "rvvk_short_rows.h"
 
 // ---- rvvk_f16_chain -----------------------------------------------------------------------------
 
@@ -38,19 +39,10 @@ static rvvk_status f16_chain_portable(size_t rows, size_t channels, const rvvk_f
 
 #if defined(RVVK_ZVFH)
 
-// lmul=8, unroll=1.
-RVVK_ZVFH static rvvk_status f16_chain_lmul8_unroll1(size_t rows, size_t channels,
-    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  if (rows == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status = rvvk_check_rows(rows, channels, channels, !x || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
+RVVK_ZVFH RVVK_NOINLINE static void f16_chain_lmul8_unroll1_rows(size_t rows, size_t channels,
+    const void *input, void *output, const rvvk_postops *post) {
+  const rvvk_f16 *x = input;
+  rvvk_f16 *y = output;
   enum { BLOCK = 1024 };
   rvvk_f16 block[BLOCK];
   for (size_t row = 0, height; row < rows && channels > 0; row += height) {
@@ -67,6 +59,27 @@ RVVK_ZVFH static rvvk_status f16_chain_lmul8_unroll1(size_t rows, size_t channel
       }
       rvvk_f16_finish(post, block, height, width, y + row * channels + channel, channels, &place);
     }
+  }
+}
+
+// lmul=8, unroll=1.
+RVVK_ZVFH static rvvk_status f16_chain_lmul8_unroll1(size_t rows, size_t channels,
+    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  if (rows == 0 || channels == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status = rvvk_check_rows(rows, channels, channels, !x || !y);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  if (rvvk_are_short_rows(rows, channels) && post) {
+    rvvk_join_short_rows(f16_chain_lmul8_unroll1_rows, sizeof *x, rows, channels, (const char *)x,
+        (char *)y, post);
+  } else {
+    f16_chain_lmul8_unroll1_rows(rows, channels, x, y, post);
   }
   return RVVK_OK;
 }

@@ -5,7 +5,7 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_conv_outputs.h"
-#include "rvvk_conv_patches.h"
+#include "rvvk_conv_plan.h"
 #include "rvvk_f16_shared.h"
 
 // ---- rvvk_f16_conv_pack -------------------------------------------------------------------------
@@ -97,6 +97,52 @@ RVVK_ZVFH static rvvk_status f16_conv_pack_lmul4(const rvvk_convolution *conv,
   return RVVK_OK;
 }
 
+// lmul=2.
+RVVK_ZVFH static rvvk_status f16_conv_pack_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
+  const rvvk_status status = rvvk_check_convolution(conv);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  const size_t inputs = conv->in_channels / conv->groups, taps =
+      conv->height.kernel * conv->width.kernel;
+  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
+      __riscv_vsetvlmax_e16m4();
+  if (packed == NULL || (weights == NULL && n * k > 0)) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const rvvk_packing *packing = &RVVK_F16_WEIGHTS;
+  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
+  const bool taps_first = conv->layout == RVVK_NHWC;
+  const size_t in_step = taps_first ? 1 : taps, tap_step = taps_first ? inputs : 1;
+  for (size_t group = 0; group < conv->groups && n > 0; group++) {
+    char *own = (char *)packed + group * rvvk_packed_size(packing, n, k);
+    rvvk_begin_packing(own, packing, n, k, &header);
+    rvvk_f16 *biases = (void *)(own + rvvk_section_offset(packing, n, RVVK_FLOAT_BIAS));
+    rvvk_f16 *panels = (void *)(own + rvvk_panels_offset(packing, n));
+    for (size_t first = 0; first < n; first += panel) {
+      const size_t width = RVVK_MIN(panel, n - first);
+      for (size_t j = 0, channel = group * n + first; j < width; j++, channel++) {
+        biases[first + j] = bias ? bias[channel] : 0;
+        for (size_t tap = 0; tap < taps && inputs > 0; tap++) {
+          const rvvk_f16 *in = weights + channel * k + tap * tap_step;
+          rvvk_f16 *out = panels + first * k + tap * inputs * width + j;
+          for (size_t i = 0, vl; i < inputs; i += vl) {
+            vl = __riscv_vsetvl_e16m2(inputs - i);
+            const vfloat16m2_t x = in_step == 1 ?
+                __riscv_vle16_v_f16m2((const _Float16 *)(in + i * in_step), vl) :
+                __riscv_vlse16_v_f16m2((const _Float16 *)(in + i * in_step),
+                (ptrdiff_t)(in_step * sizeof(rvvk_f16)), vl);
+            __riscv_vsse16_v_f16m2((_Float16 *)(out + i * width),
+                (ptrdiff_t)(width * sizeof(rvvk_f16)), x, vl);
+          }
+        }
+      }
+    }
+  }
+  return RVVK_OK;
+}
+
 // lmul=1.
 RVVK_ZVFH static rvvk_status f16_conv_pack_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *weights, const rvvk_f16 *bias, void *packed) {
@@ -161,9 +207,9 @@ rvvk_status rvvk_f16_conv_pack(const rvvk_convolution *conv, const rvvk_f16 *wei
     f16_conv_pack_first_call, f16_conv_pack_portable,
     f16_conv_pack_lmul4,  // spacemit-k1
     f16_conv_pack_lmul4,  // spacemit-k3
-    f16_conv_pack_lmul4,  // sifive-x280
+    f16_conv_pack_lmul2,  // sifive-x280
     f16_conv_pack_lmul1,  // generic
-    f16_conv_pack_lmul4,  // k230
+    f16_conv_pack_lmul2,  // k230
     f16_conv_pack_lmul1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](conv, weights, bias, packed);
@@ -186,7 +232,8 @@ static void f16_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
   }
   const rvvk_f16 *w = weights;
   for (size_t run = 0; run < block->runs; run++) {
-    const rvvk_f16 *a = ((const void *const *)block->a)[run * block->a_stride + row];
+    const rvvk_f16 *a = (const rvvk_f16 *)((const void *const *)block->a)[run * block->a_stride +
+        row] + block->a_offset;
     for (size_t step = 0; step < block->depth; step += 1) {
       const float factor = rvvk_half_to_float(a[step]);
       for (size_t j = 0; j < width; j++) {
@@ -216,8 +263,8 @@ static void f16_conv_portable_copy(const rvvk_patch_copy *c) {
 }
 
 static void f16_conv_portable_store_channel(size_t n, const void *values, size_t stride, void *run,
-    const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)steps, (void)index, (void)channel;
+    const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const rvvk_f16 *column = values;
   rvvk_f16 *out = run;
   for (size_t i = 0; i < n; i++) {
@@ -256,230 +303,628 @@ static rvvk_status f16_conv_portable(const rvvk_convolution *conv, const rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll16_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+RVVK_ZVFH RVVK_INLINE void f16_conv_lmul2_vectors1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m1(x,
+        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
   }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    const rvvk_tile_half *a3 = starts[3];
-    const rvvk_tile_half *a4 = starts[4];
-    const rvvk_tile_half *a5 = starts[5];
-    const rvvk_tile_half *a6 = starts[6];
-    starts += a_stride;
-    size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[i], b0, vl)
-    for (; depth % 16 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
-    }
-    for (; depth != 0; depth -= 16) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(4);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(5);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(6);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(7);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(8);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(9);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(10);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(11);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(12);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(13);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(14);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(15);
-      RVVK_KEEP_ORDER();
-      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-    }
-#undef RVVK_STEP
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
-    return;
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+    x = y;
   }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_conv_rows7_lmul4_in_turn_edge3_edge(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_conv_rows14_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2;
-  vfloat16m2_t b0;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat16m1_t b0;
   if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[r1];
-    const rvvk_tile_half *a2 = starts[r2];
-    starts += a_stride;
     size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-      c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-      c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-      a0 += 1, a1 += 1, a2 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      {
+        uintptr_t table[] = {(uintptr_t)(vl),
+            (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+            (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(starts),
+            (uintptr_t)(a_offset * sizeof(rvvk_f16)), (uintptr_t)(w + depth * w_stride),
+            (uintptr_t)((block->in_passes ? 14 : 1) * 32)};
+        __asm__ volatile(
+            "ld a0, 0(%[table])\n"
+            "ld s2, 8(%[table])\n"
+            "ld s3, 16(%[table])\n"
+            "ld s4, 24(%[table])\n"
+            "ld s5, 32(%[table])\n"
+            "ld s6, 40(%[table])\n"
+            "ld s7, 48(%[table])\n"
+            "ld s8, 56(%[table])\n"
+            "vsetvl zero, a0, s2\n"
+            "vle16.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "ld t0, 0(s5)\n"
+            "ld t1, 8(s5)\n"
+            "ld t2, 16(s5)\n"
+            "ld t3, 24(s5)\n"
+            "ld t4, 32(s5)\n"
+            "ld t5, 40(s5)\n"
+            "ld t6, 48(s5)\n"
+            "ld a7, 56(s5)\n"
+            "ld a6, 64(s5)\n"
+            "ld a5, 72(s5)\n"
+            "ld a4, 80(s5)\n"
+            "ld a3, 88(s5)\n"
+            "ld a2, 96(s5)\n"
+            "ld a1, 104(s5)\n"
+            "add t0, t0, s6; flh ft0, (t0)\n"
+            "add t1, t1, s6; flh ft1, (t1)\n"
+            "add t2, t2, s6; flh ft2, (t2)\n"
+            "add t3, t3, s6; flh ft3, (t3)\n"
+            "add t4, t4, s6; flh ft4, (t4)\n"
+            "add t5, t5, s6; flh ft5, (t5)\n"
+            "add t6, t6, s6; flh ft6, (t6)\n"
+            "add a7, a7, s6; flh ft7, (a7)\n"
+            "add a6, a6, s6; flh ft8, (a6)\n"
+            "add a5, a5, s6; flh ft9, (a5)\n"
+            "add a4, a4, s6; flh ft10, (a4)\n"
+            "add a3, a3, s6; flh ft11, (a3)\n"
+            "add a2, a2, s6; flh fa7, (a2)\n"
+            "add a1, a1, s6; flh fa6, (a1)\n"
+            "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq s3, s7, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+            "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+            "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+            "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+            "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+            "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+            "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+            "vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+            "vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+            "vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+            "vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+            "vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+            "vfwmacc.vf %[c12], fa7, v0; flh fa7, 2*\\step(a2)\n"
+            "vfwmacc.vf %[c13], fa6, v0; flh fa6, 2*\\step(a1)\n"
+            "vle16.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            ".endr\n"
+            "beq s3, s7, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s8; flh ft0, (t0)\n"
+            "vfwmacc.vf %[c1], ft1, v0; add t1, t1, s8; flh ft1, (t1)\n"
+            "vfwmacc.vf %[c2], ft2, v0; add t2, t2, s8; flh ft2, (t2)\n"
+            "vfwmacc.vf %[c3], ft3, v0; add t3, t3, s8; flh ft3, (t3)\n"
+            "vfwmacc.vf %[c4], ft4, v0; add t4, t4, s8; flh ft4, (t4)\n"
+            "vfwmacc.vf %[c5], ft5, v0; add t5, t5, s8; flh ft5, (t5)\n"
+            "vfwmacc.vf %[c6], ft6, v0; add t6, t6, s8; flh ft6, (t6)\n"
+            "vfwmacc.vf %[c7], ft7, v0; add a7, a7, s8; flh ft7, (a7)\n"
+            "vfwmacc.vf %[c8], ft8, v0; add a6, a6, s8; flh ft8, (a6)\n"
+            "vfwmacc.vf %[c9], ft9, v0; add a5, a5, s8; flh ft9, (a5)\n"
+            "vfwmacc.vf %[c10], ft10, v0; add a4, a4, s8; flh ft10, (a4)\n"
+            "vfwmacc.vf %[c11], ft11, v0; add a3, a3, s8; flh ft11, (a3)\n"
+            "vfwmacc.vf %[c12], fa7, v0; add a2, a2, s8; flh fa7, (a2)\n"
+            "vfwmacc.vf %[c13], fa6, v0; add a1, a1, s8; flh fa6, (a1)\n"
+            "vle16.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "j 1b\n"
+            "2:\n"
+            "vfwmacc.vf %[c0], ft0, v0\n"
+            "vfwmacc.vf %[c1], ft1, v0\n"
+            "vfwmacc.vf %[c2], ft2, v0\n"
+            "vfwmacc.vf %[c3], ft3, v0\n"
+            "vfwmacc.vf %[c4], ft4, v0\n"
+            "vfwmacc.vf %[c5], ft5, v0\n"
+            "vfwmacc.vf %[c6], ft6, v0\n"
+            "vfwmacc.vf %[c7], ft7, v0\n"
+            "vfwmacc.vf %[c8], ft8, v0\n"
+            "vfwmacc.vf %[c9], ft9, v0\n"
+            "vfwmacc.vf %[c10], ft10, v0\n"
+            "vfwmacc.vf %[c11], ft11, v0\n"
+            "vfwmacc.vf %[c12], fa7, v0\n"
+            "vfwmacc.vf %[c13], fa6, v0\n"
+            "sd s3, 16(%[table])\n"
+            : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+            [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+            [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+            : [table] "r"(table)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "ft0", "ft1",
+            "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+            "fa6", "v0");
+        w = (__typeof__(w))table[2];
+      }
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows14_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
-  if (r2 == 2) {
-    f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      {
+        uintptr_t table[] = {(uintptr_t)(vl),
+            (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+            (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(starts),
+            (uintptr_t)(a_offset * sizeof(rvvk_f16)), (uintptr_t)(w + depth * w_stride),
+            (uintptr_t)((block->in_passes ? rows : 1) * 32)};
+        __asm__ volatile(
+            "ld a0, 0(%[table])\n"
+            "ld s2, 8(%[table])\n"
+            "ld s3, 16(%[table])\n"
+            "ld s4, 24(%[table])\n"
+            "ld s5, 32(%[table])\n"
+            "ld s6, 40(%[table])\n"
+            "ld s7, 48(%[table])\n"
+            "ld s8, 56(%[table])\n"
+            "ld s9, 64(%[table])\n"
+            "vsetvl zero, a0, s2\n"
+            "vle16.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "li t1, 1; sltu t1, t1, s5\n"
+            "li t2, 2; sltu t2, t2, s5\n"
+            "li t3, 3; sltu t3, t3, s5\n"
+            "li t4, 4; sltu t4, t4, s5\n"
+            "li t5, 5; sltu t5, t5, s5\n"
+            "li t6, 6; sltu t6, t6, s5\n"
+            "li a7, 7; sltu a7, a7, s5\n"
+            "li a6, 8; sltu a6, a6, s5\n"
+            "li a5, 9; sltu a5, a5, s5\n"
+            "li a4, 10; sltu a4, a4, s5\n"
+            "li a3, 11; sltu a3, a3, s5\n"
+            "li a2, 12; sltu a2, a2, s5\n"
+            "li a1, 13; sltu a1, a1, s5\n"
+            "ld t0, 0(s6)\n"
+            "beqz t1, 9f; ld t1, 8(s6)\n"
+            "beqz t2, 9f; ld t2, 16(s6)\n"
+            "beqz t3, 9f; ld t3, 24(s6)\n"
+            "beqz t4, 9f; ld t4, 32(s6)\n"
+            "beqz t5, 9f; ld t5, 40(s6)\n"
+            "beqz t6, 9f; ld t6, 48(s6)\n"
+            "beqz a7, 9f; ld a7, 56(s6)\n"
+            "beqz a6, 9f; ld a6, 64(s6)\n"
+            "beqz a5, 9f; ld a5, 72(s6)\n"
+            "beqz a4, 9f; ld a4, 80(s6)\n"
+            "beqz a3, 9f; ld a3, 88(s6)\n"
+            "beqz a2, 9f; ld a2, 96(s6)\n"
+            "beqz a1, 9f; ld a1, 104(s6)\n"
+            "9:\n"
+            "add t0, t0, s7; flh ft0, (t0)\n"
+            "beqz t1, 9f; add t1, t1, s7; flh ft1, (t1)\n"
+            "beqz t2, 9f; add t2, t2, s7; flh ft2, (t2)\n"
+            "beqz t3, 9f; add t3, t3, s7; flh ft3, (t3)\n"
+            "beqz t4, 9f; add t4, t4, s7; flh ft4, (t4)\n"
+            "beqz t5, 9f; add t5, t5, s7; flh ft5, (t5)\n"
+            "beqz t6, 9f; add t6, t6, s7; flh ft6, (t6)\n"
+            "beqz a7, 9f; add a7, a7, s7; flh ft7, (a7)\n"
+            "beqz a6, 9f; add a6, a6, s7; flh ft8, (a6)\n"
+            "beqz a5, 9f; add a5, a5, s7; flh ft9, (a5)\n"
+            "beqz a4, 9f; add a4, a4, s7; flh ft10, (a4)\n"
+            "beqz a3, 9f; add a3, a3, s7; flh ft11, (a3)\n"
+            "beqz a2, 9f; add a2, a2, s7; flh fa7, (a2)\n"
+            "beqz a1, 9f; add a1, a1, s7; flh fa6, (a1)\n"
+            "9:\n"
+            "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq s3, s8, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+            "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+            "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+            "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+            "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+            "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+            "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+            "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+            "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+            "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+            "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+            "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+            "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0; flh fa7, 2*\\step(a2)\n"
+            "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0; flh fa6, 2*\\step(a1)\n"
+            "9:\n"
+            "vle16.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            ".endr\n"
+            "beq s3, s8, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s9; flh ft0, (t0)\n"
+            "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, s9; flh ft1, (t1)\n"
+            "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, s9; flh ft2, (t2)\n"
+            "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, s9; flh ft3, (t3)\n"
+            "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, s9; flh ft4, (t4)\n"
+            "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, s9; flh ft5, (t5)\n"
+            "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, s9; flh ft6, (t6)\n"
+            "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; add a7, a7, s9; flh ft7, (a7)\n"
+            "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; add a6, a6, s9; flh ft8, (a6)\n"
+            "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; add a5, a5, s9; flh ft9, (a5)\n"
+            "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; add a4, a4, s9; flh ft10, (a4)\n"
+            "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; add a3, a3, s9; flh ft11, (a3)\n"
+            "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0; add a2, a2, s9; flh fa7, (a2)\n"
+            "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0; add a1, a1, s9; flh fa6, (a1)\n"
+            "9:\n"
+            "vle16.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "j 1b\n"
+            "2:\n"
+            "vfwmacc.vf %[c0], ft0, v0\n"
+            "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+            "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+            "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+            "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+            "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+            "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+            "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+            "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0\n"
+            "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0\n"
+            "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0\n"
+            "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0\n"
+            "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0\n"
+            "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0\n"
+            "9:\n"
+            "sd s3, 16(%[table])\n"
+            : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+            [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+            [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+            : [table] "r"(table)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "ft0",
+            "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+            "fa6", "v0");
+        w = (__typeof__(w))table[2];
+      }
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
+    return;
   }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f16_conv_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f16_conv_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f16_conv_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_lmul2_vectors1_merged(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = 1;
+  a_offset += column;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = (const rvvk_tile_half *)starts[0] + a_offset;
+    const rvvk_tile_half *a1 = rows > 1 ? (const rvvk_tile_half *)starts[1] + a_offset : a0;
+    const rvvk_tile_half *a2 = rows > 2 ? (const rvvk_tile_half *)starts[2] + a_offset : a0;
+    const rvvk_tile_half *a3 = rows > 3 ? (const rvvk_tile_half *)starts[3] + a_offset : a0;
+    const rvvk_tile_half *a4 = rows > 4 ? (const rvvk_tile_half *)starts[4] + a_offset : a0;
+    const rvvk_tile_half *a5 = rows > 5 ? (const rvvk_tile_half *)starts[5] + a_offset : a0;
+    const rvvk_tile_half *a6 = rows > 6 ? (const rvvk_tile_half *)starts[6] + a_offset : a0;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfwmacc_vv_f32m2(c0, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a0[0]), vl), vl);
+      c1 = __riscv_vfwmacc_vv_f32m2(c1, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a1[0]), vl), vl);
+      c2 = __riscv_vfwmacc_vv_f32m2(c2, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a2[0]), vl), vl);
+      c3 = __riscv_vfwmacc_vv_f32m2(c3, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a3[0]), vl), vl);
+      c4 = __riscv_vfwmacc_vv_f32m2(c4, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a4[0]), vl), vl);
+      c5 = __riscv_vfwmacc_vv_f32m2(c5, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a5[0]), vl), vl);
+      c6 = __riscv_vfwmacc_vv_f32m2(c6, b0,
+          __riscv_vle16_v_f16m1((const _Float16 *)(&a6[0]), vl), vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
 RVVK_ZVFH static void f16_conv_vectors1_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
-  rvvk_f16 *to = c.to;
-  // Vectors run along the channels, unless there are few of those and many pixels.
-  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
   const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
       c.channels : c.pixels;
   const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
   const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t i = 0, vl; i < length; i += vl) {
-    vl = __riscv_vsetvl_e16m4(length - i);
-    for (size_t line = 0; line < lines; line++) {
+  for (size_t line = 0; line < lines; line++) {
+    const rvvk_f16 *from = c.from != NULL ? (const rvvk_f16 *)c.from + line * from_line : NULL;
+    rvvk_f16 *to = (rvvk_f16 *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    // No prefetcher foresees the next channel.
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e16m4(length - i);
       vfloat16m4_t x;
-      if (c.from == NULL) {
+      if (from == NULL) {
         x = __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl);
       } else {
-        const rvvk_f16 *from = (const rvvk_f16 *)c.from + i * from_step + line * from_line;
-        x = from_step == 1 ? __riscv_vle16_v_f16m4((const _Float16 *)from, vl) :
-            __riscv_vlse16_v_f16m4((const _Float16 *)from,
+        x = from_step == 1 ? __riscv_vle16_v_f16m4((const _Float16 *)(from + i * from_step), vl) :
+            __riscv_vlse16_v_f16m4((const _Float16 *)(from + i * from_step),
             (ptrdiff_t)(from_step * sizeof(rvvk_f16)), vl);
       }
       if (along_pixels) {
-        __riscv_vsse16_v_f16m4((_Float16 *)(to + i * c.to_stride + line),
+        __riscv_vsse16_v_f16m4((_Float16 *)(to + i * c.to_stride),
             (ptrdiff_t)(c.to_stride * sizeof(rvvk_f16)), x, vl);
       } else {
-        __riscv_vse16_v_f16m4((_Float16 *)(to + line * c.to_stride + i), x, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(to + i), x, vl);
       }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_rows7_lmul4_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
+RVVK_ZVFH static void f16_conv_lmul2_vectors1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const rvvk_f16 *column = values;
   rvvk_f16 *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t x = __riscv_vlse16_v_f16m2((const _Float16 *)column,
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
+    vl = __riscv_vsetvl_e16m1(n);
+    vfloat16m1_t x = __riscv_vlse16_v_f16m1((const _Float16 *)column,
         (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
-      vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
-      vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-      y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f16m1(x, __riscv_vle16_v_f16m1(
+          (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+    }
+    if (tail->clips) {
+      vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+      vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+      y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
       x = y;
     }
-    __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+    __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
   }
 }
 
@@ -500,53 +945,62 @@ RVVK_ZVFH static void f16_conv_vectors1_pad(void *to, size_t length, size_t firs
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_conv_rows7_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+} f16_conv_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll16(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=14, lmul=2, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 6.1e-05 at an output of 0.206, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_conv_rows14_lmul2(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_lmul2_vectors1_merged, .rows = 7, .spare_rows = 6, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows7_lmul4_unroll16_whole, .rows = 7, .vectors = 1,
-    .edge = f16_conv_rows7_lmul4_in_turn_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_conv_rows7_lmul4_unroll16_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_conv_rows7_lmul4_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .whole = f16_conv_rows14_lmul2_whole, .rows = 14, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows14_lmul2_edge, .edge_rows = 14,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_conv_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_conv_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll16_copy_row,
+    .pass_bytes = 32,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows7_lmul4_store_channel, .pad =
-        f16_conv_vectors1_pad,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul2_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
-RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll8_in_turn_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
+RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -562,49 +1016,69 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll8_in_turn_whole(const rvvk_bloc
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    const rvvk_tile_half *a3 = starts[3];
-    const rvvk_tile_half *a4 = starts[4];
-    const rvvk_tile_half *a5 = starts[5];
-    const rvvk_tile_half *a6 = starts[6];
-    starts += a_stride;
     size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[i], b0, vl)
-    for (; depth % 8 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "ld t5, 40(%[starts])\n"
+          "ld t6, 48(%[starts])\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+          "add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+          "1:\n"
+          ".irp step, 1\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 7 : 1) * 4)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1");
     }
-    for (; depth != 0; depth -= 8) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(4);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(5);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(6);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(7);
-      RVVK_KEEP_ORDER();
-      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-    }
-#undef RVVK_STEP
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -619,107 +1093,984 @@ RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll8_in_turn_whole(const rvvk_bloc
     __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_conv_rows7_lmul4_in_turn_edge1_edge(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    starts += a_stride;
     size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-      a0 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "li t3, 3; sltu t3, t3, %[rows]\n"
+          "li t4, 4; sltu t4, t4, %[rows]\n"
+          "li t5, 5; sltu t5, t5, %[rows]\n"
+          "li t6, 6; sltu t6, t6, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "beqz t3, 9f; ld t3, 24(%[starts])\n"
+          "beqz t4, 9f; ld t4, 32(%[starts])\n"
+          "beqz t5, 9f; ld t5, 40(%[starts])\n"
+          "beqz t6, 9f; ld t6, 48(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+          [starts] "r"(starts), [a_offset] "r"(a_offset * sizeof(rvvk_f16)),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? rows : 1) * 4)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_lmul4_vectors1_merged(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+  }
+  const size_t whole_depth = 1;
+  a_offset += column;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = (const rvvk_tile_half *)starts[0] + a_offset;
+    const rvvk_tile_half *a1 = rows > 1 ? (const rvvk_tile_half *)starts[1] + a_offset : a0;
+    const rvvk_tile_half *a2 = rows > 2 ? (const rvvk_tile_half *)starts[2] + a_offset : a0;
+    const rvvk_tile_half *a3 = rows > 3 ? (const rvvk_tile_half *)starts[3] + a_offset : a0;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfwmacc_vv_f32m4(c0, b0,
+          __riscv_vle16_v_f16m2((const _Float16 *)(&a0[0]), vl), vl);
+      c1 = __riscv_vfwmacc_vv_f32m4(c1, b0,
+          __riscv_vle16_v_f16m2((const _Float16 *)(&a1[0]), vl), vl);
+      c2 = __riscv_vfwmacc_vv_f32m4(c2, b0,
+          __riscv_vle16_v_f16m2((const _Float16 *)(&a2[0]), vl), vl);
+      c3 = __riscv_vfwmacc_vv_f32m4(c3, b0,
+          __riscv_vle16_v_f16m2((const _Float16 *)(&a3[0]), vl), vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_lmul4_vectors1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
+  const rvvk_f16 *column = values;
+  rvvk_f16 *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
+    vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t x = __riscv_vlse16_v_f16m2((const _Float16 *)column,
+        (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f16m2(x, __riscv_vle16_v_f16m2(
+          (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+    }
+    if (tail->clips) {
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
+      vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+      y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+      x = y;
+    }
+    __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+  }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_conv_rows7_lmul4_unroll8_in_turn_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SIFIVE_X280] = {12288, 128},
+} f16_conv_rows7_lmul4_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_K230] = {98304, 64},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1.
-// Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8_in_turn_edge1(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=7, lmul=4, vectors=1, unroll=2, loads=asm, edge=3.
+// Worst error seen: 0.00024 at an output of -0.546, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_lmul4_vectors1_merged, .rows = 4, .spare_rows = 3, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows7_lmul4_unroll8_in_turn_whole, .rows = 7, .vectors = 1,
-    .edge = f16_conv_rows7_lmul4_in_turn_edge1_edge, .edge_rows = 1,
+    .whole = f16_conv_rows7_lmul4_unroll2_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows7_lmul4_unroll2_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_conv_rows7_lmul4_unroll8_in_turn_edge1_cache_blocks[rvvk_selected(
+    .block_bytes = f16_conv_rows7_lmul4_unroll2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_conv_rows7_lmul4_unroll8_in_turn_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f16_conv_rows7_lmul4_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_rows7_lmul4_copy_row,
+    .pass_bytes = 4,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows7_lmul4_store_channel, .pad =
-        f16_conv_vectors1_pad,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul4_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
-RVVK_ZVFH static void f16_conv_rows3_lmul8_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_conv_rows5_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 5 : 1) * 8)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "v0", "v1");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows5_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "li t3, 3; sltu t3, t3, %[rows]\n"
+          "li t4, 4; sltu t4, t4, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "beqz t3, 9f; ld t3, 24(%[starts])\n"
+          "beqz t4, 9f; ld t4, 32(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+          [starts] "r"(starts), [a_offset] "r"(a_offset * sizeof(rvvk_f16)),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? rows : 1) * 8)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "v0", "v1");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_K230] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=5, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 7.6e-06 at an output of 0.02, where the bound is 7.6e-06.
+RVVK_ZVFH static rvvk_status f16_conv_rows5_lmul4(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_lmul4_vectors1_merged, .rows = 4, .spare_rows = 3, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows5_lmul4_whole, .rows = 5, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows5_lmul4_edge, .edge_rows = 5,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_rows5_lmul4_copy_row,
+    .pass_bytes = 8,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul4_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad, .merged = &merged,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0 && vl == block->lanes) {
+      {
+        register vfloat32m4_t in_v4 __asm__("v4") = c0;
+        register vfloat32m4_t in_v8 __asm__("v8") = c1;
+        register vfloat32m4_t in_v12 __asm__("v12") = c2;
+        register vfloat32m4_t in_v16 __asm__("v16") = c3;
+        register vfloat32m4_t in_v20 __asm__("v20") = c4;
+        register vfloat32m4_t in_v24 __asm__("v24") = c5;
+        register vfloat32m4_t in_v28 __asm__("v28") = c6;
+        __asm__ volatile(
+            "vsetvli zero, %[vl_2], e16, m1, ta, ma\n"
+            "vle16.v v0, (%[w])\n"
+            "add a7, %[w], %[half]\n"
+            "vle16.v v1, (a7)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add a7, a7, %[w_stride]\n"
+            "ld t0, 0(%[starts])\n"
+            "ld t1, 8(%[starts])\n"
+            "ld t2, 16(%[starts])\n"
+            "ld t3, 24(%[starts])\n"
+            "ld t4, 32(%[starts])\n"
+            "ld t5, 40(%[starts])\n"
+            "ld t6, 48(%[starts])\n"
+            "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+            "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+            "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+            "add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+            "add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+            "add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+            "add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+            "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+            "beq %[w], %[end], 2f\n"
+            "vfwmacc.vf v4, ft0, v0\n"
+            "vfwmacc.vf v8, ft1, v0\n"
+            "vfwmacc.vf v12, ft2, v0\n"
+            "vfwmacc.vf v16, ft3, v0\n"
+            "vfwmacc.vf v20, ft4, v0\n"
+            "vfwmacc.vf v24, ft5, v0\n"
+            "vfwmacc.vf v28, ft6, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfwmacc.vf v6, ft0, v1; flh ft0, 2*\\step(t0)\n"
+            "vfwmacc.vf v10, ft1, v1; flh ft1, 2*\\step(t1)\n"
+            "vfwmacc.vf v14, ft2, v1; flh ft2, 2*\\step(t2)\n"
+            "vfwmacc.vf v18, ft3, v1; flh ft3, 2*\\step(t3)\n"
+            "vfwmacc.vf v22, ft4, v1; flh ft4, 2*\\step(t4)\n"
+            "vfwmacc.vf v26, ft5, v1; flh ft5, 2*\\step(t5)\n"
+            "vfwmacc.vf v30, ft6, v1; flh ft6, 2*\\step(t6)\n"
+            "vle16.v v1, (a7)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add a7, a7, %[w_stride]\n"
+            ".endr\n"
+            "beq %[w], %[end], 2f\n"
+            "vfwmacc.vf v4, ft0, v0\n"
+            "vfwmacc.vf v8, ft1, v0\n"
+            "vfwmacc.vf v12, ft2, v0\n"
+            "vfwmacc.vf v16, ft3, v0\n"
+            "vfwmacc.vf v20, ft4, v0\n"
+            "vfwmacc.vf v24, ft5, v0\n"
+            "vfwmacc.vf v28, ft6, v0\n"
+            "vle16.v v0, (%[w])\n"
+            "vfwmacc.vf v6, ft0, v1; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+            "vfwmacc.vf v10, ft1, v1; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+            "vfwmacc.vf v14, ft2, v1; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+            "vfwmacc.vf v18, ft3, v1; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+            "vfwmacc.vf v22, ft4, v1; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+            "vfwmacc.vf v26, ft5, v1; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+            "vfwmacc.vf v30, ft6, v1; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+            "vle16.v v1, (a7)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add a7, a7, %[w_stride]\n"
+            "j 1b\n"
+            "2:\n"
+            "vfwmacc.vf v4, ft0, v0\n"
+            "vfwmacc.vf v8, ft1, v0\n"
+            "vfwmacc.vf v12, ft2, v0\n"
+            "vfwmacc.vf v16, ft3, v0\n"
+            "vfwmacc.vf v20, ft4, v0\n"
+            "vfwmacc.vf v24, ft5, v0\n"
+            "vfwmacc.vf v28, ft6, v0\n"
+            "vfwmacc.vf v6, ft0, v1\n"
+            "vfwmacc.vf v10, ft1, v1\n"
+            "vfwmacc.vf v14, ft2, v1\n"
+            "vfwmacc.vf v18, ft3, v1\n"
+            "vfwmacc.vf v22, ft4, v1\n"
+            "vfwmacc.vf v26, ft5, v1\n"
+            "vfwmacc.vf v30, ft6, v1\n"
+            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+            "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+            [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+            [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+            [a_pass] "r"((block->in_passes ? 7 : 1) * 16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0",
+            "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+        c0 = in_v4;
+        c1 = in_v8;
+        c2 = in_v12;
+        c3 = in_v16;
+        c4 = in_v20;
+        c5 = in_v24;
+        c6 = in_v28;
+      }
+    } else if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "ld t5, 40(%[starts])\n"
+          "ld t6, 48(%[starts])\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+          "add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 7 : 1) * 16)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "li t3, 3; sltu t3, t3, %[rows]\n"
+          "li t4, 4; sltu t4, t4, %[rows]\n"
+          "li t5, 5; sltu t5, t5, %[rows]\n"
+          "li t6, 6; sltu t6, t6, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "beqz t3, 9f; ld t3, 24(%[starts])\n"
+          "beqz t4, 9f; ld t4, 32(%[starts])\n"
+          "beqz t5, 9f; ld t5, 40(%[starts])\n"
+          "beqz t6, 9f; ld t6, 48(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+          [starts] "r"(starts), [a_offset] "r"(a_offset * sizeof(rvvk_f16)),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? rows : 1) * 16)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 6.1e-05 at an output of 0.206, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_lmul4_vectors1_merged, .rows = 4, .spare_rows = 3, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows7_lmul4_unroll8_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows7_lmul4_unroll8_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_conv_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll8_copy_row,
+    .pass_bytes = 16,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul4_vectors1_store_channel, .pad =
+        f16_conv_vectors1_pad, .merged = &merged,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows3_lmul8_unroll16_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vfloat32m8_t c0, c1, c2;
   vfloat16m4_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -731,57 +2082,48 @@ RVVK_ZVFH static void f16_conv_rows3_lmul8_whole(const rvvk_block *block, size_t
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    starts += a_stride;
     size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[i], b0, vl)
-    for (; depth % 16 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+          [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 3 : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
     }
-    for (; depth != 0; depth -= 16) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(4);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(5);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(6);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(7);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(8);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(9);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(10);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(11);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(12);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(13);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(14);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(15);
-      RVVK_KEEP_ORDER();
-      a0 += 16, a1 += 16, a2 += 16;
-    }
-#undef RVVK_STEP
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -792,69 +2134,181 @@ RVVK_ZVFH static void f16_conv_rows3_lmul8_whole(const rvvk_block *block, size_t
     __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  f16_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_conv_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_ZVFH static void f16_conv_rows3_lmul8_unroll16_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m8_t c0;
+  size_t a_offset = block->a_offset;
+  vfloat32m8_t c0, c1, c2;
   vfloat16m4_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    starts += a_stride;
     size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
-      a0 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+          [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? rows : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows3_lmul8_merged(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m8_t c0, c1;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+  }
+  const size_t whole_depth = 1;
+  a_offset += column;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = (const rvvk_tile_half *)starts[0] + a_offset;
+    const rvvk_tile_half *a1 = rows > 1 ? (const rvvk_tile_half *)starts[1] + a_offset : a0;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfwmacc_vv_f32m8(c0, b0,
+          __riscv_vle16_v_f16m4((const _Float16 *)(&a0[0]), vl), vl);
+      c1 = __riscv_vfwmacc_vv_f32m8(c1, b0,
+          __riscv_vle16_v_f16m4((const _Float16 *)(&a1[0]), vl), vl);
+      a0 += 1, a1 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
 RVVK_ZVFH static void f16_conv_rows3_lmul8_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const rvvk_f16 *column = values;
   rvvk_f16 *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
     vl = __riscv_vsetvl_e16m4(n);
     vfloat16m4_t x = __riscv_vlse16_v_f16m4((const _Float16 *)column,
         (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f16m4(x, __riscv_vle16_v_f16m4(
+          (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+    }
+    if (tail->clips) {
       vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
-      vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-      y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+      vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+      y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
       x = y;
     }
     __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
@@ -863,422 +2317,40 @@ RVVK_ZVFH static void f16_conv_rows3_lmul8_store_channel(size_t n, const void *v
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_conv_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+} f16_conv_rows3_lmul8_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=1.
-// Worst error seen: 6.1e-05 at an output of 0.158, where the bound is 6.1e-05.
-RVVK_ZVFH static rvvk_status f16_conv_rows3_lmul8(const rvvk_convolution *conv, const rvvk_f16 *x,
-    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+// rows=3, lmul=8, vectors=1, unroll=16, loads=asm, edge=1.
+// Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_rows3_lmul8_unroll16(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_rows3_lmul8_merged, .rows = 2, .spare_rows = 1, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f16_conv_rows3_lmul8_edge, .edge_rows = 1,
+    .whole = f16_conv_rows3_lmul8_unroll16_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows3_lmul8_unroll16_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = f16_conv_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_conv_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f16_conv_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 32,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
     .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows3_lmul8_store_channel, .pad =
-        f16_conv_vectors1_pad,
+        f16_conv_vectors1_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_ZVFH static void f16_conv_rows7_lmul4_unroll8_halves_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    const rvvk_tile_half *a3 = starts[3];
-    const rvvk_tile_half *a4 = starts[4];
-    const rvvk_tile_half *a5 = starts[5];
-    const rvvk_tile_half *a6 = starts[6];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    if (vl == __riscv_vsetvlmax_e32m4()) {
-      {
-        register vfloat32m4_t in_v4 __asm__("v4") = c0;
-        register vfloat32m4_t in_v8 __asm__("v8") = c1;
-        register vfloat32m4_t in_v12 __asm__("v12") = c2;
-        register vfloat32m4_t in_v16 __asm__("v16") = c3;
-        register vfloat32m4_t in_v20 __asm__("v20") = c4;
-        register vfloat32m4_t in_v24 __asm__("v24") = c5;
-        register vfloat32m4_t in_v28 __asm__("v28") = c6;
-        for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-          __asm__ volatile(
-              "vsetvli zero, %[vl_2], e16, m1, ta, ma\n"
-              "vle16.v v0, (%[w])\n"
-              "add t0, %[w], %[half]\n"
-              "vle16.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              "flh ft0, (%[a0])\n"
-              "flh ft1, (%[a1])\n"
-              "flh ft2, (%[a2])\n"
-              "flh ft3, (%[a3])\n"
-              "flh ft4, (%[a4])\n"
-              "flh ft5, (%[a5])\n"
-              "flh ft6, (%[a6])\n"
-              ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-              "beq %[w], %[end], 1f\n"
-              "vfwmacc.vf v4, ft0, v0\n"
-              "vfwmacc.vf v8, ft1, v0\n"
-              "vfwmacc.vf v12, ft2, v0\n"
-              "vfwmacc.vf v16, ft3, v0\n"
-              "vfwmacc.vf v20, ft4, v0\n"
-              "vfwmacc.vf v24, ft5, v0\n"
-              "vfwmacc.vf v28, ft6, v0\n"
-              "vle16.v v0, (%[w])\n"
-              "vfwmacc.vf v6, ft0, v1\n"
-              "flh ft0, 2*\\step(%[a0])\n"
-              "vfwmacc.vf v10, ft1, v1\n"
-              "flh ft1, 2*\\step(%[a1])\n"
-              "vfwmacc.vf v14, ft2, v1\n"
-              "flh ft2, 2*\\step(%[a2])\n"
-              "vfwmacc.vf v18, ft3, v1\n"
-              "flh ft3, 2*\\step(%[a3])\n"
-              "vfwmacc.vf v22, ft4, v1\n"
-              "flh ft4, 2*\\step(%[a4])\n"
-              "vfwmacc.vf v26, ft5, v1\n"
-              "flh ft5, 2*\\step(%[a5])\n"
-              "vfwmacc.vf v30, ft6, v1\n"
-              "flh ft6, 2*\\step(%[a6])\n"
-              "vle16.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              ".endr\n"
-              "1:\n"
-              "vfwmacc.vf v4, ft0, v0\n"
-              "vfwmacc.vf v8, ft1, v0\n"
-              "vfwmacc.vf v12, ft2, v0\n"
-              "vfwmacc.vf v16, ft3, v0\n"
-              "vfwmacc.vf v20, ft4, v0\n"
-              "vfwmacc.vf v24, ft5, v0\n"
-              "vfwmacc.vf v28, ft6, v0\n"
-              "vfwmacc.vf v6, ft0, v1\n"
-              "vfwmacc.vf v10, ft1, v1\n"
-              "vfwmacc.vf v14, ft2, v1\n"
-              "vfwmacc.vf v18, ft3, v1\n"
-              "vfwmacc.vf v22, ft4, v1\n"
-              "vfwmacc.vf v26, ft5, v1\n"
-              "vfwmacc.vf v30, ft6, v1\n"
-              : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
-              "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-              : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-              [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-              [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-              : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6",
-              "v0", "v1");
-          if (w != end) {
-            a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-          }
-        }
-        c0 = in_v4;
-        c1 = in_v8;
-        c2 = in_v12;
-        c3 = in_v16;
-        c4 = in_v20;
-        c5 = in_v24;
-        c6 = in_v28;
-      }
-    } else {
-      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vle16.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "flh ft0, (%[a0])\n"
-            "flh ft1, (%[a1])\n"
-            "flh ft2, (%[a2])\n"
-            "flh ft3, (%[a3])\n"
-            "flh ft4, (%[a4])\n"
-            "flh ft5, (%[a5])\n"
-            "flh ft6, (%[a6])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-            "beq %[w], %[end], 1f\n"
-            "vfwmacc.vf %[c0], ft0, v0\n"
-            "flh ft0, 2*\\step(%[a0])\n"
-            "vfwmacc.vf %[c1], ft1, v0\n"
-            "flh ft1, 2*\\step(%[a1])\n"
-            "vfwmacc.vf %[c2], ft2, v0\n"
-            "flh ft2, 2*\\step(%[a2])\n"
-            "vfwmacc.vf %[c3], ft3, v0\n"
-            "flh ft3, 2*\\step(%[a3])\n"
-            "vfwmacc.vf %[c4], ft4, v0\n"
-            "flh ft4, 2*\\step(%[a4])\n"
-            "vfwmacc.vf %[c5], ft5, v0\n"
-            "flh ft5, 2*\\step(%[a5])\n"
-            "vfwmacc.vf %[c6], ft6, v0\n"
-            "flh ft6, 2*\\step(%[a6])\n"
-            "vle16.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfwmacc.vf %[c0], ft0, v0\n"
-            "vfwmacc.vf %[c1], ft1, v0\n"
-            "vfwmacc.vf %[c2], ft2, v0\n"
-            "vfwmacc.vf %[c3], ft3, v0\n"
-            "vfwmacc.vf %[c4], ft4, v0\n"
-            "vfwmacc.vf %[c5], ft5, v0\n"
-            "vfwmacc.vf %[c6], ft6, v0\n"
-            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-            [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-            : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
-        if (w != end) {
-          a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-        }
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_ZVFH static void f16_conv_rows7_lmul4_halves_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[r1];
-    const rvvk_tile_half *a2 = starts[r2];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    if (vl == __riscv_vsetvlmax_e32m4()) {
-      {
-        register vfloat32m4_t in_v4 __asm__("v4") = c0;
-        register vfloat32m4_t in_v24 __asm__("v24") = c1;
-        register vfloat32m4_t in_v28 __asm__("v28") = c2;
-        for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-          __asm__ volatile(
-              "vsetvli zero, %[vl_2], e16, m1, ta, ma\n"
-              "vle16.v v0, (%[w])\n"
-              "add t0, %[w], %[half]\n"
-              "vle16.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              "flh ft0, (%[a0])\n"
-              "flh ft1, (%[a1])\n"
-              "flh ft2, (%[a2])\n"
-              ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-              "beq %[w], %[end], 1f\n"
-              "vfwmacc.vf v4, ft0, v0\n"
-              "vfwmacc.vf v24, ft1, v0\n"
-              "vfwmacc.vf v28, ft2, v0\n"
-              "vle16.v v0, (%[w])\n"
-              "vfwmacc.vf v6, ft0, v1\n"
-              "flh ft0, 2*\\step(%[a0])\n"
-              "vfwmacc.vf v26, ft1, v1\n"
-              "flh ft1, 2*\\step(%[a1])\n"
-              "vfwmacc.vf v30, ft2, v1\n"
-              "flh ft2, 2*\\step(%[a2])\n"
-              "vle16.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              ".endr\n"
-              "1:\n"
-              "vfwmacc.vf v4, ft0, v0\n"
-              "vfwmacc.vf v24, ft1, v0\n"
-              "vfwmacc.vf v28, ft2, v0\n"
-              "vfwmacc.vf v6, ft0, v1\n"
-              "vfwmacc.vf v26, ft1, v1\n"
-              "vfwmacc.vf v30, ft2, v1\n"
-              : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v24), "+&vr"(in_v28)
-              : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-              [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-              [end] "r"(end)
-              : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "v0", "v1");
-          if (w != end) {
-            a0 += 8, a1 += 8, a2 += 8;
-          }
-        }
-        c0 = in_v4;
-        c1 = in_v24;
-        c2 = in_v28;
-      }
-    } else {
-      for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vle16.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "flh ft0, (%[a0])\n"
-            "flh ft1, (%[a1])\n"
-            "flh ft2, (%[a2])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-            "beq %[w], %[end], 1f\n"
-            "vfwmacc.vf %[c0], ft0, v0\n"
-            "flh ft0, 2*\\step(%[a0])\n"
-            "vfwmacc.vf %[c1], ft1, v0\n"
-            "flh ft1, 2*\\step(%[a1])\n"
-            "vfwmacc.vf %[c2], ft2, v0\n"
-            "flh ft2, 2*\\step(%[a2])\n"
-            "vle16.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfwmacc.vf %[c0], ft0, v0\n"
-            "vfwmacc.vf %[c1], ft1, v0\n"
-            "vfwmacc.vf %[c2], ft2, v0\n"
-            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-            [a2] "r"(a2), [end] "r"(end)
-            : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1");
-        if (w != end) {
-          a0 += 8, a1 += 8, a2 += 8;
-        }
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_conv_rows7_lmul4_unroll8_halves_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
-// Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8_halves(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_conv_rows7_lmul4_unroll8_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f16_conv_rows7_lmul4_halves_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_conv_rows7_lmul4_unroll8_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_conv_rows7_lmul4_unroll8_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F16_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows7_lmul4_store_channel, .pad =
-        f16_conv_vectors1_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_lmul2_vectors1_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
 }
 
 RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t row,
@@ -1286,18 +2358,19 @@ RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
   vfloat16m1_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1314,67 +2387,74 @@ RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    const rvvk_tile_half *a3 = starts[3];
-    const rvvk_tile_half *a4 = starts[4];
-    const rvvk_tile_half *a5 = starts[5];
-    const rvvk_tile_half *a6 = starts[6];
-    const rvvk_tile_half *a7 = starts[7];
-    starts += a_stride;
     size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[i], b0, vl)
-    for (; depth % 16 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "ld t5, 40(%[starts])\n"
+          "ld t6, 48(%[starts])\n"
+          "ld a7, 56(%[starts])\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+          "add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+          "add a7, a7, %[a_offset]; flh ft7, (a7)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "vfwmacc.vf %[c7], ft7, v0; add a7, a7, %[a_pass]; flh ft7, (a7)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          "vfwmacc.vf %[c7], ft7, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))),
+          [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 8 : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "v0");
     }
-    for (; depth != 0; depth -= 16) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(4);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(5);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(6);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(7);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(8);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(9);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(10);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(11);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(12);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(13);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(14);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(15);
-      RVVK_KEEP_ORDER();
-      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
-    }
-#undef RVVK_STEP
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -1390,343 +2470,255 @@ RVVK_ZVFH static void f16_conv_rows8_lmul2_whole(const rvvk_block *block, size_t
     __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_conv_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_ZVFH static void f16_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m2_t c0, c1, c2;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
   vfloat16m1_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[r1];
-    const rvvk_tile_half *a2 = starts[r2];
-    starts += a_stride;
     size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-      a0 += 1, a1 += 1, a2 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "li t3, 3; sltu t3, t3, %[rows]\n"
+          "li t4, 4; sltu t4, t4, %[rows]\n"
+          "li t5, 5; sltu t5, t5, %[rows]\n"
+          "li t6, 6; sltu t6, t6, %[rows]\n"
+          "li a7, 7; sltu a7, a7, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "beqz t3, 9f; ld t3, 24(%[starts])\n"
+          "beqz t4, 9f; ld t4, 32(%[starts])\n"
+          "beqz t5, 9f; ld t5, 40(%[starts])\n"
+          "beqz t6, 9f; ld t6, 48(%[starts])\n"
+          "beqz a7, 9f; ld a7, 56(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t3, %[a_offset]; flh ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t4, %[a_offset]; flh ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t5, %[a_offset]; flh ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t6, %[a_offset]; flh ft6, (t6)\n"
+          "beqz a7, 9f; add a7, a7, %[a_offset]; flh ft7, (a7)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; add a7, a7, %[a_pass]; flh ft7, (a7)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))),
+          [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? rows : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "v0");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_lmul2_vectors1_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
-  const rvvk_f16 *column = values;
-  rvvk_f16 *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t x = __riscv_vlse16_v_f16m1((const _Float16 *)column,
-        (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
-      vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-      vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-      y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-      x = y;
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
-  }
+  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f16_conv_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
+  [RVVK_TARGET_GENERIC] = {98304, 64},
 };
 
-// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of -0.799, where the bound is 0.00024.
+// rows=8, lmul=2, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 6.1e-05 at an output of 0.206, where the bound is 6.1e-05.
 RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul2(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_lmul2_vectors1_merged, .rows = 7, .spare_rows = 6, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-    .edge = f16_conv_lmul2_vectors1_edge, .edge_rows = 3,
+    .whole = f16_conv_rows8_lmul2_whole, .rows = 8, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows8_lmul2_edge, .edge_rows = 8,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = f16_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = f16_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll16_copy_row,
+    .pass_bytes = 32,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
     .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul2_vectors1_store_channel, .pad =
-        f16_conv_vectors1_pad,
+        f16_conv_vectors1_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_conv_rows7_lmul4_unroll8_in_turn_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 64},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_rows7_lmul4_unroll8_in_turn_edge3(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_conv_rows7_lmul4_unroll8_in_turn_whole, .rows = 7, .vectors = 1,
-    .edge = f16_conv_rows7_lmul4_in_turn_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_conv_rows7_lmul4_unroll8_in_turn_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_conv_rows7_lmul4_unroll8_in_turn_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F16_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows7_lmul4_store_channel, .pad =
-        f16_conv_vectors1_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_ZVFH static void f16_conv_rows11_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    const rvvk_tile_half *a3 = starts[3];
-    const rvvk_tile_half *a4 = starts[4];
-    const rvvk_tile_half *a5 = starts[5];
-    const rvvk_tile_half *a6 = starts[6];
-    const rvvk_tile_half *a7 = starts[7];
-    const rvvk_tile_half *a8 = starts[8];
-    const rvvk_tile_half *a9 = starts[9];
-    const rvvk_tile_half *a10 = starts[10];
-    starts += a_stride;
-    size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[i], b0, vl); \
-  c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[i], b0, vl); \
-  c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[i], b0, vl); \
-  c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[i], b0, vl)
-    for (; depth % 4 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 +=
-          1, a10 += 1;
-    }
-    for (; depth != 0; depth -= 4) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 +=
-          4, a10 += 4;
-    }
-#undef RVVK_STEP
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_conv_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_conv_rows11_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
-};
-
-// rows=11, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of -0.799, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_rows11_lmul2(const rvvk_convolution *conv, const rvvk_f16 *x,
-    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_conv_rows11_lmul2_whole, .rows = 11, .vectors = 1,
-    .edge = f16_conv_lmul2_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_conv_rows11_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        f16_conv_rows11_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F16_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_lmul2_vectors1_store_channel, .pad =
-        f16_conv_vectors1_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_rows8_lmul1_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m1_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_ZVFH RVVK_INLINE void f16_conv_rows14_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m1_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat16mf2_t x = __riscv_vfncvt_f_f_w_f16mf2(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16mf2(x,
+        __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
+  }
+  if (tail->clips) {
     vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
-    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
     x = y;
   }
   __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_conv_rows8_lmul1_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_conv_rows14_lmul1_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7;
+  size_t a_offset = block->a_offset;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vfloat16mf2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m1(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m1(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m1(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m1(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m1(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m1(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1738,48 +2730,128 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_whole(const rvvk_block *block, size_t
     c5 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
     c6 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
     c7 = __riscv_vle32_v_f32m1(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m1(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m1(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m1(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m1(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m1(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m1(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[1];
-    const rvvk_tile_half *a2 = starts[2];
-    const rvvk_tile_half *a3 = starts[3];
-    const rvvk_tile_half *a4 = starts[4];
-    const rvvk_tile_half *a5 = starts[5];
-    const rvvk_tile_half *a6 = starts[6];
-    const rvvk_tile_half *a7 = starts[7];
-    starts += a_stride;
     size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16mf2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m1(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m1(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m1(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m1(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m1(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m1(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m1(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfwmacc_vf_f32m1(c7, a7[i], b0, vl)
-    for (; depth % 4 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      {
+        uintptr_t table[] = {(uintptr_t)(vl), (uintptr_t)(w), (uintptr_t)(w_stride * sizeof *w),
+            (uintptr_t)(starts), (uintptr_t)(a_offset * sizeof(rvvk_f16)),
+            (uintptr_t)(w + depth * w_stride), (uintptr_t)((block->in_passes ? 14 : 1) * 32)};
+        __asm__ volatile(
+            "ld a0, 0(%[table])\n"
+            "ld s2, 8(%[table])\n"
+            "ld s3, 16(%[table])\n"
+            "ld s4, 24(%[table])\n"
+            "ld s5, 32(%[table])\n"
+            "ld s6, 40(%[table])\n"
+            "ld s7, 48(%[table])\n"
+            "vsetvli zero, a0, e16, mf2, ta, ma\n"
+            "vle16.v v0, (s2)\n"
+            "add s2, s2, s3\n"
+            "ld t0, 0(s4)\n"
+            "ld t1, 8(s4)\n"
+            "ld t2, 16(s4)\n"
+            "ld t3, 24(s4)\n"
+            "ld t4, 32(s4)\n"
+            "ld t5, 40(s4)\n"
+            "ld t6, 48(s4)\n"
+            "ld a7, 56(s4)\n"
+            "ld a6, 64(s4)\n"
+            "ld a5, 72(s4)\n"
+            "ld a4, 80(s4)\n"
+            "ld a3, 88(s4)\n"
+            "ld a2, 96(s4)\n"
+            "ld a1, 104(s4)\n"
+            "add t0, t0, s5; flh ft0, (t0)\n"
+            "add t1, t1, s5; flh ft1, (t1)\n"
+            "add t2, t2, s5; flh ft2, (t2)\n"
+            "add t3, t3, s5; flh ft3, (t3)\n"
+            "add t4, t4, s5; flh ft4, (t4)\n"
+            "add t5, t5, s5; flh ft5, (t5)\n"
+            "add t6, t6, s5; flh ft6, (t6)\n"
+            "add a7, a7, s5; flh ft7, (a7)\n"
+            "add a6, a6, s5; flh ft8, (a6)\n"
+            "add a5, a5, s5; flh ft9, (a5)\n"
+            "add a4, a4, s5; flh ft10, (a4)\n"
+            "add a3, a3, s5; flh ft11, (a3)\n"
+            "add a2, a2, s5; flh fa7, (a2)\n"
+            "add a1, a1, s5; flh fa6, (a1)\n"
+            "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq s2, s6, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+            "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+            "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+            "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+            "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+            "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+            "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+            "vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+            "vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+            "vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+            "vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+            "vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+            "vfwmacc.vf %[c12], fa7, v0; flh fa7, 2*\\step(a2)\n"
+            "vfwmacc.vf %[c13], fa6, v0; flh fa6, 2*\\step(a1)\n"
+            "vle16.v v0, (s2)\n"
+            "add s2, s2, s3\n"
+            ".endr\n"
+            "beq s2, s6, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s7; flh ft0, (t0)\n"
+            "vfwmacc.vf %[c1], ft1, v0; add t1, t1, s7; flh ft1, (t1)\n"
+            "vfwmacc.vf %[c2], ft2, v0; add t2, t2, s7; flh ft2, (t2)\n"
+            "vfwmacc.vf %[c3], ft3, v0; add t3, t3, s7; flh ft3, (t3)\n"
+            "vfwmacc.vf %[c4], ft4, v0; add t4, t4, s7; flh ft4, (t4)\n"
+            "vfwmacc.vf %[c5], ft5, v0; add t5, t5, s7; flh ft5, (t5)\n"
+            "vfwmacc.vf %[c6], ft6, v0; add t6, t6, s7; flh ft6, (t6)\n"
+            "vfwmacc.vf %[c7], ft7, v0; add a7, a7, s7; flh ft7, (a7)\n"
+            "vfwmacc.vf %[c8], ft8, v0; add a6, a6, s7; flh ft8, (a6)\n"
+            "vfwmacc.vf %[c9], ft9, v0; add a5, a5, s7; flh ft9, (a5)\n"
+            "vfwmacc.vf %[c10], ft10, v0; add a4, a4, s7; flh ft10, (a4)\n"
+            "vfwmacc.vf %[c11], ft11, v0; add a3, a3, s7; flh ft11, (a3)\n"
+            "vfwmacc.vf %[c12], fa7, v0; add a2, a2, s7; flh fa7, (a2)\n"
+            "vfwmacc.vf %[c13], fa6, v0; add a1, a1, s7; flh fa6, (a1)\n"
+            "vle16.v v0, (s2)\n"
+            "add s2, s2, s3\n"
+            "j 1b\n"
+            "2:\n"
+            "vfwmacc.vf %[c0], ft0, v0\n"
+            "vfwmacc.vf %[c1], ft1, v0\n"
+            "vfwmacc.vf %[c2], ft2, v0\n"
+            "vfwmacc.vf %[c3], ft3, v0\n"
+            "vfwmacc.vf %[c4], ft4, v0\n"
+            "vfwmacc.vf %[c5], ft5, v0\n"
+            "vfwmacc.vf %[c6], ft6, v0\n"
+            "vfwmacc.vf %[c7], ft7, v0\n"
+            "vfwmacc.vf %[c8], ft8, v0\n"
+            "vfwmacc.vf %[c9], ft9, v0\n"
+            "vfwmacc.vf %[c10], ft10, v0\n"
+            "vfwmacc.vf %[c11], ft11, v0\n"
+            "vfwmacc.vf %[c12], fa7, v0\n"
+            "vfwmacc.vf %[c13], fa6, v0\n"
+            "sd s2, 8(%[table])\n"
+            : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+            [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+            [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+            : [table] "r"(table)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "ft0", "ft1", "ft2",
+            "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7", "fa6", "v0");
+        w = (__typeof__(w))table[1];
+      }
     }
-    for (; depth != 0; depth -= 4) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4;
-    }
-#undef RVVK_STEP
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -1793,94 +2865,393 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_whole(const rvvk_block *block, size_t
     __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
     __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
     __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m1(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m1(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m1(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m1(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m1(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m1(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_rows8_lmul1_store(block, row, column, c, c0, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_conv_rows8_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f16_conv_rows14_lmul1_store(block, row, column, c, c0, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  f16_conv_rows14_lmul1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_conv_rows8_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_ZVFH static void f16_conv_rows14_lmul1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m1_t c0, c1, c2;
+  size_t a_offset = block->a_offset;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vfloat16mf2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m1(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m1(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m1(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m1(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m1(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m1(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m1(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m1(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m1(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m1(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m1(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m1(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m1(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const rvvk_tile_half *a0 = starts[0];
-    const rvvk_tile_half *a1 = starts[r1];
-    const rvvk_tile_half *a2 = starts[r2];
-    starts += a_stride;
     size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle16_v_f16mf2((const _Float16 *)w, vl);
-      w += w_stride;
-      c0 = __riscv_vfwmacc_vf_f32m1(c0, a0[0], b0, vl);
-      c1 = __riscv_vfwmacc_vf_f32m1(c1, a1[0], b0, vl);
-      c2 = __riscv_vfwmacc_vf_f32m1(c2, a2[0], b0, vl);
-      a0 += 1, a1 += 1, a2 += 1;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      {
+        uintptr_t table[] = {(uintptr_t)(vl), (uintptr_t)(w), (uintptr_t)(w_stride * sizeof *w),
+            (uintptr_t)(rows), (uintptr_t)(starts), (uintptr_t)(a_offset * sizeof(rvvk_f16)),
+            (uintptr_t)(w + depth * w_stride), (uintptr_t)((block->in_passes ? rows : 1) * 32)};
+        __asm__ volatile(
+            "ld a0, 0(%[table])\n"
+            "ld s2, 8(%[table])\n"
+            "ld s3, 16(%[table])\n"
+            "ld s4, 24(%[table])\n"
+            "ld s5, 32(%[table])\n"
+            "ld s6, 40(%[table])\n"
+            "ld s7, 48(%[table])\n"
+            "ld s8, 56(%[table])\n"
+            "vsetvli zero, a0, e16, mf2, ta, ma\n"
+            "vle16.v v0, (s2)\n"
+            "add s2, s2, s3\n"
+            "li t1, 1; sltu t1, t1, s4\n"
+            "li t2, 2; sltu t2, t2, s4\n"
+            "li t3, 3; sltu t3, t3, s4\n"
+            "li t4, 4; sltu t4, t4, s4\n"
+            "li t5, 5; sltu t5, t5, s4\n"
+            "li t6, 6; sltu t6, t6, s4\n"
+            "li a7, 7; sltu a7, a7, s4\n"
+            "li a6, 8; sltu a6, a6, s4\n"
+            "li a5, 9; sltu a5, a5, s4\n"
+            "li a4, 10; sltu a4, a4, s4\n"
+            "li a3, 11; sltu a3, a3, s4\n"
+            "li a2, 12; sltu a2, a2, s4\n"
+            "li a1, 13; sltu a1, a1, s4\n"
+            "ld t0, 0(s5)\n"
+            "beqz t1, 9f; ld t1, 8(s5)\n"
+            "beqz t2, 9f; ld t2, 16(s5)\n"
+            "beqz t3, 9f; ld t3, 24(s5)\n"
+            "beqz t4, 9f; ld t4, 32(s5)\n"
+            "beqz t5, 9f; ld t5, 40(s5)\n"
+            "beqz t6, 9f; ld t6, 48(s5)\n"
+            "beqz a7, 9f; ld a7, 56(s5)\n"
+            "beqz a6, 9f; ld a6, 64(s5)\n"
+            "beqz a5, 9f; ld a5, 72(s5)\n"
+            "beqz a4, 9f; ld a4, 80(s5)\n"
+            "beqz a3, 9f; ld a3, 88(s5)\n"
+            "beqz a2, 9f; ld a2, 96(s5)\n"
+            "beqz a1, 9f; ld a1, 104(s5)\n"
+            "9:\n"
+            "add t0, t0, s6; flh ft0, (t0)\n"
+            "beqz t1, 9f; add t1, t1, s6; flh ft1, (t1)\n"
+            "beqz t2, 9f; add t2, t2, s6; flh ft2, (t2)\n"
+            "beqz t3, 9f; add t3, t3, s6; flh ft3, (t3)\n"
+            "beqz t4, 9f; add t4, t4, s6; flh ft4, (t4)\n"
+            "beqz t5, 9f; add t5, t5, s6; flh ft5, (t5)\n"
+            "beqz t6, 9f; add t6, t6, s6; flh ft6, (t6)\n"
+            "beqz a7, 9f; add a7, a7, s6; flh ft7, (a7)\n"
+            "beqz a6, 9f; add a6, a6, s6; flh ft8, (a6)\n"
+            "beqz a5, 9f; add a5, a5, s6; flh ft9, (a5)\n"
+            "beqz a4, 9f; add a4, a4, s6; flh ft10, (a4)\n"
+            "beqz a3, 9f; add a3, a3, s6; flh ft11, (a3)\n"
+            "beqz a2, 9f; add a2, a2, s6; flh fa7, (a2)\n"
+            "beqz a1, 9f; add a1, a1, s6; flh fa6, (a1)\n"
+            "9:\n"
+            "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq s2, s7, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+            "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+            "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+            "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+            "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+            "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+            "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+            "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+            "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+            "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+            "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+            "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+            "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0; flh fa7, 2*\\step(a2)\n"
+            "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0; flh fa6, 2*\\step(a1)\n"
+            "9:\n"
+            "vle16.v v0, (s2)\n"
+            "add s2, s2, s3\n"
+            ".endr\n"
+            "beq s2, s7, 2f\n"
+            "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s8; flh ft0, (t0)\n"
+            "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, s8; flh ft1, (t1)\n"
+            "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, s8; flh ft2, (t2)\n"
+            "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, s8; flh ft3, (t3)\n"
+            "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, s8; flh ft4, (t4)\n"
+            "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, s8; flh ft5, (t5)\n"
+            "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, s8; flh ft6, (t6)\n"
+            "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; add a7, a7, s8; flh ft7, (a7)\n"
+            "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; add a6, a6, s8; flh ft8, (a6)\n"
+            "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; add a5, a5, s8; flh ft9, (a5)\n"
+            "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; add a4, a4, s8; flh ft10, (a4)\n"
+            "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; add a3, a3, s8; flh ft11, (a3)\n"
+            "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0; add a2, a2, s8; flh fa7, (a2)\n"
+            "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0; add a1, a1, s8; flh fa6, (a1)\n"
+            "9:\n"
+            "vle16.v v0, (s2)\n"
+            "add s2, s2, s3\n"
+            "j 1b\n"
+            "2:\n"
+            "vfwmacc.vf %[c0], ft0, v0\n"
+            "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+            "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+            "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+            "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+            "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+            "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+            "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+            "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0\n"
+            "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0\n"
+            "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0\n"
+            "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0\n"
+            "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0\n"
+            "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0\n"
+            "9:\n"
+            "sd s2, 8(%[table])\n"
+            : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+            [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+            [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+            : [table] "r"(table)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "ft0", "ft1",
+            "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+            "fa6", "v0");
+        w = (__typeof__(w))table[1];
+      }
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m1(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m1(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m1(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m1(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m1(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_f32m1(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_f32m1(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_conv_rows8_lmul1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_conv_rows8_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_conv_rows8_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_conv_rows14_lmul1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_conv_rows14_lmul1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_conv_rows14_lmul1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_conv_rows14_lmul1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_conv_rows14_lmul1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_conv_rows14_lmul1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_conv_rows14_lmul1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_conv_rows14_lmul1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f16_conv_rows14_lmul1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f16_conv_rows14_lmul1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f16_conv_rows14_lmul1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f16_conv_rows14_lmul1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f16_conv_rows14_lmul1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f16_conv_rows14_lmul1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_conv_rows8_lmul1_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
+RVVK_ZVFH static void f16_conv_rows14_lmul1_merged(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16mf2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m1(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m1(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m1(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = 1;
+  a_offset += column;
+  size_t runs = block->runs;
+  do {
+    const rvvk_tile_half *a0 = (const rvvk_tile_half *)starts[0] + a_offset;
+    const rvvk_tile_half *a1 = rows > 1 ? (const rvvk_tile_half *)starts[1] + a_offset : a0;
+    const rvvk_tile_half *a2 = rows > 2 ? (const rvvk_tile_half *)starts[2] + a_offset : a0;
+    const rvvk_tile_half *a3 = rows > 3 ? (const rvvk_tile_half *)starts[3] + a_offset : a0;
+    const rvvk_tile_half *a4 = rows > 4 ? (const rvvk_tile_half *)starts[4] + a_offset : a0;
+    const rvvk_tile_half *a5 = rows > 5 ? (const rvvk_tile_half *)starts[5] + a_offset : a0;
+    const rvvk_tile_half *a6 = rows > 6 ? (const rvvk_tile_half *)starts[6] + a_offset : a0;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle16_v_f16mf2((const _Float16 *)w, vl);
+      w += w_stride;
+      c0 = __riscv_vfwmacc_vv_f32m1(c0, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a0[0]), vl), vl);
+      c1 = __riscv_vfwmacc_vv_f32m1(c1, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a1[0]), vl), vl);
+      c2 = __riscv_vfwmacc_vv_f32m1(c2, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a2[0]), vl), vl);
+      c3 = __riscv_vfwmacc_vv_f32m1(c3, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a3[0]), vl), vl);
+      c4 = __riscv_vfwmacc_vv_f32m1(c4, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a4[0]), vl), vl);
+      c5 = __riscv_vfwmacc_vv_f32m1(c5, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a5[0]), vl), vl);
+      c6 = __riscv_vfwmacc_vv_f32m1(c6, b0,
+          __riscv_vle16_v_f16mf2((const _Float16 *)(&a6[0]), vl), vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_conv_rows14_lmul1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_conv_rows14_lmul1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_conv_rows14_lmul1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_conv_rows14_lmul1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_conv_rows14_lmul1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_conv_rows14_lmul1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_conv_rows14_lmul1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows14_lmul1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const rvvk_f16 *column = values;
   rvvk_f16 *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
     vl = __riscv_vsetvl_e16mf2(n);
     vfloat16mf2_t x = __riscv_vlse16_v_f16mf2((const _Float16 *)column,
         (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f16mf2(x, __riscv_vle16_v_f16mf2(
+          (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+    }
+    if (tail->clips) {
       vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
-      vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-      y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+      vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+      y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
       x = y;
     }
     __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
@@ -1889,68 +3260,353 @@ RVVK_ZVFH static void f16_conv_rows8_lmul1_store_channel(size_t n, const void *v
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_conv_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f16_conv_rows14_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 32},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=4, loads=in_turn, edge=3.
-// Worst error seen: 3e-08 at an output of -2.64e-05, where the bound is 3e-08.
-RVVK_ZVFH static rvvk_status f16_conv_rows8_lmul1(const rvvk_convolution *conv, const rvvk_f16 *x,
+// rows=14, lmul=1, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 0.00049 at an output of -1.34, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_rows14_lmul1(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_rows14_lmul1_merged, .rows = 7, .spare_rows = 6, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m1(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
   const rvvk_tiling tiling = {
-    .whole = f16_conv_rows8_lmul1_whole, .rows = 8, .vectors = 1,
-    .edge = f16_conv_rows8_lmul1_edge, .edge_rows = 3,
+    .whole = f16_conv_rows14_lmul1_whole, .rows = 14, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows14_lmul1_edge, .edge_rows = 14,
     .lanes = __riscv_vsetvlmax_e32m1(),
-    .block_bytes = f16_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f16_conv_rows14_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_conv_rows14_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll16_copy_row,
+    .pass_bytes = 32,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F16_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f16_finish_block,
-    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows8_lmul1_store_channel, .pad =
-        f16_conv_vectors1_pad,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows14_lmul1_store_channel, .pad =
+        f16_conv_vectors1_pad, .merged = &merged,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_ZVFH static void f16_conv_rows3_lmul8_unroll4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+          [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 3 : 1) * 8)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_conv_rows3_lmul8_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flh ft2, (t2)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "9:\n"
+          "vle16.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+          : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+          [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(rvvk_f16)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? rows : 1) * 8)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_conv_rows3_lmul8_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 32},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of 0.326, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_rows3_lmul8_unroll4(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const void *packed, rvvk_f16 *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling merged = {
+    .whole = f16_conv_rows3_lmul8_merged, .rows = 2, .spare_rows = 1, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(), .block_rows = RVVK_CONV_ROWS, .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_tiling tiling = {
+    .whole = f16_conv_rows3_lmul8_unroll4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_conv_rows3_lmul8_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_conv_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_conv_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F16_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f16_finish_block,
+    .copy = f16_conv_vectors1_copy, .store_channel = f16_conv_rows3_lmul8_store_channel, .pad =
+        f16_conv_vectors1_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
 static rvvk_status f16_conv_for_spacemit_k1(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f16_conv_rows7_lmul4_unroll8_in_turn_edge1(conv, x, packed, y, post, work);
-  } else {
-    return f16_conv_rows7_lmul4_unroll16(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 503.0f, 2.33f, 7.73f, 0.117f, 0.0f, 0.734f},
+    {5, 5, 32, 8, 313.0f, 3.13f, 9.43f, 0.125f, 0.0f, 0.591f},
+    {7, 7, 32, 8, 362.0f, 5.26f, 8.66f, 0.115f, 0.0393f, 0.628f},
+  };
+  switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f16_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  case 1:
+    return f16_conv_rows5_lmul4(conv, x, packed, y, post, work);
+  default:
+    return f16_conv_rows7_lmul4_unroll2(conv, x, packed, y, post, work);
   }
 }
 
 static rvvk_status f16_conv_for_spacemit_k3(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f16_conv_rows7_lmul4_unroll8_halves(conv, x, packed, y, post, work);
-  } else {
-    return f16_conv_rows3_lmul8(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 177.0f, 6.01f, 5.32f, 0.107f, 0.0f, 1.09f},
+    {7, 7, 32, 8, 128.0f, 3.46f, 5.57f, 0.0999f, 0.0f, 1.33f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f16_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  default:
+    return f16_conv_rows7_lmul4_unroll8(conv, x, packed, y, post, work);
   }
 }
 
 static rvvk_status f16_conv_for_sifive_x280(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f16_conv_rows7_lmul4_unroll8_in_turn_edge1(conv, x, packed, y, post, work);
-  } else {
-    return f16_conv_rows3_lmul8(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 32, 16, 568.0f, 4.5f, 7.41f, 0.0531f, 0.0f, 0.571f},
+    {3, 3, 128, 16, 194.0f, 7.0f, 14.4f, 0.0366f, 0.0874f, 0.0f},
+    {7, 7, 64, 16, 290.0f, 10.2f, 10.8f, 0.0391f, 0.0111f, 0.111f},
+  };
+  switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f16_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  case 1:
+    return f16_conv_rows3_lmul8_unroll16(conv, x, packed, y, post, work);
+  default:
+    return f16_conv_rows7_lmul4_unroll2(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f16_conv_for_generic(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {7, 7, 32, 8, 351.0f, 1.82f, 6.09f, 0.111f, 0.0559f, 1.52f},
+    {8, 8, 16, 8, 182.0f, 3.16f, 7.01f, 0.111f, 0.0f, 1.32f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f16_conv_rows7_lmul4_unroll8(conv, x, packed, y, post, work);
+  default:
+    return f16_conv_rows8_lmul2(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f16_conv_for_k230(const rvvk_convolution *conv, const rvvk_f16 *x,
+    const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 4, 4, 290.0f, 0.0f, 5.09f, 0.346f, 0.0f, 0.614f},
+    {3, 3, 32, 4, 178.0f, 1.79f, 9.4f, 0.342f, 0.0f, 0.712f},
+    {5, 5, 16, 4, 248.0f, 6.48f, 7.4f, 0.233f, 0.136f, 0.284f},
+    {7, 7, 16, 4, 232.0f, 9.64f, 10.4f, 0.218f, 0.0f, 0.24f},
+  };
+  switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f16_conv_rows14_lmul1(conv, x, packed, y, post, work);
+  case 1:
+    return f16_conv_rows3_lmul8_unroll4(conv, x, packed, y, post, work);
+  case 2:
+    return f16_conv_rows5_lmul4(conv, x, packed, y, post, work);
+  default:
+    return f16_conv_rows7_lmul4_unroll2(conv, x, packed, y, post, work);
   }
 }
 
 static rvvk_status f16_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f16_conv_rows8_lmul1(conv, x, packed, y, post, work);
-  } else {
-    return f16_conv_rows11_lmul2(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 64, 32, 770.0f, 23.0f, 20.6f, 0.0957f, 0.11f, 0.0f},
+    {5, 5, 128, 32, 373.0f, 1.6f, 32.9f, 0.12f, 0.0f, 0.75f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f16_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  default:
+    return f16_conv_rows5_lmul4(conv, x, packed, y, post, work);
   }
 }
 
@@ -1964,7 +3620,7 @@ static rvvk_status f16_conv_first_call(const rvvk_convolution *conv, const rvvk_
 
 rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(66, 763);
+  RVVK_PROBE_DEBUG_STACK(66, 313);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(const rvvk_convolution *conv, const rvvk_f16 *x, const void *packed,
       rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work);
@@ -1973,8 +3629,8 @@ rvvk_status rvvk_f16_conv(const rvvk_convolution *conv, const rvvk_f16 *x, const
     f16_conv_for_spacemit_k1,  // spacemit-k1
     f16_conv_for_spacemit_k3,  // spacemit-k3
     f16_conv_for_sifive_x280,  // sifive-x280
-    f16_conv_rows8_lmul2,  // generic
-    f16_conv_rows7_lmul4_unroll8_in_turn_edge3,  // k230
+    f16_conv_for_generic,  // generic
+    f16_conv_for_k230,  // k230
     f16_conv_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](conv, x, packed, y, post, work);

@@ -7,8 +7,8 @@
 #include "rvvk_f16_postops.h"
 #include "rvvk_f16_windows.h"
 #include "rvvk_depthwise_shape.h"
-#include "rvvk_scratch.h"
-#include "rvvk_tiles.h"
+#include "rvvk_channel_split.h"
+#include "rvvk_tail.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -20,87 +20,176 @@
 // In either layout the output is a stack of dense matrices. Channels last, each is a row of an
 // image, pixels by channels. Channels first, each is a channel of an image, rows by pixels.
 
-// Part of one of those matrices or, for sliding, several whole ones. `out` and `index` are of
-// its first value.
+// The same rows and columns of some of those matrices. `out` and `index` are of its first value.
 typedef struct {
   const rvvk_convolution *conv;
   const rvvk_f16 *x;  // the image
   const rvvk_f16 *weights, *bias;
+  // The axis that runs down a matrix, or one phase of it. Its inputs are `step` apart,
+  // from `offset` on.
+  rvvk_conv_axis along;
+  size_t offset, step;
   size_t matrix, matrices;  // the first, within the image, and how many
   rvvk_range rows, columns;
   rvvk_f16 *out;
   size_t out_stride;
-  const rvvk_postop *steps;  // to apply in registers, or NULL
+  rvvk_tail tail;
   size_t index, index_stride, matrix_stride;
 } rvvk_f16_slab;
 
+#ifdef RVVK_ZVFH
+// Channels first, those of `vl` lanes from `column` on whose input under `tap` is not
+// in the padding.
+RVVK_ZVFH RVVK_INLINE rvvk_range rvvk_f16_lanes_inside(const rvvk_conv_axis *w, size_t tap,
+    size_t column, size_t vl) {
+  const size_t first = rvvk_f16_first_reaching(w, tap, 0, column, column + vl);
+  return (rvvk_range){first - column,
+      rvvk_f16_first_reaching(w, tap, w->input, first, column + vl) - column};
+}
+#endif
+
 typedef void rvvk_f16_slab_filler(const rvvk_f16_slab *slab);
 
-// By layout. Sliding is for those windows that `rvvk_can_slide` names, and may be NULL.
 typedef struct {
-  rvvk_f16_slab_filler *by_tiles[2], *by_sliding[2];
+  rvvk_f16_slab_filler *fill[RVVK_METHODS][2];  // by layout; tiles stand in for any that is NULL
   rvvk_applies applies;
   bool warms;  // whether to read each row of the input in order first
 } rvvk_f16_depthwise;
 
-// A call, whose slabs are at most `height` by `width` of matrices that are `rows` by `columns`.
+// A call, whose matrices are `rows` by `columns`.
 typedef struct {
-  rvvk_f16_slab_filler *fill;
+  rvvk_f16_slab_filler *fill, *tiles;
   bool slides, warms;
-  rvvk_f16_slab slab;  // what all of them share
   const rvvk_f16 *x;
   rvvk_f16 *y;
   const rvvk_postops *post;  // to run after each slab, or NULL
-  size_t matrices, rows, columns, height, width;
-  rvvk_range share;  // of the rows of all the matrices
+  size_t matrices, rows, columns;
 } rvvk_f16_depthwise_call;
 
-static inline void rvvk_f16_run_slabs(void *context, char *scratch) {
-  const rvvk_f16_depthwise_call *call = context;
-  rvvk_f16_slab slab = call->slab;
-  const rvvk_convolution *conv = slab.conv;
-  const bool channels_last = conv->layout == RVVK_NHWC;
-  const size_t rows = call->rows, columns = call->columns, matrices = call->matrices;
-  const size_t image_size = conv->groups * conv->height.input * conv->width.input;
-  rvvk_f16 *values = (void *)scratch;
-  rvvk_range share = call->share;
-  size_t row = share.begin % rows, image = share.begin / rows / matrices;
-  slab.matrix = share.begin / rows % matrices;
-  while (share.begin < share.end) {
-    const size_t count = RVVK_MIN(RVVK_MIN(call->height, rows - row), share.end - share.begin);
-    slab.x = image_size > 0 ? call->x + image * image_size : slab.weights;
-    slab.rows = (rvvk_range){row, row + count};
-    slab.matrices = 1;
-    if (call->slides && count == rows && call->post == NULL) {
-      slab.matrices = RVVK_MIN(rvvk_band(conv, slab.matrix, sizeof *values, call->warms),
-          (share.end - share.begin) / rows);
-    }
-    if (call->warms && row == 0) {
-      rvvk_warm_rows(conv, slab.x, slab.matrix, slab.matrices, sizeof *values);
-    }
-    for (size_t column = 0; column < columns; column += call->width) {
-      slab.columns = (rvvk_range){column, RVVK_MIN(column + call->width, columns)};
-      slab.index = share.begin * columns + column;
-      slab.out = call->post ? values : call->y + slab.index;
-      slab.out_stride = slab.columns.end - column;
-      call->fill(&slab);
-      if (call->post) {
-        const rvvk_place place = {
-          .index = slab.index, .index_stride = columns,
-          .channel = channels_last ? column : slab.matrix,
-          .channels = channels_last ? RVVK_ALONG_COLUMNS : RVVK_ONE_CHANNEL,
-        };
-        rvvk_f16_finish(call->post, values, count, slab.out_stride, call->y + slab.index,
-            columns, &place);
+RVVK_NOINLINE static void rvvk_f16_fill_phases(rvvk_f16_slab_filler *fill,
+    const rvvk_f16_slab *whole) {
+  const size_t gap = whole->along.dilation;
+  rvvk_f16_slab slab = *whole;
+  slab.step *= gap, slab.out_stride *= gap, slab.index_stride *= gap;
+  for (size_t i = 0; i < RVVK_MIN(gap, whole->rows.end - whole->rows.begin); i++) {
+    const rvvk_phase phase = rvvk_phase_of(&whole->along, whole->rows.begin + i, whole->rows.end);
+    slab.along = phase.axis;
+    slab.offset = phase.first_input * whole->step;
+    slab.rows = (rvvk_range){0, phase.axis.output};
+    slab.out = whole->out + i * whole->out_stride;
+    slab.index = whole->index + i * whole->index_stride;
+    fill(&slab);
+  }
+}
+
+RVVK_INLINE void rvvk_f16_fill_slab(const rvvk_f16_depthwise_call *call,
+    const rvvk_f16_slab *slab) {
+  // Channels last, sliding needs two of the window's rows.
+  const rvvk_convolution *conv = slab->conv;
+  const bool is_thin = call->slides && conv->layout == RVVK_NHWC &&
+      rvvk_taps_inside(&conv->height, slab->matrix).count < 2;
+  rvvk_f16_slab_filler *const fill = is_thin ? call->tiles : call->fill;
+  if (slab->along.dilation > 1 && slab->along.stride == 1) {
+    rvvk_f16_fill_phases(fill, slab);
+  } else {
+    fill(slab);
+  }
+}
+
+// Applies the post-ops to so many `rows` of the slab from `index` on, which are dense at `values`.
+static inline void rvvk_f16_finish_rows(const rvvk_f16_depthwise_call *call,
+    const rvvk_f16_slab *slab, size_t index, rvvk_f16 *values, size_t rows) {
+  const bool channels_last = slab->conv->layout == RVVK_NHWC;
+  const rvvk_place place = {
+    .index = index, .index_stride = call->columns,
+    .channel = channels_last ? slab->columns.begin : slab->matrix,
+    .channels = channels_last ? RVVK_ALONG_COLUMNS : RVVK_ONE_CHANNEL,
+  };
+  rvvk_f16_finish(call->post, values, rows, slab->columns.end - slab->columns.begin,
+      call->y + index,
+      call->columns, &place);
+}
+
+// For post-ops that read the output: a block at a time waits for them on the stack. Sliding starts
+// anew in each, so it is not too low.
+RVVK_NOINLINE static void rvvk_f16_fill_by_blocks(const rvvk_f16_depthwise_call *call,
+    const rvvk_f16_slab *whole) {
+  enum { BLOCK = 3072 / sizeof(rvvk_f16), WIDEST = 128 };
+  rvvk_f16 block[BLOCK];
+  const rvvk_range rows = whole->rows, columns = whole->columns;
+  const size_t height = BLOCK / RVVK_MIN(columns.end - columns.begin, WIDEST);
+  rvvk_f16_slab slab = *whole;
+  slab.matrices = 1;
+  slab.out = block;
+  for (size_t column = columns.begin; column < columns.end; column += WIDEST) {
+    slab.columns = (rvvk_range){column, RVVK_MIN(column + WIDEST, columns.end)};
+    slab.out_stride = slab.columns.end - column;
+    for (size_t matrix = 0; matrix < whole->matrices; matrix++) {
+      slab.matrix = whole->matrix + matrix;
+      for (size_t row = rows.begin; row < rows.end; row += height) {
+        slab.rows = (rvvk_range){row, RVVK_MIN(row + height, rows.end)};
+        slab.index = whole->index + (matrix * call->rows + row - rows.begin) * call->columns +
+            column - columns.begin;
+        rvvk_f16_fill_slab(call, &slab);
+        rvvk_f16_finish_rows(call, &slab, slab.index, block, slab.rows.end - row);
       }
     }
-    share.begin += count * slab.matrices;
-    row += count;
-    if (row == rows) {
-      row = 0;
-      slab.matrix = slab.matrix + slab.matrices < matrices ? slab.matrix + slab.matrices : 0;
-      image += slab.matrix == 0;
+  }
+}
+
+// For other post-ops, which run in place while the slab is still in cache.
+RVVK_NOINLINE static void rvvk_f16_fill_and_finish(const rvvk_f16_depthwise_call *call,
+    const rvvk_f16_slab *slab) {
+  rvvk_f16_fill_slab(call, slab);
+  const size_t rows = slab->rows.end - slab->rows.begin, size = rows * call->columns;
+  if (slab->conv->layout == RVVK_NCHW) {
+    const rvvk_place place = {slab->index, size, slab->matrix, RVVK_ALONG_ROWS};
+    rvvk_f16_finish(call->post, slab->out, slab->matrices, size, slab->out, size, &place);
+    return;
+  }
+  const size_t at_once = slab->columns.end - slab->columns.begin == call->columns ? rows : 1;
+  for (size_t done = 0; done < slab->matrices * size; done += at_once * call->columns) {
+    rvvk_f16_finish_rows(call, slab, slab->index + done, slab->out + done, at_once);
+  }
+}
+
+// `share` counts the rows of all the matrices.
+static inline void rvvk_f16_run_slabs(const rvvk_f16_depthwise_call *call, rvvk_f16_slab *slab,
+    rvvk_range share) {
+  const rvvk_convolution *conv = slab->conv;
+  const size_t rows = call->rows, matrices = call->matrices;
+  const size_t image_size = conv->groups * conv->height.input * conv->width.input;
+  size_t row = 0, image = 0;
+  if (share.begin > 0) {
+    row = share.begin % rows, image = share.begin / rows / matrices;
+    slab->matrix = share.begin / rows % matrices;
+  }
+  while (share.begin < share.end) {
+    const size_t left = share.end - share.begin, count = RVVK_MIN(rows - row, left);
+    slab->x = image_size > 0 ? call->x + image * image_size : slab->weights;
+    slab->rows = (rvvk_range){row, row + count};
+    slab->matrices = 1;
+    if (count == rows && left >= 2 * rows) {
+      const size_t band = conv->layout == RVVK_NCHW ?
+          rvvk_band_of_planes(conv, slab->matrix, sizeof *call->x) :
+      rvvk_band_of_rows(conv, slab->matrix, sizeof *call->x, call->slides, call->warms);
+      slab->matrices = band * rows <= left ? band : left / rows;
     }
+    if (call->warms && row == 0) {
+      rvvk_warm_rows(conv, slab->x, slab->matrix, slab->matrices, sizeof *call->x);
+    }
+    slab->index = share.begin * call->columns + slab->columns.begin;
+    slab->out = call->y + slab->index;
+    if (call->post == NULL) {
+      rvvk_f16_fill_slab(call, slab);
+    } else {
+      (rvvk_reads_output(call->post) ? rvvk_f16_fill_by_blocks :
+          rvvk_f16_fill_and_finish)(call, slab);
+    }
+    share.begin += count * slab->matrices;
+    row = 0;
+    slab->matrix = slab->matrix + slab->matrices < matrices ? slab->matrix + slab->matrices : 0;
+    image += slab->matrix == 0;
   }
 }
 
@@ -116,35 +205,30 @@ static inline rvvk_status rvvk_f16_run_depthwise(const rvvk_f16_depthwise *varia
   if (conv->in_channels != channels || conv->out_channels != channels) {
     return RVVK_INVALID_ARGUMENT;
   }
-  const bool channels_last = conv->layout == RVVK_NHWC, in_registers =
-      rvvk_in_registers(variant->applies, post);
+  const bool channels_last = conv->layout == RVVK_NHWC;
+  const rvvk_conv_axis *along = channels_last ? &conv->width : &conv->height;
   const size_t matrices = channels_last ? conv->height.output : channels;
-  const size_t rows = channels_last ? conv->width.output : conv->height.output;
-  const size_t columns = channels_last ? channels : conv->width.output;
-  const bool slides = variant->by_sliding[conv->layout] != NULL && rvvk_can_slide(conv);
-  rvvk_f16_depthwise_call call = {
-    .fill = (slides ? variant->by_sliding : variant->by_tiles)[conv->layout], .slides = slides,
-    .warms = variant->warms && channels_last,
-    .slab = {
-      .conv = conv, .weights = weights, .bias = bias,
-      .steps = in_registers ? post->steps : NULL, .index_stride = columns, .matrix_stride =
-          rows * columns,
-    },
-    .x = x, .y = y,
-    .matrices = matrices, .rows = rows, .columns = columns, .height = rows, .width = columns,
-    .share = rvvk_share(work, conv->batch * matrices * rows),
+  const size_t rows = along->output, columns = channels_last ? channels : conv->width.output;
+  const rvvk_channel_split split =
+      rvvk_split_channels(work, conv->batch * matrices, channels_last ? channels : 1);
+  rvvk_f16_slab slab = {
+    .conv = conv, .weights = weights, .bias = bias,
+    .along = *along, .step = channels_last ? channels : conv->width.input,
+    .columns = channels_last ? split.channels : (rvvk_range){0, columns},
+    .out_stride = columns, .index_stride = columns, .matrix_stride = rows * columns,
   };
-  if (in_registers || !rvvk_has_postops(post)) {
-    rvvk_f16_run_slabs(&call, NULL);
-    return RVVK_OK;
-  }
-  // A slab waits for its post-ops in half of the stack that a call may take. Sliding starts anew in
-  // each, so it is not too low.
-  enum { SLAB_BYTES = 4096, ROWS = 16, WIDEST = SLAB_BYTES / sizeof *y / ROWS };
-  call.post = post;
-  call.width = RVVK_MIN(columns, WIDEST);
-  call.height = RVVK_MIN(WIDEST / call.width * ROWS, rows);
-  rvvk_run_on_stack(rvvk_f16_run_slabs, &call, call.height * call.width * sizeof *y);
+  rvvk_method method = rvvk_depthwise_method(conv);
+  method = variant->fill[method][conv->layout] != NULL ? method : RVVK_BY_TILES;
+  const rvvk_f16_depthwise_call call = {
+    .fill = variant->fill[method][conv->layout], .tiles =
+        variant->fill[RVVK_BY_TILES][conv->layout],
+    .slides = method == RVVK_BY_SLIDING,
+    .warms = variant->warms && channels_last && split.channels.end -
+        split.channels.begin == channels,
+    .x = x, .y = y, .post = rvvk_find_tail(variant->applies, post, &slab.tail) ? NULL : post,
+    .matrices = matrices, .rows = rows, .columns = columns,
+  };
+  rvvk_f16_run_slabs(&call, &slab, rvvk_share(&split.team, conv->batch * matrices * rows));
   return RVVK_OK;
 }
 
@@ -152,10 +236,14 @@ static inline rvvk_status rvvk_f16_run_depthwise(const rvvk_f16_depthwise *varia
 
 static float f16_conv_depthwise_portable_output(const rvvk_f16_slab *s, size_t channel, size_t row,
     size_t column) {
-  const rvvk_conv_axis *h = &s->conv->height, *w = &s->conv->width;
-  const bool channels_last = s->conv->layout == RVVK_NHWC;
-  const size_t step = channels_last ? s->conv->groups : 1;
-  const size_t x_start = channel * (channels_last ? 1 : h->input * w->input);
+  const rvvk_convolution *conv = s->conv;
+  const bool channels_last = conv->layout == RVVK_NHWC;
+  const rvvk_conv_axis *h = channels_last ? &conv->height : &s->along, *w = channels_last ?
+      &s->along : &conv->width;
+  const size_t row_step = channels_last ? conv->width.input * conv->groups : s->step;
+  const size_t column_step = channels_last ? s->step : 1, tap_step = channels_last ?
+      conv->groups : 1;
+  const size_t x_start = s->offset + channel * (channels_last ? 1 : conv->height.input * w->input);
   const rvvk_f16 *weights = s->weights + channel * (channels_last ? 1 : h->kernel * w->kernel);
   float sum = s->bias ? rvvk_half_to_float(s->bias[channel]) : 0;
   for (size_t i = 0; i < h->kernel; i++) {
@@ -163,8 +251,8 @@ static float f16_conv_depthwise_portable_output(const rvvk_f16_slab *s, size_t c
     for (size_t j = 0; input_row < h->input && j < w->kernel; j++) {
       const size_t at = rvvk_input_under(w, column, j);
       if (at < w->input) {
-        sum += rvvk_half_to_float(s->x[x_start + (input_row * w->input +
-            at) * step]) * rvvk_half_to_float(weights[(i * w->kernel + j) * step]);
+        sum += rvvk_half_to_float(s->x[x_start + input_row * row_step +
+            at * column_step]) * rvvk_half_to_float(weights[(i * w->kernel + j) * tap_step]);
       }
     }
   }
@@ -172,13 +260,16 @@ static float f16_conv_depthwise_portable_output(const rvvk_f16_slab *s, size_t c
 }
 
 static void f16_conv_depthwise_portable_slab(const rvvk_f16_slab *s) {
-  for (size_t row = s->rows.begin; row < s->rows.end; row++) {
-    rvvk_f16 *out = s->out + (row - s->rows.begin) * s->out_stride;
-    for (size_t column = s->columns.begin; column < s->columns.end; column++) {
-      const float sum = s->conv->layout == RVVK_NHWC ?
-          f16_conv_depthwise_portable_output(s, column, s->matrix, row) :
-      f16_conv_depthwise_portable_output(s, s->matrix, row, column);
-      *out++ = rvvk_float_to_half(sum);
+  for (size_t matrix = s->matrix; matrix < s->matrix + s->matrices; matrix++) {
+    for (size_t row = s->rows.begin; row < s->rows.end; row++) {
+      rvvk_f16 *out = s->out + (matrix - s->matrix) * s->matrix_stride +
+          (row - s->rows.begin) * s->out_stride;
+      for (size_t column = s->columns.begin; column < s->columns.end; column++) {
+        const float sum = s->conv->layout == RVVK_NHWC ?
+            f16_conv_depthwise_portable_output(s, column, matrix, row) :
+        f16_conv_depthwise_portable_output(s, matrix, row, column);
+        *out++ = rvvk_float_to_half(sum);
+      }
     }
   }
 }
@@ -190,7 +281,7 @@ static rvvk_status f16_conv_depthwise_portable(const rvvk_convolution *conv, con
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_portable_slab, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_portable_slab, [RVVK_NHWC] =
           f16_conv_depthwise_portable_slab},
         .applies = RVVK_APPLIES_NOTHING,
   };
@@ -199,1897 +290,589 @@ static rvvk_status f16_conv_depthwise_portable(const rvvk_convolution *conv, con
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m2(rvvk_f16 *out, vfloat32m4_t sum,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  vfloat16m2_t x = __riscv_vfncvt_f_f_w_f16m2(sum, vl);
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
-    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(
-          __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m2_t x = \
-        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_conv_depthwise_lmul4_load_inside(vbool8_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m2_m(inside, in, vl) :
-  __riscv_vlse16_v_f16m2_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows4_lmul4_nchw_5 :
-      f16_conv_depthwise_rows4_lmul4_nchw_any)(s);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_2_stride1_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  // The first input may be in the padding.
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v7\n"
-        "j 2f\n"
-        "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v v8, (t2)\n"
-        "vle16.v v9, (t1)\n"
-        "vfwmacc.vv \\oldest, v3, v8\n"
-        "vfwmacc.vv \\older, v2, v8\n"
-        "lb zero, (t3)\n"
-        "vfwmacc.vv \\oldest, v6, v9\n"
-        "vfwcvt.f.f.v \\newest, v7\n"
-        "vfwmacc.vv \\newest, v1, v8\n"
-        "vfwmacc.vv \\older, v5, v9\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vv \\newest, v4, v9\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v8, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v7, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v7, (%[bias])\n"
-        "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v10, v14, v12\n"
-        "rvvk_step 1, v12, v10, v14\n"
-        "rvvk_step 1, v14, v12, v10\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v10, v14, v12\n"
-        "rvvk_step 0, v12, v10, v14\n"
-        "rvvk_step 0, v14, v12, v10\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [first_stored] "r"(first_stored), [low] "f"(low),
-        [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step),
-        [end] "r"(end), [weights] "r"(weights), [bias] "r"(bias), [start] "r"(start),
-        [steps] "r"(s.steps), [matrix_step] "r"(matrix_step), [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_3_stride1_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v10\n"
-        "j 2f\n"
-        "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle16.v v11, (t2)\n"
-        "vle16.v v12, (t1)\n"
-        "vfwmacc.vv \\oldest, v3, v11\n"
-        "vfwmacc.vv \\older, v2, v11\n"
-        "lb zero, (t4)\n"
-        "vle16.v v13, (t3)\n"
-        "vfwmacc.vv \\oldest, v6, v12\n"
-        "vfwcvt.f.f.v \\newest, v10\n"
-        "vfwmacc.vv \\newest, v1, v11\n"
-        "vfwmacc.vv \\older, v5, v12\n"
-        "lb zero, (t5)\n"
-        "vfwmacc.vv \\oldest, v9, v13\n"
-        "lb zero, (t6)\n"
-        "vfwmacc.vv \\newest, v4, v12\n"
-        "vfwmacc.vv \\older, v8, v13\n"
-        "vfwmacc.vv \\newest, v7, v13\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v11, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v11, v11\n"
-        "vfmax.vf v11, v11, %[low], v0.t\n"
-        "vfmin.vf v11, v11, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v11, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v14, v18, v16\n"
-        "rvvk_step 1, v16, v14, v18\n"
-        "rvvk_step 1, v18, v16, v14\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v14, v18, v16\n"
-        "rvvk_step 0, v16, v14, v18\n"
-        "rvvk_step 0, v18, v16, v14\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [first_stored] "r"(first_stored), [low] "f"(low),
-        [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step),
-        [end] "r"(end), [weights] "r"(weights), [bias] "r"(bias), [start] "r"(start),
-        [steps] "r"(s.steps), [matrix_step] "r"(matrix_step), [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
-        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
-        "v17", "v18", "v19");
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_2_stride2_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3;
-    const size_t end = start + 2 + 2 * (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v v8, (t2)\n"
-        "vle16.v v9, (t1)\n"
-        "vfwmacc.vv \\oldest, v2, v8\n"
-        "lb zero, (t3)\n"
-        "vfwmacc.vv \\oldest, v5, v9\n"
-        "lb zero, (t4)\n"
-        "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v7\n"
-        "j 2f\n"
-        "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle16.v v8, (t2)\n"
-        "vle16.v v9, (t1)\n"
-        "vfwmacc.vv \\oldest, v3, v8\n"
-        "lb zero, (t3)\n"
-        "vfwmacc.vv \\oldest, v6, v9\n"
-        "vfwcvt.f.f.v \\newest, v7\n"
-        "vfwmacc.vv \\newest, v1, v8\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vv \\newest, v4, v9\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v8, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v7, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v7, (%[bias])\n"
-        "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v10, v12\n"
-        "rvvk_step 1, v12, v10\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v10, v12\n"
-        "rvvk_step 0, v12, v10\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step),
-        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_across_3_stride2_touching(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 3;
-    const size_t end = start + 2 + 2 * (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest\n"
-        "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle16.v v11, (t2)\n"
-        "vle16.v v12, (t1)\n"
-        "vfwmacc.vv \\oldest, v2, v11\n"
-        "lb zero, (t4)\n"
-        "vle16.v v13, (t3)\n"
-        "vfwmacc.vv \\oldest, v5, v12\n"
-        "lb zero, (t5)\n"
-        "vfwmacc.vv \\oldest, v8, v13\n"
-        "lb zero, (t6)\n"
-        "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v10\n"
-        "j 2f\n"
-        "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle16.v v11, (t2)\n"
-        "vle16.v v12, (t1)\n"
-        "vfwmacc.vv \\oldest, v3, v11\n"
-        "lb zero, (t4)\n"
-        "vle16.v v13, (t3)\n"
-        "vfwmacc.vv \\oldest, v6, v12\n"
-        "vfwcvt.f.f.v \\newest, v10\n"
-        "vfwmacc.vv \\newest, v1, v11\n"
-        "lb zero, (t5)\n"
-        "vfwmacc.vv \\oldest, v9, v13\n"
-        "lb zero, (t6)\n"
-        "vfwmacc.vv \\newest, v4, v12\n"
-        "vfwmacc.vv \\newest, v7, v13\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v11, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v11, v11\n"
-        "vfmax.vf v11, v11, %[low], v0.t\n"
-        "vfmin.vf v11, v11, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v11, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v14, v16\n"
-        "rvvk_step 1, v16, v14\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v14, v16\n"
-        "rvvk_step 0, v16, v14\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step),
-        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
-        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15",
-        "v16", "v17");
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_ahead2_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v8, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v8\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v8\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v8\n"
-        "vle16.v v4, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v4, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v4, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v4, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v6, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v6\n"
-        "vfwmacc.vf \\older, %[w21], v6\n"
-        "vfwmacc.vf \\newest, %[w20], v6\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v8, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v4\n"
-        "vmsltu.vx v1, v4, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v12, v20, v16\n"
-        "rvvk_step 1, v16, v12, v20\n"
-        "rvvk_step 1, v20, v16, v12\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v12, v20, v16\n"
-        "rvvk_step 0, v16, v12, v20\n"
-        "rvvk_step 0, v20, v16, v12\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
-        "v20", "v21", "v22", "v23");
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows4_lmul4_down_m4(s, column);
-  }
-}
-
-// rows=4, lmul=4, code=asm, ahead=2, warms=0, tail=short.
-// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_ahead2(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_ahead2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m1(rvvk_f16 *out, vfloat32m2_t sum,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows12_lmul2_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_conv_depthwise_lmul2_load_inside(vbool16_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m1_m(inside, in, vl) :
-  __riscv_vlse16_v_f16m1_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows12_lmul2_nchw_5 :
-      f16_conv_depthwise_rows12_lmul2_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows12_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride1 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead2_warms0_across_2_stride2 :
-        f16_conv_depthwise_ahead2_warms0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows12_lmul2_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v5, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v5\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v5\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v5\n"
-        "vle16.v v3, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
-        "vle16.v v4, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v4\n"
-        "vfwmacc.vf \\older, %[w21], v4\n"
-        "vfwmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v5, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v5, v5\n"
-        "vfmax.vf v5, v5, %[low], v0.t\n"
-        "vfmin.vf v5, v5, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v5, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v6, v10, v8\n"
-        "rvvk_step 1, v8, v6, v10\n"
-        "rvvk_step 1, v10, v8, v6\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v6, v10, v8\n"
-        "rvvk_step 0, v8, v6, v10\n"
-        "rvvk_step 0, v10, v8, v6\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11");
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows12_lmul2_down_m2(s, column);
-  }
-}
-
-// rows=12, lmul=2, code=asm, ahead=2, warms=0, tail=short.
-// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows12_lmul2(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul2_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows12_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows12_lmul2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_ahead1_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride1 :
-        f16_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride2 :
-        f16_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v8, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v8\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v8\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v8\n"
-        "vle16.v v4, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v4, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v4, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v4, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v6, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v6\n"
-        "vfwmacc.vf \\older, %[w21], v6\n"
-        "vfwmacc.vf \\newest, %[w20], v6\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v8, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v4\n"
-        "vmsltu.vx v1, v4, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v12, v20, v16\n"
-        "rvvk_step 1, v16, v12, v20\n"
-        "rvvk_step 1, v20, v16, v12\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v12, v20, v16\n"
-        "rvvk_step 0, v16, v12, v20\n"
-        "rvvk_step 0, v20, v16, v12\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
-        "v20", "v21", "v22", "v23");
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead1_down_m4(s, column);
-  }
-}
-
-// rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short.
-// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4_ahead1(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows4_lmul4_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
 RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul8_store_m4(rvvk_f16 *out, vfloat32m8_t sum,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
   vfloat16m4_t x = __riscv_vfncvt_f_f_w_f16m4(sum, vl);
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m4(x, __riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
-    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
     x = y;
   }
   __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m2(rvvk_f16 *out, vfloat32m4_t sum,
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16m2_t x = __riscv_vfncvt_f_f_w_f16m2(sum, vl);
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m2(x, __riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+  }
+  if (tail->clips) {
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
+    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_NOINLINE static size_t f16_conv_depthwise_lmul8_line_m4(const rvvk_f16_slab *slab,
+    size_t column) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e16m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m4()));
+  // A whole vector can be loaded at any input before `safe`.
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f16_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const rvvk_f16 *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const rvvk_f16 *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m8_t sum = __riscv_vfmv_v_f_f32m8((s.bias ? (float)rvvk_half(s.bias[channel]) : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat16m4_t value = __riscv_vundefined_f16m4();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle16_v_f16m4_tu(value, (const _Float16 *)x + at, vl);
+        sum = __riscv_vfwmacc_vf_f32m8_tu(sum, rvvk_half(*weight), value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f16_lanes_inside(&w, tap, column, vl);
+      const vuint16m4_t from_first =
+          __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)lanes.begin, vl);
+      const vbool4_t inside =
+          __riscv_vmsltu_vx_u16m4_b4(from_first, (uint16_t)(lanes.end - lanes.begin), vl);
+      // Lane 0 may be in the padding, so its address is only a number.
+      const _Float16 *in = (const _Float16 *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle16_v_f16m4_m(inside, in, vl) :
+      __riscv_vlse16_v_f16m4_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(*weight), value, vl);
+    }
+    f16_conv_depthwise_lmul8_store_m4(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul8_warms0_lines(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_lmul8_line_m4(s, column);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
       vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(
-          __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      // A tile reads more places than a prefetcher follows, so it touches the row below, or else
+      // the next vector.
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(
+            __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        // An address in the padding is only a number.
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v4, v8, v12\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 1 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v0, (t2)\n"
+                "add t3, t2, %[to_below]; lb zero, (t3)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v4, v8, v12\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_below] "r"(to_below), [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_lmul8_store_m4(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
+        RVVK_STORE(0); RVVK_STORE(1);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_conv_depthwise_lmul8_load_inside(vbool4_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16m4_m(inside, in, vl) :
-  __riscv_vlse16_v_f16m4_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_any(const rvvk_f16_slab *slab) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+        vfloat32m8_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, m4, ta, mu\n"
+              "vid.v v4; vsub.vx v4, v4, %[first_lane]; vmsltu.vx v0, v4, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 1 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v4, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v4, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v4, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v4", "v5", "v6", "v7");
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_lmul8_store_m4(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
+        RVVK_STORE(0); RVVK_STORE(1);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw_5(const rvvk_f16_slab *slab) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_asm_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows2_lmul8_nchw_5 :
-      f16_conv_depthwise_rows2_lmul8_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  // The first input may be in the padding.
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    // These bring the weights and the bias in, since there are no more registers.
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vfwcvt.f.f.v \\newest, v7\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "vle16.v v8, (t2)\n"
-        "vle16.v v9, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v8, (t1)\n"
+        "vle16.v v9, (%[line1])\n"
         "vfwmacc.vv \\oldest, v3, v8\n"
         "vfwmacc.vv \\older, v2, v8\n"
+        "lb zero, (t2)\n"
         "vfwmacc.vv \\oldest, v6, v9\n"
         "vfwcvt.f.f.v \\newest, v7\n"
         "vfwmacc.vv \\newest, v1, v8\n"
         "vfwmacc.vv \\older, v5, v9\n"
+        "lb zero, (t3)\n"
         "vfwmacc.vv \\newest, v4, v9\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
+        "2: blt t0, %[first_stored], 3f\n"
         "vfncvt.f.f.w v8, \\oldest\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v9, (t2); vfadd.vv v8, v8, v9\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
         ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse16.v v8, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v7, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v7, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle16.v v7, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v10, v14, v12\n"
-        "rvvk_step 1, v12, v10, v14\n"
-        "rvvk_step 1, v14, v12, v10\n"
+        "rvvk_step 1, v10, v12, v14\n"
+        "rvvk_step 1, v12, v14, v10\n"
+        "rvvk_step 1, v14, v10, v12\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v10, v14, v12\n"
-        "rvvk_step 0, v12, v10, v14\n"
-        "rvvk_step 0, v14, v12, v10\n"
+        "rvvk_step 0, v10, v12, v14\n"
+        "rvvk_step 0, v12, v14, v10\n"
+        "rvvk_step 0, v14, v10, v12\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step),
-        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high),
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
         [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [weights] "r"(weights), [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
-        "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_asm_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
+        "bltu t0, %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v10\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v11, (t1)\n"
+        "vle16.v v12, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v3, v11\n"
+        "vfwmacc.vv \\older, v2, v11\n"
+        "lb zero, (t2)\n"
+        "vle16.v v13, (%[line2])\n"
+        "vfwmacc.vv \\oldest, v6, v12\n"
+        "vfwcvt.f.f.v \\newest, v10\n"
+        "vfwmacc.vv \\newest, v1, v11\n"
+        "vfwmacc.vv \\older, v5, v12\n"
+        "lb zero, (t3)\n"
+        "vfwmacc.vv \\oldest, v9, v13\n"
+        "lb zero, (t4)\n"
+        "vfwmacc.vv \\newest, v4, v12\n"
+        "vfwmacc.vv \\older, v8, v13\n"
+        "vfwmacc.vv \\newest, v7, v13\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        "vfncvt.f.f.w v11, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v12, (t2); vfadd.vv v11, v11, v12\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v11, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle16.v v10, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v14, v16, v18\n"
+        "rvvk_step 1, v16, v18, v14\n"
+        "rvvk_step 1, v18, v14, v16\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v14, v16, v18\n"
+        "rvvk_step 0, v16, v18, v14\n"
+        "rvvk_step 0, v18, v14, v16\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+        "v18", "v19");
   }
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v10\n"
-        "j 2f\n"
-        "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "vle16.v v11, (t2)\n"
-        "vle16.v v12, (t1)\n"
-        "vfwmacc.vv \\oldest, v3, v11\n"
-        "vfwmacc.vv \\older, v2, v11\n"
-        "vle16.v v13, (t3)\n"
-        "vfwmacc.vv \\oldest, v6, v12\n"
-        "vfwcvt.f.f.v \\newest, v10\n"
-        "vfwmacc.vv \\newest, v1, v11\n"
-        "vfwmacc.vv \\older, v5, v12\n"
-        "vfwmacc.vv \\oldest, v9, v13\n"
-        "vfwmacc.vv \\newest, v4, v12\n"
-        "vfwmacc.vv \\older, v8, v13\n"
-        "vfwmacc.vv \\newest, v7, v13\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v11, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v11, v11\n"
-        "vfmax.vf v11, v11, %[low], v0.t\n"
-        "vfmin.vf v11, v11, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v11, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
-        ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
-        "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v14, v18, v16\n"
-        "rvvk_step 1, v16, v14, v18\n"
-        "rvvk_step 1, v18, v16, v14\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v14, v18, v16\n"
-        "rvvk_step 0, v16, v14, v18\n"
-        "rvvk_step 0, v18, v16, v14\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
-        "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step),
-        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [weights] "r"(weights), [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-        "v18", "v19");
-  }
+  f16_conv_depthwise_vector_asm_across_3_stride1_touching(slab, first_line, first_row, 1);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_asm_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        "vsetvli zero, %[vl], e16, m1, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "vle16.v v8, (t2)\n"
-        "vle16.v v9, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v8, (t1)\n"
+        "vle16.v v9, (%[line1])\n"
         "vfwmacc.vv \\oldest, v2, v8\n"
+        "lb zero, (t2)\n"
         "vfwmacc.vv \\oldest, v5, v9\n"
+        "lb zero, (t3)\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vfwcvt.f.f.v \\newest, v7\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "vle16.v v8, (t2)\n"
-        "vle16.v v9, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v8, (t1)\n"
+        "vle16.v v9, (%[line1])\n"
         "vfwmacc.vv \\oldest, v3, v8\n"
+        "lb zero, (t2)\n"
         "vfwmacc.vv \\oldest, v6, v9\n"
         "vfwcvt.f.f.v \\newest, v7\n"
         "vfwmacc.vv \\newest, v1, v8\n"
+        "lb zero, (t3)\n"
         "vfwmacc.vv \\newest, v4, v9\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
+        "2: blt t0, %[first_stored], 3f\n"
         "vfncvt.f.f.w v8, \\oldest\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v9, (t2); vfadd.vv v8, v8, v9\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
         ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse16.v v8, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v7, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v7, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle16.v v7, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v10, v12\n"
         "rvvk_step 1, v12, v10\n"
@@ -2100,100 +883,123 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [in_step] "r"(in_step),
-        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
-        "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step),
+        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk_f16_slab *slab,
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_2_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_asm_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     rvvk_f16 *out = s.out + (column - s.columns.begin);
-    const rvvk_f16 *bias = s.bias ? s.bias + column : NULL;
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
+        "vsetvli zero, %[vl], e16, m1, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "vle16.v v11, (t2)\n"
-        "vle16.v v12, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v11, (t1)\n"
+        "vle16.v v12, (%[line1])\n"
         "vfwmacc.vv \\oldest, v2, v11\n"
-        "vle16.v v13, (t3)\n"
+        "lb zero, (t2)\n"
+        "vle16.v v13, (%[line2])\n"
         "vfwmacc.vv \\oldest, v5, v12\n"
+        "lb zero, (t3)\n"
         "vfwmacc.vv \\oldest, v8, v13\n"
+        "lb zero, (t4)\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vfwcvt.f.f.v \\newest, v10\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "vle16.v v11, (t2)\n"
-        "vle16.v v12, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v11, (t1)\n"
+        "vle16.v v12, (%[line1])\n"
         "vfwmacc.vv \\oldest, v3, v11\n"
-        "vle16.v v13, (t3)\n"
+        "lb zero, (t2)\n"
+        "vle16.v v13, (%[line2])\n"
         "vfwmacc.vv \\oldest, v6, v12\n"
         "vfwcvt.f.f.v \\newest, v10\n"
         "vfwmacc.vv \\newest, v1, v11\n"
+        "lb zero, (t3)\n"
         "vfwmacc.vv \\oldest, v9, v13\n"
+        "lb zero, (t4)\n"
         "vfwmacc.vv \\newest, v4, v12\n"
         "vfwmacc.vv \\newest, v7, v13\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
+        "2: blt t0, %[first_stored], 3f\n"
         "vfncvt.f.f.w v11, \\oldest\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, v11, v11\n"
-        "vfmax.vf v11, v11, %[low], v0.t\n"
-        "vfmin.vf v11, v11, %[high], v0.t\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v12, (t2); vfadd.vv v11, v11, v12\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
         ".endif\n"
-        "vse16.v v11, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse16.v v11, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle16.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t1, t1, %[in_step]\n"
-        "vle16.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle16.v v10, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle16.v v10, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v14, v16\n"
         "rvvk_step 1, v16, v14\n"
@@ -2204,27 +1010,29 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [in_step] "r"(in_step),
-        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17");
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step),
+        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17");
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead0_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_3_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
+  if (s->along.stride == 1) {
     (lines.count == 2 ? f16_conv_depthwise_rows2_lmul8_across_2_stride1 :
         f16_conv_depthwise_rows2_lmul8_across_3_stride1)(s, above != 0, lines.first);
   } else {
@@ -2234,323 +1042,3412 @@ RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead0_across(const rvv
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_asm_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
+RVVK_ZVFH RVVK_INLINE size_t f16_conv_depthwise_vector_down_m4_stride1_touching(
+    const rvvk_f16_slab *slab, size_t column, size_t ahead) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "vle16.v v8, (t2)\n"
+        "vsetvli zero, %[vl], e16, m2, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle16.v v10, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flh ft0, (t2); flh ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
+        "vfncvt.f.f.w v8, \\done\n"
         ".if \\clips\n"
-        "vmmv.m v0, v1\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle16.v v6, (t6); vfadd.vv v8, v8, v6\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
         ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v8\n"
-        "vfwmacc.vf \\older, %[w11], v8\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v8\n"
-        "vle16.v v4, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v4, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v4, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v4, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v6, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v6\n"
-        "vfwmacc.vf \\older, %[w21], v6\n"
-        "vfwmacc.vf \\newest, %[w20], v6\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v8, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "vse16.v v8, (%[out]); add %[out], %[out], %[out_step]\n"
         "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vfwcvt.f.f.v \\newest, v4; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v6, v10, ft0; vfslide1down.vf v8, v10, ft1\n"
+        "add t6, t1, %[touch]; bleu t6, %[last_to_touch], 4f\n"
+        "mv t6, %[last_to_touch]; 4:\n"
+        "lb zero, (t6)\n"
+        "vfwmacc.vf \\oldest, %[w12], v10; vfwmacc.vf \\older, %[w11], v10\n"
+        "vfwcvt.f.f.v \\newest, v4\n"
+        "vfwmacc.vf \\newest, %[w10], v10\n"
+        "vfwmacc.vf \\oldest, %[w02], v6, v0.t; vfwmacc.vf \\older, %[w01], v6, v0.t; vfwmacc.vf \\newest, %[w00], v6, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfwmacc.vf \\oldest, %[w22], v8; vfwmacc.vf \\older, %[w21], v8; vfwmacc.vf \\newest, %[w20], v8; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfwmacc.vf \\oldest, %[w22], v8, v0.t; vfwmacc.vf \\older, %[w21], v8, v0.t; vfwmacc.vf \\newest, %[w20], v8, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         ".endm\n"
-        "vid.v v4\n"
-        "vmsltu.vx v1, v4, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 1\n"
+        "slli t5, %[past_with_right], 1\n"
+        "vid.v v6; vfmv.v.f v4, %[base]\n"
+        "vmsltu.vx v1, v6, %[first_with_left]; vmsltu.vx v2, v6, %[past_with_right]\n"
         "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
         "6:\n"
-        "rvvk_step 1, v12, v20, v16\n"
-        "rvvk_step 1, v16, v12, v20\n"
-        "rvvk_step 1, v20, v16, v12\n"
+        "rvvk_step 1, v12, v16, v20, v24\n"
+        "rvvk_step 1, v16, v20, v24, v12\n"
+        "rvvk_step 1, v20, v24, v12, v16\n"
+        "rvvk_step 1, v24, v12, v16, v20\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v12, v20, v16\n"
-        "rvvk_step 0, v16, v12, v20\n"
-        "rvvk_step 0, v20, v16, v12\n"
+        "rvvk_step 0, v12, v16, v20, v24\n"
+        "rvvk_step 0, v16, v20, v24, v12\n"
+        "rvvk_step 0, v20, v24, v12, v16\n"
+        "rvvk_step 0, v24, v12, v16, v20\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
         : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
         [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7", "v8", "v9", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20",
-        "v21", "v22", "v23");
+        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [in_step] "r"(in_step),
+        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "v0",
+        "v1", "v2", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15",
+        "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27");
   }
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead0_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m4_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_down_m4_stride1_touching(slab, column, 1);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_vector_down_m4_stride2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, (w.input - middle) / 2);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
+    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
+    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
+    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m4_t oldest = bias;
+    for (ptrdiff_t output = -1; output < outputs; output++) {
+      vfloat32m4_t newest = bias;
+      if (at++ < length) {
+        const rvvk_f16 *row = (const rvvk_f16 *)in;
+        const vint32m4_t pairs =
+            __riscv_vreinterpret_v_i16m4_i32m4(__riscv_vreinterpret_v_f16m4_i16m4(
+            __riscv_vle16_v_f16m4((const _Float16 *)row, vl + past_with_right)));
+        const vfloat16m2_t even =
+            __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vnsra_wx_i16m2(pairs, 0, vl));
+        const vfloat16m2_t odd =
+            __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vnsra_wx_i16m2(pairs, 16, vl));
+        const vfloat16m2_t x1 = even;
+        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w11, x1, vl);
+        const vfloat16m2_t x0 =
+            __riscv_vfslide1up_vf_f16m2(odd, rvvk_half(row[(ptrdiff_t)first_with_left - 1]), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w01, x0, vl);
+        const vfloat16m2_t x2 = odd;
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w21, x2, vl);
+      }
+      in += in_step;
+      if (at++ < length) {
+        const rvvk_f16 *row = (const rvvk_f16 *)in;
+        const vint32m4_t pairs =
+            __riscv_vreinterpret_v_i16m4_i32m4(__riscv_vreinterpret_v_f16m4_i16m4(
+            __riscv_vle16_v_f16m4((const _Float16 *)row, vl + past_with_right)));
+        const vfloat16m2_t even =
+            __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vnsra_wx_i16m2(pairs, 0, vl));
+        const vfloat16m2_t odd =
+            __riscv_vreinterpret_v_i16m2_f16m2(__riscv_vnsra_wx_i16m2(pairs, 16, vl));
+        const vfloat16m2_t x1 = even;
+        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w12, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m4(newest, w10, x1, vl);
+        const vfloat16m2_t x0 =
+            __riscv_vfslide1up_vf_f16m2(odd, rvvk_half(row[(ptrdiff_t)first_with_left - 1]), vl);
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
+        const vfloat16m2_t x2 = odd;
+        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_lmul8_asm_down_m4(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_rows2_lmul8_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=0, warms=0, tail=short.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead0(
+// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=short.
+// Worst error seen: 0.00024 at an output of -0.694, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows2_lmul8_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul8_warms0_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_mf2(rvvk_f16 *out, vfloat32m1_t sum,
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16mf2_t x = __riscv_vfncvt_f_f_w_f16mf2(sum, vl);
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16mf2(x, __riscv_vle16_v_f16mf2(
+        (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+  }
+  if (tail->clips) {
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
+    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_NOINLINE static size_t f16_conv_depthwise_vector_line_mf2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f16_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const rvvk_f16 *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const rvvk_f16 *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1((s.bias ? (float)rvvk_half(s.bias[channel]) : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat16mf2_t value = __riscv_vundefined_f16mf2();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle16_v_f16mf2_tu(value, (const _Float16 *)x + at, vl);
+        sum = __riscv_vfwmacc_vf_f32m1_tu(sum, rvvk_half(*weight), value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f16_lanes_inside(&w, tap, column, vl);
+      const vuint16mf2_t from_first =
+          __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)lanes.begin, vl);
+      const vbool32_t inside =
+          __riscv_vmsltu_vx_u16mf2_b32(from_first, (uint16_t)(lanes.end - lanes.begin), vl);
+      const _Float16 *in = (const _Float16 *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle16_v_f16mf2_m(inside, in, vl) :
+      __riscv_vlse16_v_f16mf2_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(*weight), value, vl);
+    }
+    f16_conv_depthwise_vector_store_mf2(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_lines(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_vector_line_mf2(s, column);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
+            __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 2, c0);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 3, c1);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 4, c2);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 5, c3);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 6, c4);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 7, c5);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 0, c6);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c9);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c10);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c11);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c12);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c13);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v17, v0, v1, v2, v3, v4, v5\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 13 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v16, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v17, v0, v1, v2, v3, v4, v5\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v16; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3",
+                  "v4", "v5");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v16, 2);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v16, 3);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v16, 4);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v16, 5);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v16, 6);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v16, 7);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v24, 0);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c10 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c11 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c12 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c13 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c9);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c10);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c11);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c12);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c13);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+                "vid.v v24; vsub.vx v24, v24, %[first_lane]; vmsltu.vx v0, v24, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 13 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v24, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v24, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7, v25, v26, v27, v28, v29, v30, v31\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v24, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c10 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c11 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c12 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c13 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_ahead2_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
+        "bltu t0, %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v7\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v8, (t1)\n"
+        "vle16.v v9, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v3, v8\n"
+        "vfwmacc.vv \\older, v2, v8\n"
+        "lb zero, (t2)\n"
+        "vfwmacc.vv \\oldest, v6, v9\n"
+        "vfwcvt.f.f.v \\newest, v7\n"
+        "vfwmacc.vv \\newest, v1, v8\n"
+        "vfwmacc.vv \\older, v5, v9\n"
+        "lb zero, (t3)\n"
+        "vfwmacc.vv \\newest, v4, v9\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        "vfncvt.f.f.w v8, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v9, (t2); vfadd.vv v8, v8, v9\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v8, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle16.v v7, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v10, v11, v12\n"
+        "rvvk_step 1, v11, v12, v10\n"
+        "rvvk_step 1, v12, v10, v11\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v10, v11, v12\n"
+        "rvvk_step 0, v11, v12, v10\n"
+        "rvvk_step 0, v12, v10, v11\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12");
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_asm_across_2_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_ahead2_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_ahead2_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
+        "bltu t0, %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v10\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v11, (t1)\n"
+        "vle16.v v12, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v3, v11\n"
+        "vfwmacc.vv \\older, v2, v11\n"
+        "lb zero, (t2)\n"
+        "vle16.v v13, (%[line2])\n"
+        "vfwmacc.vv \\oldest, v6, v12\n"
+        "vfwcvt.f.f.v \\newest, v10\n"
+        "vfwmacc.vv \\newest, v1, v11\n"
+        "vfwmacc.vv \\older, v5, v12\n"
+        "lb zero, (t3)\n"
+        "vfwmacc.vv \\oldest, v9, v13\n"
+        "lb zero, (t4)\n"
+        "vfwmacc.vv \\newest, v4, v12\n"
+        "vfwmacc.vv \\older, v8, v13\n"
+        "vfwmacc.vv \\newest, v7, v13\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        "vfncvt.f.f.w v11, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v12, (t2); vfadd.vv v11, v11, v12\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v11, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle16.v v10, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v14, v15, v16\n"
+        "rvvk_step 1, v15, v16, v14\n"
+        "rvvk_step 1, v16, v14, v15\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v14, v15, v16\n"
+        "rvvk_step 0, v15, v16, v14\n"
+        "rvvk_step 0, v16, v14, v15\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16");
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_asm_across_3_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_ahead2_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_ahead2_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 3;
+    const size_t end = start + 2 + 2 * (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu t0, %[length], 5f\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v8, (t1)\n"
+        "vle16.v v9, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v2, v8\n"
+        "lb zero, (t2)\n"
+        "vfwmacc.vv \\oldest, v5, v9\n"
+        "lb zero, (t3)\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "bltu t0, %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v7\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle16.v v8, (t1)\n"
+        "vle16.v v9, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v3, v8\n"
+        "lb zero, (t2)\n"
+        "vfwmacc.vv \\oldest, v6, v9\n"
+        "vfwcvt.f.f.v \\newest, v7\n"
+        "vfwmacc.vv \\newest, v1, v8\n"
+        "lb zero, (t3)\n"
+        "vfwmacc.vv \\newest, v4, v9\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        "vfncvt.f.f.w v8, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v9, (t2); vfadd.vv v8, v8, v9\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v8, v8; vfmax.vf v8, v8, %[low], v0.t; vfmin.vf v8, v8, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v8, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle16.v v7, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v10, v11\n"
+        "rvvk_step 1, v11, v10\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v10, v11\n"
+        "rvvk_step 0, v11, v10\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step),
+        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11");
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_asm_across_2_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_ahead2_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_ahead2_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    rvvk_f16 *out = s.out + (column - s.columns.begin);
+    const rvvk_f16 *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 3;
+    const size_t end = start + 2 + 2 * (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu t0, %[length], 5f\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v11, (t1)\n"
+        "vle16.v v12, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v2, v11\n"
+        "lb zero, (t2)\n"
+        "vle16.v v13, (%[line2])\n"
+        "vfwmacc.vv \\oldest, v5, v12\n"
+        "lb zero, (t3)\n"
+        "vfwmacc.vv \\oldest, v8, v13\n"
+        "lb zero, (t4)\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "bltu t0, %[length], 1f\n"
+        "vfwcvt.f.f.v \\newest, v10\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle16.v v11, (t1)\n"
+        "vle16.v v12, (%[line1])\n"
+        "vfwmacc.vv \\oldest, v3, v11\n"
+        "lb zero, (t2)\n"
+        "vle16.v v13, (%[line2])\n"
+        "vfwmacc.vv \\oldest, v6, v12\n"
+        "vfwcvt.f.f.v \\newest, v10\n"
+        "vfwmacc.vv \\newest, v1, v11\n"
+        "lb zero, (t3)\n"
+        "vfwmacc.vv \\oldest, v9, v13\n"
+        "lb zero, (t4)\n"
+        "vfwmacc.vv \\newest, v4, v12\n"
+        "vfwmacc.vv \\newest, v7, v13\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        "vfncvt.f.f.w v11, \\oldest\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle16.v v12, (t2); vfadd.vv v11, v11, v12\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, v11, v11; vfmax.vf v11, v11, %[low], v0.t; vfmin.vf v11, v11, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v11, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle16.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle16.v v10, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v14, v15\n"
+        "rvvk_step 1, v15, v14\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v14, v15\n"
+        "rvvk_step 0, v15, v14\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step),
+        [first_stored] "r"(first_stored), [low] "f"(low), [high] "f"(high), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_asm_across_3_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_ahead2_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_asm_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_lmul1_ahead2_asm_across_2_stride1 :
+        f16_conv_depthwise_lmul1_ahead2_asm_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_lmul1_ahead2_asm_across_2_stride2 :
+        f16_conv_depthwise_lmul1_ahead2_asm_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_INLINE size_t f16_conv_depthwise_vector_asm_down_m1_stride1_touching(
+    const rvvk_f16_slab *slab, size_t column, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle16.v v6, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flh ft0, (t2); flh ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
+        "vfncvt.f.f.w v5, \\done\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v5, v5; vfmax.vf v5, v5, %[low], v0.t; vfmin.vf v5, v5, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle16.v v4, (t6); vfadd.vv v5, v5, v4\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, v5, v5; vfmax.vf v5, v5, %[low], v0.t; vfmin.vf v5, v5, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v5, (%[out]); add %[out], %[out], %[out_step]\n"
+        "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vfwcvt.f.f.v \\newest, v3; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v4, v6, ft0; vfslide1down.vf v5, v6, ft1\n"
+        "add t6, t1, %[touch]; bleu t6, %[last_to_touch], 4f\n"
+        "mv t6, %[last_to_touch]; 4:\n"
+        "lb zero, (t6)\n"
+        "vfwmacc.vf \\oldest, %[w12], v6; vfwmacc.vf \\older, %[w11], v6\n"
+        "vfwcvt.f.f.v \\newest, v3\n"
+        "vfwmacc.vf \\newest, %[w10], v6\n"
+        "vfwmacc.vf \\oldest, %[w02], v4, v0.t; vfwmacc.vf \\older, %[w01], v4, v0.t; vfwmacc.vf \\newest, %[w00], v4, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfwmacc.vf \\oldest, %[w22], v5; vfwmacc.vf \\older, %[w21], v5; vfwmacc.vf \\newest, %[w20], v5; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfwmacc.vf \\oldest, %[w22], v5, v0.t; vfwmacc.vf \\older, %[w21], v5, v0.t; vfwmacc.vf \\newest, %[w20], v5, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        ".endm\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 1\n"
+        "slli t5, %[past_with_right], 1\n"
+        "vid.v v4; vfmv.v.f v3, %[base]\n"
+        "vmsltu.vx v1, v4, %[first_with_left]; vmsltu.vx v2, v4, %[past_with_right]\n"
+        "vmnot.m v1, v1\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v7, v8, v9, v10\n"
+        "rvvk_step 1, v8, v9, v10, v7\n"
+        "rvvk_step 1, v9, v10, v7, v8\n"
+        "rvvk_step 1, v10, v7, v8, v9\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v7, v8, v9, v10\n"
+        "rvvk_step 0, v8, v9, v10, v7\n"
+        "rvvk_step 0, v9, v10, v7, v8\n"
+        "rvvk_step 0, v10, v7, v8, v9\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [out] "+&r"(out)
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
+        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
+        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [in_step] "r"(in_step),
+        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "v0",
+        "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10");
+  }
+  return vl;
+}
+
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_down_m1_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_asm_down_m1_stride1_touching(slab, column, 2);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_vector_down_m1_stride2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, (w.input - middle) / 2);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
+    const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);
+    const vbool32_t left = __riscv_vmsgeu_vx_u16mf2_b32(lane, (uint16_t)first_with_left, vl);
+    const vbool32_t right = __riscv_vmsltu_vx_u16mf2_b32(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m1_t oldest = bias;
+    for (ptrdiff_t output = -1; output < outputs; output++) {
+      vfloat32m1_t newest = bias;
+      if (at++ < length) {
+        const rvvk_f16 *row = (const rvvk_f16 *)in;
+        const vint32m1_t pairs =
+            __riscv_vreinterpret_v_i16m1_i32m1(__riscv_vreinterpret_v_f16m1_i16m1(
+            __riscv_vle16_v_f16m1((const _Float16 *)row, vl + past_with_right)));
+        const vfloat16mf2_t even =
+            __riscv_vreinterpret_v_i16mf2_f16mf2(__riscv_vnsra_wx_i16mf2(pairs, 0, vl));
+        const vfloat16mf2_t odd =
+            __riscv_vreinterpret_v_i16mf2_f16mf2(__riscv_vnsra_wx_i16mf2(pairs, 16, vl));
+        const vfloat16mf2_t x1 = even;
+        oldest = __riscv_vfwmacc_vf_f32m1(oldest, w11, x1, vl);
+        const vfloat16mf2_t x0 =
+            __riscv_vfslide1up_vf_f16mf2(odd, rvvk_half(row[(ptrdiff_t)first_with_left - 1]), vl);
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(left, oldest, w01, x0, vl);
+        const vfloat16mf2_t x2 = odd;
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(right, oldest, w21, x2, vl);
+      }
+      in += in_step;
+      if (at++ < length) {
+        const rvvk_f16 *row = (const rvvk_f16 *)in;
+        const vint32m1_t pairs =
+            __riscv_vreinterpret_v_i16m1_i32m1(__riscv_vreinterpret_v_f16m1_i16m1(
+            __riscv_vle16_v_f16m1((const _Float16 *)row, vl + past_with_right)));
+        const vfloat16mf2_t even =
+            __riscv_vreinterpret_v_i16mf2_f16mf2(__riscv_vnsra_wx_i16mf2(pairs, 0, vl));
+        const vfloat16mf2_t odd =
+            __riscv_vreinterpret_v_i16mf2_f16mf2(__riscv_vnsra_wx_i16mf2(pairs, 16, vl));
+        const vfloat16mf2_t x1 = even;
+        oldest = __riscv_vfwmacc_vf_f32m1(oldest, w12, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m1(newest, w10, x1, vl);
+        const vfloat16mf2_t x0 =
+            __riscv_vfslide1up_vf_f16mf2(odd, rvvk_half(row[(ptrdiff_t)first_with_left - 1]), vl);
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(left, oldest, w02, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m1_mu(left, newest, w00, x0, vl);
+        const vfloat16mf2_t x2 = odd;
+        oldest = __riscv_vfwmacc_vf_f32m1_mu(right, oldest, w22, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m1_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_asm_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=14, lmul=1, code=asm, ahead=2, warms=1, tail=short.
+// Worst error seen: 0.00012 at an output of -0.327, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1_asm(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows14_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul1_ahead2_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_lmul1_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_m1(rvvk_f16 *out, vfloat32m2_t sum,
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m1(x, __riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)tail->residual + index), vl), vl);
+  }
+  if (tail->clips) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_NOINLINE static size_t f16_conv_depthwise_vector_line_m1(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f16_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const rvvk_f16 *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const rvvk_f16 *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2((s.bias ? (float)rvvk_half(s.bias[channel]) : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat16m1_t value = __riscv_vundefined_f16m1();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle16_v_f16m1_tu(value, (const _Float16 *)x + at, vl);
+        sum = __riscv_vfwmacc_vf_f32m2_tu(sum, rvvk_half(*weight), value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f16_lanes_inside(&w, tap, column, vl);
+      const vuint16m1_t from_first =
+          __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)lanes.begin, vl);
+      const vbool16_t inside =
+          __riscv_vmsltu_vx_u16m1_b16(from_first, (uint16_t)(lanes.end - lanes.begin), vl);
+      const _Float16 *in = (const _Float16 *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle16_v_f16m1_m(inside, in, vl) :
+      __riscv_vlse16_v_f16m1_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(*weight), value, vl);
+    }
+    f16_conv_depthwise_vector_store_m1(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_lines(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_vector_line_m1(s, column);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows10_lmul2_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c0);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c1);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c2);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c3);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c5);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c6);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c9);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v9, v10, v11, v0, v1, v2, v3\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 9 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v8, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v9, v10, v11, v0, v1, v2, v3\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v8; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows10_lmul2_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c3);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c5);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c6);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c9);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+                "vid.v v1; vsub.vx v1, v1, %[first_lane]; vmsltu.vx v0, v1, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 9 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v1, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v1, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v18, v20, v22, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v1, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_asm_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_asm_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_asm_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_asm_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_asm_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_asm_across_2_stride1 :
+        f16_conv_depthwise_ahead2_asm_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_asm_across_2_stride2 :
+        f16_conv_depthwise_ahead2_asm_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_INLINE size_t f16_conv_depthwise_vector_asm_down_m2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t column, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const _Float16 low = (_Float16)s.tail.alpha, high = (_Float16)s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle16.v v6, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flh ft0, (t2); flh ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
+        "vfncvt.f.f.w v5, \\done\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, v5, v5; vfmax.vf v5, v5, %[low], v0.t; vfmin.vf v5, v5, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle16.v v4, (t6); vfadd.vv v5, v5, v4\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, v5, v5; vfmax.vf v5, v5, %[low], v0.t; vfmin.vf v5, v5, %[high], v0.t\n"
+        "12:\n"
+        "13:\n"
+        ".endif\n"
+        "vse16.v v5, (%[out]); add %[out], %[out], %[out_step]\n"
+        "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vfwcvt.f.f.v \\newest, v3; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v4, v6, ft0; vfslide1down.vf v5, v6, ft1\n"
+        "add t6, t1, %[touch]; bleu t6, %[last_to_touch], 4f\n"
+        "mv t6, %[last_to_touch]; 4:\n"
+        "lb zero, (t6)\n"
+        "vfwmacc.vf \\oldest, %[w12], v6; vfwmacc.vf \\older, %[w11], v6\n"
+        "vfwcvt.f.f.v \\newest, v3\n"
+        "vfwmacc.vf \\newest, %[w10], v6\n"
+        "vfwmacc.vf \\oldest, %[w02], v4, v0.t; vfwmacc.vf \\older, %[w01], v4, v0.t; vfwmacc.vf \\newest, %[w00], v4, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfwmacc.vf \\oldest, %[w22], v5; vfwmacc.vf \\older, %[w21], v5; vfwmacc.vf \\newest, %[w20], v5; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfwmacc.vf \\oldest, %[w22], v5, v0.t; vfwmacc.vf \\older, %[w21], v5, v0.t; vfwmacc.vf \\newest, %[w20], v5, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        ".endm\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 1\n"
+        "slli t5, %[past_with_right], 1\n"
+        "vid.v v4; vfmv.v.f v3, %[base]\n"
+        "vmsltu.vx v1, v4, %[first_with_left]; vmsltu.vx v2, v4, %[past_with_right]\n"
+        "vmnot.m v1, v1\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v8, v10, v12, v14\n"
+        "rvvk_step 1, v10, v12, v14, v8\n"
+        "rvvk_step 1, v12, v14, v8, v10\n"
+        "rvvk_step 1, v14, v8, v10, v12\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v8, v10, v12, v14\n"
+        "rvvk_step 0, v10, v12, v14, v8\n"
+        "rvvk_step 0, v12, v14, v8, v10\n"
+        "rvvk_step 0, v14, v8, v10, v12\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [out] "+&r"(out)
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
+        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
+        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [in_step] "r"(in_step),
+        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "v0",
+        "v1", "v2", "v3", "v4", "v5", "v6", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  }
+  return vl;
+}
+
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_asm_down_m2_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_asm_down_m2_stride1_touching(slab, column, 2);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_vector_down_m2_stride2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, (w.input - middle) / 2);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
+    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias;
+    for (ptrdiff_t output = -1; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const rvvk_f16 *row = (const rvvk_f16 *)in;
+        const vint32m2_t pairs =
+            __riscv_vreinterpret_v_i16m2_i32m2(__riscv_vreinterpret_v_f16m2_i16m2(
+            __riscv_vle16_v_f16m2((const _Float16 *)row, vl + past_with_right)));
+        const vfloat16m1_t even =
+            __riscv_vreinterpret_v_i16m1_f16m1(__riscv_vnsra_wx_i16m1(pairs, 0, vl));
+        const vfloat16m1_t odd =
+            __riscv_vreinterpret_v_i16m1_f16m1(__riscv_vnsra_wx_i16m1(pairs, 16, vl));
+        const vfloat16m1_t x1 = even;
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w11, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vfslide1up_vf_f16m1(odd, rvvk_half(row[(ptrdiff_t)first_with_left - 1]), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w01, x0, vl);
+        const vfloat16m1_t x2 = odd;
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w21, x2, vl);
+      }
+      in += in_step;
+      if (at++ < length) {
+        const rvvk_f16 *row = (const rvvk_f16 *)in;
+        const vint32m2_t pairs =
+            __riscv_vreinterpret_v_i16m2_i32m2(__riscv_vreinterpret_v_f16m2_i16m2(
+            __riscv_vle16_v_f16m2((const _Float16 *)row, vl + past_with_right)));
+        const vfloat16m1_t even =
+            __riscv_vreinterpret_v_i16m1_f16m1(__riscv_vnsra_wx_i16m1(pairs, 0, vl));
+        const vfloat16m1_t odd =
+            __riscv_vreinterpret_v_i16m1_f16m1(__riscv_vnsra_wx_i16m1(pairs, 16, vl));
+        const vfloat16m1_t x1 = even;
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vfslide1up_vf_f16m1(odd, rvvk_half(row[(ptrdiff_t)first_with_left - 1]), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat16m1_t x2 = odd;
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead2_asm_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_asm_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+}
+
+// rows=10, lmul=2, code=asm, ahead=2, warms=0, tail=short.
+// Worst error seen: 0.00049 at an output of -1.03, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows10_lmul2_asm(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows10_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows10_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_NOINLINE static size_t f16_conv_depthwise_vector_line_m2(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f16_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const rvvk_f16 *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const rvvk_f16 *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m4_t sum = __riscv_vfmv_v_f_f32m4((s.bias ? (float)rvvk_half(s.bias[channel]) : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat16m2_t value = __riscv_vundefined_f16m2();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle16_v_f16m2_tu(value, (const _Float16 *)x + at, vl);
+        sum = __riscv_vfwmacc_vf_f32m4_tu(sum, rvvk_half(*weight), value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f16_lanes_inside(&w, tap, column, vl);
+      const vuint16m2_t from_first =
+          __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)lanes.begin, vl);
+      const vbool8_t inside =
+          __riscv_vmsltu_vx_u16m2_b8(from_first, (uint16_t)(lanes.end - lanes.begin), vl);
+      const _Float16 *in = (const _Float16 *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle16_v_f16m2_m(inside, in, vl) :
+      __riscv_vlse16_v_f16m2_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(*weight), value, vl);
+    }
+    f16_conv_depthwise_vector_store_m2(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul4_lines(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_vector_line_m2(s, column);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows5_lmul4_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(
+            __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v10, v0, v2, v4, v6\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 4 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v8, (t2)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3], %[c4]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v10, v0, v2, v4, v6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v8; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows5_lmul4_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+        vfloat32m4_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, m2, ta, mu\n"
+              "vid.v v2; vsub.vx v2, v2, %[first_lane]; vmsltu.vx v0, v2, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 4 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v2, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v2, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2], %[c3], %[c4]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v2, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v2", "v3");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_2_stride1_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_3_stride1_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_2_stride2_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_asm_across_3_stride2_touching(slab, first_line, first_row, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead4_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride1 :
+        f16_conv_depthwise_ahead4_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride2 :
+        f16_conv_depthwise_ahead4_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead4_down_m4_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_down_m4_stride1_touching(slab, column, 4);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul4_ahead4_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead4_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+}
+
+// rows=5, lmul=4, code=asm, ahead=4, warms=0, tail=short.
+// Worst error seen: 0.00049 at an output of 1.61, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows5_lmul4_asm(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows5_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows5_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul4_ahead4_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead4_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul4_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_intrinsics_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c1);
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 0, c2);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c3);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c4);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c5);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c7);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c8);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c9);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c11);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c12);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c13);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v1, v2, v3\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 13 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v0, (t2)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v4, v6, v8, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v1, v2, v3\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v0), "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                  [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                  [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v8, 0);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c12 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c13 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c3);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c4);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c5);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c7);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c8);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c9);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c11);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c12);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c13);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+                "vid.v v1; vsub.vx v1, v1, %[first_lane]; vmsltu.vx v0, v1, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 13 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v1, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v1, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v1, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c12 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c13 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead0_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead0_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 = __riscv_vle16_v_f16m1(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead0_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead0_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16m1_t w01 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16m1_t w02 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16m1_t w10 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16m1_t w11 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16m1_t w12 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16m1_t w20 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16m1_t w21 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16m1_t w22 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          const vfloat16m1_t x2 = __riscv_vle16_v_f16m1(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat16m1_t x0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat16m1_t x1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16m1_t x2 = __riscv_vle16_v_f16m1(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead0_across(const rvvk_f16_slab *s) {
+  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_lmul2_ahead0_across_2_stride1 :
+        f16_conv_depthwise_lmul2_ahead0_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f16_conv_depthwise_lmul2_ahead0_across_2_stride2 :
+        f16_conv_depthwise_lmul2_ahead0_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead0_down_m2_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
+    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat16m1_t x2 =
+            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead0_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_lmul2_ahead0_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+}
+
+// rows=14, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short.
+// Worst error seen: 0.00049 at an output of -1.03, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2_intrinsics_ahead0(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_ahead0_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_asm_ahead0_across},
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows14_lmul2_intrinsics_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead0_down, [RVVK_NHWC] =
+        f16_conv_depthwise_lmul2_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f16_slab *slab) {
+RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul1_nhwc(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(
-          __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m4_t w0 = __riscv_vle16_v_f16m4((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m4_t x = \
-        __riscv_vle16_v_f16m4((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
+            __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c0);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c1);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c2);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c3);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c4);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c5);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c6);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v0, v1, v2, v3, v4, v5, v6\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 6 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v24, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v25, v26, v27, v28, v29, v30, v31\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v0, v1, v2, v3, v4, v5, v6\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v24; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                  "v5", "v6");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f16_slab *slab) {
+RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul1_nchw(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+                "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 6 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v8, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v8, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights), "+&vr"(in_v0)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6", "v8");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f16_slab *slab) {
+// rows=7, lmul=1, code=asm, ahead=2, warms=0, tail=short.
+// Worst error seen: 0.00012 at an output of -0.327, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows7_lmul1(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows7_lmul1_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows7_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul1_ahead2_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_lmul1_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul8_lines(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 4 * __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_lmul8_line_m4(s, column);
+  }
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_vector_line_m2(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += f16_conv_depthwise_vector_line_m1(s, column);
+  }
+  while (column < s->columns.end) {
+    column += f16_conv_depthwise_vector_line_mf2(s, column);
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
       vl = __riscv_vsetvl_e16m4(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m4_t inside_lane =
-            __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u16m4_b4(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m8_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m4_t x = \
-        f16_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m8_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m8(
+            __riscv_vle16_v_f16m4((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl);
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v4\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 0 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v0, (t2)\n"
+                "add t3, t2, %[to_below]; lb zero, (t3)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v4\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_below] "r"(to_below), [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7");
+          }
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_lmul8_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_lmul8_store_m4(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
+        RVVK_STORE(0);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul8_nchw_5 :
-      f16_conv_depthwise_rows1_lmul8_nchw_any)(s);
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m4(s.columns.end - column);
+        vfloat32m8_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m8(__riscv_vfmv_v_f_f16m4(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl);
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, m4, ta, mu\n"
+              "vid.v v4; vsub.vx v4, v4, %[first_lane]; vmsltu.vx v0, v4, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 0 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v4, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v4, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v4, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights), [c0] "+&vr"(c0)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v4", "v5", "v6", "v7");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_lmul8_store_m4(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0);
+#undef RVVK_STORE
+      }
+    }
+  }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms1_down_m4_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_down_m4_stride1_touching(slab, column, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_ahead2_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_warms1_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_asm_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=1, lmul=8, code=asm, ahead=2, warms=1, tail=narrow.
+// Worst error seen: 0.00024 at an output of -0.694, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_asm_ahead2(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_asm_ahead2_down,
+        [RVVK_NHWC] = f16_conv_depthwise_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul8_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v25, v0, v1, v2, v3, v4, v5\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 2 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v24, (t2)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v25, v0, v1, v2, v3, v4, v5\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v24; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v24", "v25");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+              "vid.v v1; vsub.vx v1, v1, %[first_lane]; vmsltu.vx v0, v1, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 2 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v1, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v1, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v1, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v1");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_intrinsics_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
     const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
     const vfloat16m1_t w02 =
         __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
     const vfloat16m1_t w10 =
@@ -2582,7 +4479,7 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride1(const rvv
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2592,27 +4489,33 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride1(const rvv
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_intrinsics_across_2_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_intrinsics_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
     const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
     const vfloat16m1_t w02 =
         __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
     const vfloat16m1_t w10 =
@@ -2645,18 +4548,18 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride1(const rvv
           oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
           older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
           newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          const vfloat16m1_t x2 = __riscv_vle16_v_f16m1(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
           oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
           older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
           newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2666,27 +4569,33 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride1(const rvv
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_intrinsics_across_3_stride1(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_intrinsics_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
     const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
     const vfloat16m1_t w02 =
         __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
     const vfloat16m1_t w10 =
@@ -2727,7 +4636,7 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride2(const rvv
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2737,27 +4646,33 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_2_stride2(const rvv
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_intrinsics_across_2_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_intrinsics_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
+    const vfloat16m1_t w00 =
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 0 * s.conv->groups), vl);
     const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
+        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 1 * s.conv->groups), vl);
     const vfloat16m1_t w02 =
         __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
     const vfloat16m1_t w10 =
@@ -2786,12 +4701,12 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride2(const rvv
           const vfloat16m1_t x1 =
               __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
           oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          const vfloat16m1_t x2 = __riscv_vle16_v_f16m1(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
           oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (at++ < length) {
@@ -2803,17 +4718,17 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride2(const rvv
               __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
           oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
           newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
+          const vfloat16m1_t x2 = __riscv_vle16_v_f16m1(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
           oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
           newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2823,48 +4738,624 @@ RVVK_ZVFH static void f16_conv_depthwise_lmul8_ahead2_across_3_stride2(const rvv
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_intrinsics_across_3_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_intrinsics_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride1 :
-        f16_conv_depthwise_lmul8_ahead2_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_ahead2_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride2 :
-        f16_conv_depthwise_lmul8_ahead2_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_ahead2_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_ahead2_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_lmul8_ahead2_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
+RVVK_ZVFH RVVK_INLINE size_t f16_conv_depthwise_vector_intrinsics_down_m2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t column, size_t ahead) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
   const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
+      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
+    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
+        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
+        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
+        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat16m1_t x0 =
+            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat16m1_t x2 =
+            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
+      }
+      in += in_step;
+      if (output >= 0) {
+        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_intrinsics_down_m2_stride1(
+    const rvvk_f16_slab *slab, size_t column) {
+  return f16_conv_depthwise_vector_intrinsics_down_m2_stride1_touching(slab, column, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead2_intrinsics_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_intrinsics_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+}
+
+// rows=3, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short.
+// Worst error seen: 0.00049 at an output of -1.03, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows3_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(
+            __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v2, v4, v6, v8, v10, v12, v14\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 3 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v0, (t2)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v2, v4, v6, v8, v10, v12, v14\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+        vfloat32m4_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, m2, ta, mu\n"
+              "vid.v v2; vsub.vx v2, v2, %[first_lane]; vmsltu.vx v0, v2, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 3 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v2, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v2, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2], %[c3]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v2, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v2", "v3");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows4_lmul4_down(const rvvk_f16_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_warms1_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+}
+
+// rows=4, lmul=4, code=asm, ahead=2, warms=1, tail=short.
+// Worst error seen: 0.00049 at an output of 1.61, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows4_lmul4(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows4_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul4_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 0, c0);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c1);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c2);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c3);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c5);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c7);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c9);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c11);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v1, v2, v3, v4, v5, v6, v7\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 11 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v0, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v8, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v1, v2, v3, v4, v5, v6, v7\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                  "v5", "v6", "v7");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v8, 0);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows12_lmul2_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m2_t in_v14 __asm__("v14") = c3;
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c5);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c7);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c9);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c11);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+                "vid.v v1; vsub.vx v1, v1, %[first_lane]; vmsltu.vx v0, v1, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 11 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v1, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v1, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v1, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v14), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = in_v14;
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=12, lmul=2, code=asm, ahead=2, warms=1, tail=short.
+// Worst error seen: 0.00049 at an output of -1.03, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows12_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows12_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows12_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_ZVFH RVVK_INLINE size_t f16_conv_depthwise_warms0_down_m4_stride1_touching(
+    const rvvk_f16_slab *slab, size_t column, size_t ahead) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
     const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
@@ -2895,7 +5386,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_lmul8_ahead2_down_m4(const rvvk_f16_s
       }
       in += in_step;
       if (output >= 0) {
-        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, channel,
+        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, channel,
             false, vl);
         offset += s.out_stride, index += s.index_stride;
       }
@@ -2905,395 +5396,324 @@ RVVK_ZVFH static size_t f16_conv_depthwise_lmul8_ahead2_down_m4(const rvvk_f16_s
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m4_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_warms0_down_m4_stride1_touching(slab, column, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_ahead2_warms0_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_lmul8_ahead2_down_m4(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_warms0_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
   }
 }
 
-// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics(
+// rows=5, lmul=4, code=intrinsics, ahead=2, warms=0, tail=short.
+// Worst error seen: 0.00049 at an output of 1.61, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows5_lmul4_intrinsics(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_intrinsics_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_intrinsics_across},
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows5_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows5_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_warms0_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul4_lines,
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
+RVVK_ZVFH static void f16_conv_depthwise_rows10_lmul1_nhwc(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
+            __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 6, c0);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 7, c1);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 0, c2);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c3);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c4);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c5);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c6);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c9);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v21, v16, v17, v18, v19, v0, v1\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 9 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v20, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v21, v16, v17, v18, v19, v0, v1\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v20; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v16, 6);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v16, 7);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v24, 0);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc_5_stride1(const rvvk_f16_slab *slab) {
+RVVK_ZVFH static void f16_conv_depthwise_rows10_lmul1_nchw(const rvvk_f16_slab *slab) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c9);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+                "vid.v v28; vsub.vx v28, v28, %[first_lane]; vmsltu.vx v0, v28, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 9 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v28, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v28, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7, v29, v30, v31\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v28, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
         }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc_5_stride2(const rvvk_f16_slab *slab) {
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows3_lmul2_nhwc_5_stride1 :
-        f16_conv_depthwise_rows3_lmul2_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows3_lmul2_nchw_5 :
-      f16_conv_depthwise_rows3_lmul2_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
-    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat32m2_t oldest = bias, older = bias;
+      vfloat32m1_t oldest = bias, older = bias;
       for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -3303,71 +5723,77 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride1(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_intrinsics_across_2_stride1(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride1_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16mf2_t w20 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16mf2_t w21 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16mf2_t w22 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat32m2_t oldest = bias, older = bias;
+      vfloat32m1_t oldest = bias, older = bias;
       for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
+          older = __riscv_vfwmacc_vv_f32m1(older, w21, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -3377,68 +5803,74 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride1(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_intrinsics_across_3_stride1(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_2_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat32m2_t oldest = bias;
+      vfloat32m1_t oldest = bias;
       for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
         }
         in += in_step;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -3448,83 +5880,89 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_2_stride2(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_intrinsics_across_2_stride2(
     const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_lmul1_across_3_stride2_touching(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f16_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
+        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat16mf2_t w00 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 0 * s.conv->groups), vl);
+    const vfloat16mf2_t w01 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 1 * s.conv->groups), vl);
+    const vfloat16mf2_t w02 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
+    const vfloat16mf2_t w10 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
+    const vfloat16mf2_t w11 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
+    const vfloat16mf2_t w12 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
+    const vfloat16mf2_t w20 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
+    const vfloat16mf2_t w21 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
+    const vfloat16mf2_t w22 =
+        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
     for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
       uintptr_t in = top;
       size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
           s.index + offset;
-      vfloat32m2_t oldest = bias;
+      vfloat32m1_t oldest = bias;
       for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
+        vfloat32m1_t newest = bias;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w21, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
+          const vfloat16mf2_t x0 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat16mf2_t x1 =
+              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
+              (const _Float16 *)((const rvvk_f16 *)(in + line_step + line_step)), vl);
+          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
+          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -3534,644 +5972,52 @@ RVVK_ZVFH static void f16_conv_depthwise_ahead1_intrinsics_across_3_stride2(
   }
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows3_lmul2_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_intrinsics_across_3_stride2(
+    const rvvk_f16_slab *slab, size_t first_line, size_t first_row) {
+  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_intrinsics_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows3_lmul2_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_lmul1_ahead2_intrinsics_across_2_stride1 :
+        f16_conv_depthwise_lmul1_ahead2_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_lmul1_ahead2_intrinsics_across_2_stride2 :
+        f16_conv_depthwise_lmul1_ahead2_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
+RVVK_ZVFH RVVK_INLINE size_t f16_conv_depthwise_vector_intrinsics_down_m1_stride1_touching(
+    const rvvk_f16_slab *slab, size_t column, size_t ahead) {
   const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
-    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
-    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
-    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m2_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m2_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
-        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
-        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
-        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
-        const vfloat16m1_t x0 =
-            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
-        const vfloat16m1_t x2 =
-            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, channel,
-            false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_lmul2_ahead1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_lmul2_ahead1_down_m2(s, column);
-  }
-}
-
-// rows=3, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short.
-// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows3_lmul2(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows3_lmul2_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows3_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows3_lmul2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead1_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride1 :
-        f16_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_asm_across_2_stride2 :
-        f16_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=2, lmul=8, code=asm, ahead=1, warms=1, tail=short.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_asm_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(
-          __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m2_t w0 = __riscv_vle16_v_f16m2((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m2_t x = \
-        __riscv_vle16_v_f16m2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m2_t inside_lane =
-            __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u16m2_b8(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m4_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m2_t x = \
-        f16_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows6_lmul4_nchw_5 :
-      f16_conv_depthwise_rows6_lmul4_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_ahead4_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  f16_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 4);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows6_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride1 :
-        f16_conv_depthwise_ahead4_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride2 :
-        f16_conv_depthwise_ahead4_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_ahead4_down_m4(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v8, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v8\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v8\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v8\n"
-        "vle16.v v4, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v4, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v4, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v4, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m2, tu, mu\n"
-        "vle16.v v6, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v6\n"
-        "vfwmacc.vf \\older, %[w21], v6\n"
-        "vfwmacc.vf \\newest, %[w20], v6\n"
-        "vsetvli zero, %[vl], e16, m2, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v8, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v8, v8\n"
-        "vfmax.vf v8, v8, %[low], v0.t\n"
-        "vfmin.vf v8, v8, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v8, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v4\n"
-        "vmsltu.vx v1, v4, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v12, v20, v16\n"
-        "rvvk_step 1, v16, v12, v20\n"
-        "rvvk_step 1, v20, v16, v12\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v12, v20, v16\n"
-        "rvvk_step 0, v16, v12, v20\n"
-        "rvvk_step 0, v20, v16, v12\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
-        "v20", "v21", "v22", "v23");
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_ahead4_down_m4(s, column);
-  }
-}
-
-// rows=6, lmul=4, code=asm, ahead=4, warms=1, tail=short.
-// Worst error seen: 1.5e-05 at an output of 0.0572, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows6_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows6_lmul4_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_conv_depthwise_vector_store_mf2(rvvk_f16 *out, vfloat32m1_t sum,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  vfloat16mf2_t x = __riscv_vfncvt_f_f_w_f16mf2(sum, vl);
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool32_t y_is_number = __riscv_vmfeq_vv_f16mf2_b32(x, x, vl);
-    vfloat16mf2_t y = __riscv_vfmax_vf_f16mf2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16mf2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16mf2((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_across(
-    const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride1 :
-        f16_conv_depthwise_lmul8_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_lmul8_ahead2_across_2_stride2 :
-        f16_conv_depthwise_lmul8_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_intrinsics_down_m2(
-    const rvvk_f16_slab *slab, size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
-    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
-    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
-    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m2_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m2_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
-        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
-        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
-        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
-        const vfloat16m1_t x0 =
-            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
-        const vfloat16m1_t x2 =
-            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, channel,
-            false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_ahead2_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f16_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
+    const rvvk_f16 *weights = s.weights + 9 * channel;
+    const _Float16 w00 = rvvk_half(weights[0]),
+    w01 = rvvk_half(weights[3]),
+    w02 = rvvk_half(weights[6]);
+    const _Float16 w10 = rvvk_half(weights[1]),
+    w11 = rvvk_half(weights[4]),
+    w12 = rvvk_half(weights[7]);
+    const _Float16 w20 = rvvk_half(weights[2]),
+    w21 = rvvk_half(weights[5]),
+    w22 = rvvk_half(weights[8]);
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
     const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);
@@ -4202,7 +6048,7 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_ahead2_down_m1(const rvvk_f16_s
       }
       in += in_step;
       if (output >= 0) {
-        f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, channel,
+        f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, &s.tail, index, channel,
             false, vl);
         offset += s.out_stride, index += s.index_stride;
       }
@@ -4212,1597 +6058,1042 @@ RVVK_ZVFH static size_t f16_conv_depthwise_rows2_ahead2_down_m1(const rvvk_f16_s
   return vl;
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_down(
-    const rvvk_f16_slab *s) {
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead2_warms0_down_m1_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_intrinsics_down_m1_stride1_touching(slab, column, 2);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_lmul1_ahead2_intrinsics_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_lmul8_ahead2_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_rows2_lmul8_intrinsics_down_m2(s, column);
-  }
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_ahead2_down_m1(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_warms0_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
-// rows=2, lmul=8, code=intrinsics, ahead=2, warms=0, tail=narrow.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_down,
-        [RVVK_NHWC] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc(const rvvk_f16_slab *s) {
-  f16_conv_depthwise_rows14_lmul2_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows14_lmul2_nchw_5 :
-      f16_conv_depthwise_rows14_lmul2_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows14_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=14, lmul=2, code=intrinsics, ahead=1, warms=1, tail=short.
-// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2(const rvvk_convolution *conv,
+// rows=10, lmul=1, code=intrinsics, ahead=2, warms=0, tail=short.
+// Worst error seen: 0.00012 at an output of -0.327, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows10_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows10_lmul1_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows10_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul1_ahead2_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_lmul1_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul2_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c1);
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 0, c2);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c3);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c4);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c5);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c7);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c8);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c9);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c11);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c12);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c13);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v1, v2, v3\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 13 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v0, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v4, v6, v8, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v1, v2, v3\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v0), "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v8, 0);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c12 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c13 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=14, lmul=2, code=intrinsics, ahead=2, warms=1, tail=short.
+// Worst error seen: 0.00049 at an output of -1.03, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2_intrinsics_ahead2(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows14_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows14_lmul2_across},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
     .applies = RVVK_APPLIES_CLIP, .warms = true,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_across(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across_2_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across_3_stride1(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across_2_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across_3_stride2(const rvvk_f16_slab *slab,
+    size_t first_line, size_t first_row) {
+  f16_conv_depthwise_vector_intrinsics_across_3_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows1_lmul8_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride1 :
-        f16_conv_depthwise_ahead4_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul8_across_2_stride1 :
+        f16_conv_depthwise_rows1_lmul8_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead4_across_2_stride2 :
-        f16_conv_depthwise_ahead4_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul8_across_2_stride2 :
+        f16_conv_depthwise_rows1_lmul8_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m2(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m4_stride1(const rvvk_f16_slab *slab,
     size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v5, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v5\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v5\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v5\n"
-        "vle16.v v3, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
-        "vle16.v v4, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v4\n"
-        "vfwmacc.vf \\older, %[w21], v4\n"
-        "vfwmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v5, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v5, v5\n"
-        "vfmax.vf v5, v5, %[low], v0.t\n"
-        "vfmin.vf v5, v5, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v5, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v6, v10, v8\n"
-        "rvvk_step 1, v8, v6, v10\n"
-        "rvvk_step 1, v10, v8, v6\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v6, v10, v8\n"
-        "rvvk_step 0, v8, v6, v10\n"
-        "rvvk_step 0, v10, v8, v6\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11");
-  }
-  return vl;
+  return f16_conv_depthwise_warms0_down_m4_stride1_touching(slab, column, 1);
 }
 
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m1(const rvvk_f16_slab *slab,
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_intrinsics_down_m2_stride1(
+    const rvvk_f16_slab *slab, size_t column) {
+  return f16_conv_depthwise_vector_intrinsics_down_m2_stride1_touching(slab, column, 1);
+}
+
+RVVK_ZVFH static size_t f16_conv_depthwise_ahead1_down_m1_stride1(const rvvk_f16_slab *slab,
     size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 4 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v5, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v5\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v5\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v5\n"
-        "vle16.v v3, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, mf2, tu, mu\n"
-        "vle16.v v4, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v4\n"
-        "vfwmacc.vf \\older, %[w21], v4\n"
-        "vfwmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v5, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v5, v5\n"
-        "vfmax.vf v5, v5, %[low], v0.t\n"
-        "vfmin.vf v5, v5, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v5, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v6, v8, v7\n"
-        "rvvk_step 1, v7, v6, v8\n"
-        "rvvk_step 1, v8, v7, v6\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v6, v8, v7\n"
-        "rvvk_step 0, v7, v6, v8\n"
-        "rvvk_step 0, v8, v7, v6\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8");
-  }
-  return vl;
+  return f16_conv_depthwise_vector_intrinsics_down_m1_stride1_touching(slab, column, 1);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_intrinsics_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_ahead4_down_m4(s, column);
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_rows1_lmul8_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
   }
   while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_rows1_lmul8_down_m2(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_rows1_lmul8_intrinsics_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
   }
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows1_lmul8_down_m1(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead1_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
-// rows=1, lmul=8, code=asm, ahead=4, warms=0, tail=narrow.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_asm(const rvvk_convolution *conv,
+// rows=1, lmul=8, code=intrinsics, ahead=1, warms=0, tail=narrow.
+// Worst error seen: 0.00024 at an output of -0.694, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics_ahead1(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_rows1_lmul8_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul8_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=1, lmul=8, code=intrinsics, ahead=2, warms=0, tail=short.
+// Worst error seen: 0.00024 at an output of -0.694, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_intrinsics_ahead2(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_ahead2_warms0_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul8_warms0_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m4_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m4(
+            __riscv_vle16_v_f16m2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v2, v4, v6\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 5 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v0, (t2)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3], %[c4], %[c5]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v2, v4, v6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+                [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows6_lmul4_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m2(s.columns.end - column);
+        vfloat32m4_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m4_t in_v4 __asm__("v4") = c0;
+          register vfloat32m4_t in_v12 __asm__("v12") = c1;
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m4_f32m8(in_v16, 0, c2);
+          in_v16 = __riscv_vset_v_f32m4_f32m8(in_v16, 1, c3);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m4_f32m8(in_v24, 0, c4);
+          in_v24 = __riscv_vset_v_f32m4_f32m8(in_v24, 1, c5);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m2, ta, mu\n"
+                "vid.v v2; vsub.vx v2, v2, %[first_lane]; vmsltu.vx v0, v2, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 5 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v2, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v2, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v4, v12, v16, v20, v24, v28\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v2, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v4), "+&vr"(in_v12), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6", "v0", "v2", "v3");
+          }
+          c0 = in_v4;
+          c1 = in_v12;
+          c2 = __riscv_vget_v_f32m8_f32m4(in_v16, 0);
+          c3 = __riscv_vget_v_f32m8_f32m4(in_v16, 1);
+          c4 = __riscv_vget_v_f32m8_f32m4(in_v24, 0);
+          c5 = __riscv_vget_v_f32m8_f32m4(in_v24, 1);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=6, lmul=4, code=asm, ahead=4, warms=1, tail=short.
+// Worst error seen: 0.00049 at an output of 1.61, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_asm_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul8_asm_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows6_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul4_ahead4_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead4_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul4_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across(
-    const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f16_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_intrinsics_down_m4(
-    const rvvk_f16_slab *slab, size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m4_t bias = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vfmv_v_f_f16m2(base, vl), vl);
-    const vuint16m2_t lane = __riscv_vid_v_u16m2(vl);
-    const vbool8_t left = __riscv_vmsgeu_vx_u16m2_b8(lane, (uint16_t)first_with_left, vl);
-    const vbool8_t right = __riscv_vmsltu_vx_u16m2_b8(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m4_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m4_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m2_t x1 = __riscv_vle16_v_f16m2((const _Float16 *)in, vl);
-        oldest = __riscv_vfwmacc_vf_f32m4(oldest, w12, x1, vl);
-        older = __riscv_vfwmacc_vf_f32m4(older, w11, x1, vl);
-        newest = __riscv_vfwmacc_vf_f32m4(newest, w10, x1, vl);
-        const vfloat16m2_t x0 =
-            __riscv_vle16_v_f16m2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfwmacc_vf_f32m4_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfwmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
-        const vfloat16m2_t x2 =
-            __riscv_vle16_v_f16m2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfwmacc_vf_f32m4_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfwmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, channel,
-            false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down(
-    const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_intrinsics_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_lmul8_intrinsics_down_m4(s, column);
-  }
-}
-
-// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(
-    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_down,
-        [RVVK_NHWC] = f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_asm_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v5, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v5\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v5\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v5\n"
-        "vle16.v v3, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, m1, tu, mu\n"
-        "vle16.v v4, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v4\n"
-        "vfwmacc.vf \\older, %[w21], v4\n"
-        "vfwmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e16, m1, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v5, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v5, v5\n"
-        "vfmax.vf v5, v5, %[low], v0.t\n"
-        "vfmin.vf v5, v5, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v5, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v6, v10, v8\n"
-        "rvvk_step 1, v8, v6, v10\n"
-        "rvvk_step 1, v10, v8, v6\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v6, v10, v8\n"
-        "rvvk_step 0, v8, v6, v10\n"
-        "rvvk_step 0, v10, v8, v6\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11");
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows2_lmul8_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    rvvk_f16 *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const _Float16 low = (_Float16)(s.steps ? s.steps->alpha : 0);
-    const _Float16 high = (_Float16)(s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -2\n"
-        "addi t3, t2, 2\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle16.v v5, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfwmacc.vf \\oldest, %[w12], v5\n"
-        "lb zero, (t4)\n"
-        "vfwmacc.vf \\older, %[w11], v5\n"
-        "vfwcvt.f.f.v \\newest, v2\n"
-        "vfwmacc.vf \\newest, %[w10], v5\n"
-        "vle16.v v3, (t1), v0.t\n"
-        "vfwmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfwmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfwmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e16, mf2, tu, mu\n"
-        "vle16.v v4, (t3)\n"
-        "vfwmacc.vf \\oldest, %[w22], v4\n"
-        "vfwmacc.vf \\older, %[w21], v4\n"
-        "vfwmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e16, mf2, tu, mu\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vfncvt.f.f.w v5, \\oldest\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, v5, v5\n"
-        "vfmax.vf v5, v5, %[low], v0.t\n"
-        "vfmin.vf v5, v5, %[high], v0.t\n"
-        ".endif\n"
-        "vse16.v v5, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v6, v8, v7\n"
-        "rvvk_step 1, v7, v6, v8\n"
-        "rvvk_step 1, v8, v7, v6\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v6, v8, v7\n"
-        "rvvk_step 0, v7, v6, v8\n"
-        "rvvk_step 0, v8, v7, v6\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [low] "f"(low), [high] "f"(high), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8");
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul8_asm_ahead1_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_ahead1_down_m4(s, column);
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_warms0_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
   }
   while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f16_conv_depthwise_rows2_lmul8_asm_down_m2(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_intrinsics_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
   }
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_lmul8_down_m1(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead2_warms0_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
-// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=narrow.
-// Worst error seen: 0.00024 at an output of 0.835, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(
+// rows=2, lmul=8, code=intrinsics, ahead=2, warms=0, tail=narrow.
+// Worst error seen: 0.00024 at an output of -0.694, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul8_intrinsics(
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_asm_ahead1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul8_asm_ahead1_across},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul8_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul8_lines,
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16mf2_t x = \
-        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_asm_down_m2_stride1(
+    const rvvk_f16_slab *slab, size_t column) {
+  return f16_conv_depthwise_vector_asm_down_m2_stride1_touching(slab, column, 4);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-          const vfloat16mf2_t w1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
-          const vfloat16mf2_t w2 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16mf2_t w3 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16mf2_t w4 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16mf2_t x = \
-        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
+RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul8_down_m1_stride1(const rvvk_f16_slab *slab,
+    size_t column) {
+  return f16_conv_depthwise_vector_asm_down_m1_stride1_touching(slab, column, 4);
 }
 
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc_5_stride2(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-          const vfloat16mf2_t w1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
-          const vfloat16mf2_t w2 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16mf2_t w3 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16mf2_t w4 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16mf2_t x = \
-        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows2_lmul1_nhwc_5_stride1 :
-        f16_conv_depthwise_rows2_lmul1_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows2_lmul1_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_ZVFH RVVK_INLINE vfloat16mf2_t f16_conv_depthwise_lmul1_load_inside(vbool32_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const _Float16 *in = (const _Float16 *)address;
-  return stride == 1 ? __riscv_vle16_v_f16mf2_m(inside, in, vl) :
-  __riscv_vlse16_v_f16mf2_m(inside, in, (ptrdiff_t)(stride * sizeof(rvvk_f16)), vl);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16mf2_t inside_lane =
-            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16mf2_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16mf2_t inside_lane =
-            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16mf2_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows2_lmul1_nchw_5 :
-      f16_conv_depthwise_rows2_lmul1_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16mf2_t w20 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16mf2_t w21 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16mf2_t w22 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
-              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w21, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16mf2_t w20 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16mf2_t w21 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16mf2_t w22 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
-          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
-              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w21, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
-              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows2_lmul1_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul1_across_2_stride1 :
-        f16_conv_depthwise_rows2_lmul1_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows2_lmul1_across_2_stride2 :
-        f16_conv_depthwise_rows2_lmul1_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_down(const rvvk_f16_slab *s) {
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul8_asm_ahead4_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead4_down_m4_stride1 :
+        f16_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f16_conv_depthwise_rows1_lmul8_asm_down_m2_stride1 :
+        f16_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows2_ahead2_down_m1(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_rows1_lmul8_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=1, lmul=8, code=asm, ahead=4, warms=0, tail=narrow.
+// Worst error seen: 0.00024 at an output of -0.694, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul8_asm_ahead4(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul8_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul8_asm_ahead4_down,
+        [RVVK_NHWC] = f16_conv_depthwise_ahead4_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul8_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=14, lmul=2, code=asm, ahead=2, warms=0, tail=short.
+// Worst error seen: 6.1e-05 at an output of 0.243, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul2_asm(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows14_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=10, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short.
+// Worst error seen: 6.1e-05 at an output of 0.243, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows10_lmul2_intrinsics(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows10_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows10_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c0);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c1);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c2);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c3);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c4);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c5);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c6);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v17, v0, v1, v2, v3, v4, v5\n"
+                  ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 6 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle16.v v16, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v17, v0, v1, v2, v3, v4, v5\n"
+                  ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v16; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3",
+                  "v4", "v5");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows7_lmul2_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c3);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c4);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c5);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c6);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+                "vid.v v1; vsub.vx v1, v1, %[first_lane]; vmsltu.vx v0, v1, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 6 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse16.v v1, (t2), %[lane_step], v0.t\n"
+                ".else; vle16.v v1, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v1, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=7, lmul=2, code=asm, ahead=2, warms=0, tail=short.
+// Worst error seen: 6.1e-05 at an output of 0.243, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows7_lmul2(const rvvk_convolution *conv,
+    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows7_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows7_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead2_asm_down, [RVVK_NHWC] =
+        f16_conv_depthwise_ahead2_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
+            __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v29, v24, v25, v26, v27, v0, v1\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 1 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v28, (t2)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v29, v24, v25, v26, v27, v0, v1\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v28; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v24", "v25", "v26",
+                "v27", "v28", "v29");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows2_lmul1_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, mf2, ta, mu\n"
+              "vid.v v2; vsub.vx v2, v2, %[first_lane]; vmsltu.vx v0, v2, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 1 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v2, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v2, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v2, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v2");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_mf2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1);
+#undef RVVK_STORE
+      }
+    }
   }
 }
 
 // rows=2, lmul=1, code=intrinsics, ahead=2, warms=0, tail=short.
-// Worst error seen: 0.00024 at an output of 0.511, where the bound is 0.00024.
+// Worst error seen: 0.00012 at an output of -0.327, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -5810,1376 +7101,40 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows2_lmul1(const rvvk_convoluti
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul1_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul1_nchw, [RVVK_NHWC] =
         f16_conv_depthwise_rows2_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows2_lmul1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows2_lmul1_across},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul1_ahead2_intrinsics_down,
+        [RVVK_NHWC] = f16_conv_depthwise_lmul1_ahead2_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul1_lines,
     .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16m1_t w0 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-          const vfloat16m1_t w1 = __riscv_vle16_v_f16m1((const _Float16 *)(weights + channels), vl);
-          const vfloat16m1_t w2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16m1_t w3 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16m1_t w4 =
-              __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16m1_t x = \
-        __riscv_vle16_v_f16m1((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows1_lmul2_nhwc_5_stride1 :
-        f16_conv_depthwise_rows1_lmul2_nhwc_5_stride1)(s);
-    return;
-  }
-  f16_conv_depthwise_rows1_lmul2_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16m1_t inside_lane =
-            __riscv_vsub_vx_u16m1(__riscv_vid_v_u16m1(vl), (uint16_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u16m1_b16(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m2_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16m1_t x = \
-        f16_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows1_lmul2_nchw_5 :
-      f16_conv_depthwise_rows1_lmul2_nchw_any)(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_2_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_3_stride1(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
-          older = __riscv_vfwmacc_vv_f32m2(older, w21, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_2_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across_3_stride2(const rvvk_f16_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16m1(s.columns.end - column);
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat16m1_t w00 = __riscv_vle16_v_f16m1((const _Float16 *)weights, vl);
-    const vfloat16m1_t w01 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16m1_t w02 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16m1_t w10 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16m1_t w11 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16m1_t w12 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16m1_t w20 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16m1_t w21 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16m1_t w22 =
-        __riscv_vle16_v_f16m1((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w01, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w11, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w21, x2, vl);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16m1_t x0 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat16m1_t x1 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat16m1_t x2 =
-              __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m2(oldest, w22, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m2(newest, w20, x2, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_across(const rvvk_f16_slab *s) {
-  const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows1_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul2_across_2_stride1 :
-        f16_conv_depthwise_rows1_lmul2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f16_conv_depthwise_rows1_lmul2_across_2_stride2 :
-        f16_conv_depthwise_rows1_lmul2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows1_lmul2_down_m2(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m2_t bias = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(base, vl), vl);
-    const vuint16m1_t lane = __riscv_vid_v_u16m1(vl);
-    const vbool16_t left = __riscv_vmsgeu_vx_u16m1_b16(lane, (uint16_t)first_with_left, vl);
-    const vbool16_t right = __riscv_vmsltu_vx_u16m1_b16(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m2_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m2_t newest = bias;
-      if (at++ < length) {
-        const vfloat16m1_t x1 = __riscv_vle16_v_f16m1((const _Float16 *)in, vl);
-        oldest = __riscv_vfwmacc_vf_f32m2(oldest, w12, x1, vl);
-        older = __riscv_vfwmacc_vf_f32m2(older, w11, x1, vl);
-        newest = __riscv_vfwmacc_vf_f32m2(newest, w10, x1, vl);
-        const vfloat16m1_t x0 =
-            __riscv_vle16_v_f16m1_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfwmacc_vf_f32m2_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfwmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
-        const vfloat16m1_t x2 =
-            __riscv_vle16_v_f16m1_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfwmacc_vf_f32m2_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfwmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_m1(s.out + offset, oldest, s.steps, index, channel,
-            false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_down(const rvvk_f16_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows1_lmul2_down_m2(s, column);
-  }
-}
-
-// rows=1, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short.
-// Worst error seen: 0.00012 at an output of 0.25, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul2(const rvvk_convolution *conv,
-    const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul2_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul2_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows1_lmul2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16mf2_t x = \
-        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-          const vfloat16mf2_t w1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
-          const vfloat16mf2_t w2 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16mf2_t w3 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16mf2_t w4 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16mf2_t x = \
-        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(s.bias + column), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f16_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const rvvk_f16 *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat16mf2_t w0 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-          const vfloat16mf2_t w1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + channels), vl);
-          const vfloat16mf2_t w2 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * channels), vl);
-          const vfloat16mf2_t w3 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * channels), vl);
-          const vfloat16mf2_t w4 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * channels), vl);
-          const rvvk_f16 *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f16_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat16mf2_t x = \
-        __riscv_vle16_v_f16mf2((const _Float16 *)(line + at * channels), vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3), RVVK_TAP(c12, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w2), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w3), RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nhwc(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f16_conv_depthwise_rows14_lmul1_nhwc_5_stride1 :
-        f16_conv_depthwise_rows14_lmul1_nhwc_5_stride2)(s);
-    return;
-  }
-  f16_conv_depthwise_rows14_lmul1_nhwc_any(s);
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_any(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16mf2_t inside_lane =
-            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16mf2_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f16_slab *slab) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const rvvk_f16 *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ?
-          __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(rvvk_half(s.bias[s.matrix]), vl), vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f16_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f16_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint16mf2_t inside_lane =
-            __riscv_vsub_vx_u16mf2(__riscv_vid_v_u16mf2(vl), (uint16_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u16mf2_b32(inside_lane, (uint16_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f16_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const rvvk_f16 w0 = weights[i * w.kernel + j];
-          const rvvk_f16 w1 = weights[(i + 1) * w.kernel + j];
-          const rvvk_f16 w2 = weights[(i + 2) * w.kernel + j];
-          const rvvk_f16 w3 = weights[(i + 3) * w.kernel + j];
-          const rvvk_f16 w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f16_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfwmacc_vf_f32m1_tumu(inside, sum, rvvk_half(weight), x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat16mf2_t x = \
-        f16_conv_depthwise_lmul1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      rvvk_f16 *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f16_conv_depthwise_vector_store_mf2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_nchw(const rvvk_f16_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f16_conv_depthwise_rows14_lmul1_nchw_5 :
-      f16_conv_depthwise_rows14_lmul1_nchw_any)(s);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
+  f16_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride1(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16mf2_t w20 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16mf2_t w21 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16mf2_t w22 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w01, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w11, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
-              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
-          older = __riscv_vfwmacc_vv_f32m1(older, w21, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
+  f16_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_2_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
+  f16_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f16_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f16_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e16mf2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
-    const rvvk_f16 *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m1_t bias = s.bias ? __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2(
-        (const _Float16 *)(s.bias + column), vl), vl) : __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat16mf2_t w00 = __riscv_vle16_v_f16mf2((const _Float16 *)weights, vl);
-    const vfloat16mf2_t w01 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + s.conv->groups), vl);
-    const vfloat16mf2_t w02 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 2 * s.conv->groups), vl);
-    const vfloat16mf2_t w10 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 3 * s.conv->groups), vl);
-    const vfloat16mf2_t w11 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 4 * s.conv->groups), vl);
-    const vfloat16mf2_t w12 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 5 * s.conv->groups), vl);
-    const vfloat16mf2_t w20 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 6 * s.conv->groups), vl);
-    const vfloat16mf2_t w21 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 7 * s.conv->groups), vl);
-    const vfloat16mf2_t w22 =
-        __riscv_vle16_v_f16mf2((const _Float16 *)(weights + 8 * s.conv->groups), vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m1_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m1_t newest = bias;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w01, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w11, x1, vl);
-          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
-              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w21, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat16mf2_t x0 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w02, x0, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w00, x0, vl);
-          const vfloat16mf2_t x1 =
-              __riscv_vle16_v_f16mf2((const _Float16 *)((const rvvk_f16 *)(in + line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w12, x1, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w10, x1, vl);
-          const vfloat16mf2_t x2 = __riscv_vle16_v_f16mf2(
-              (const _Float16 *)((const rvvk_f16 *)(in + 2 * line_step)), vl);
-          oldest = __riscv_vfwmacc_vv_f32m1(oldest, w22, x2, vl);
-          newest = __riscv_vfwmacc_vv_f32m1(newest, w20, x2, vl);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
+  f16_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across(const rvvk_f16_slab *s) {
   const rvvk_taps lines = rvvk_f16_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f16_conv_depthwise_rows14_lmul1_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f16_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
+  if (s->along.stride == 1) {
     (lines.count == 2 ? f16_conv_depthwise_rows14_lmul1_across_2_stride1 :
         f16_conv_depthwise_rows14_lmul1_across_3_stride1)(s, above != 0, lines.first);
   } else {
@@ -7188,93 +7143,211 @@ RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_across(const rvvk_f16_slab
   }
 }
 
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_ZVFH static size_t f16_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f16_slab *slab,
-    size_t column) {
-  const rvvk_f16_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f16_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e16mf2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e16mf2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f16_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const _Float16 base = rvvk_half((s.bias ? s.bias[channel] : 0));
-    const _Float16 w00 = rvvk_half(s.weights[9 * channel]),
-    w01 = rvvk_half(s.weights[9 * channel + 3]),
-    w02 = rvvk_half(s.weights[9 * channel + 6]);
-    const _Float16 w10 = rvvk_half(s.weights[9 * channel + 1]),
-    w11 = rvvk_half(s.weights[9 * channel + 4]),
-    w12 = rvvk_half(s.weights[9 * channel + 7]);
-    const _Float16 w20 = rvvk_half(s.weights[9 * channel + 2]),
-    w21 = rvvk_half(s.weights[9 * channel + 5]),
-    w22 = rvvk_half(s.weights[9 * channel + 8]);
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m1_t bias = __riscv_vfwcvt_f_f_v_f32m1(__riscv_vfmv_v_f_f16mf2(base, vl), vl);
-    const vuint16mf2_t lane = __riscv_vid_v_u16mf2(vl);
-    const vbool32_t left = __riscv_vmsgeu_vx_u16mf2_b32(lane, (uint16_t)first_with_left, vl);
-    const vbool32_t right = __riscv_vmsltu_vx_u16mf2_b32(lane, (uint16_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m1_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m1_t newest = bias;
-      if (at++ < length) {
-        const vfloat16mf2_t x1 = __riscv_vle16_v_f16mf2((const _Float16 *)in, vl);
-        oldest = __riscv_vfwmacc_vf_f32m1(oldest, w12, x1, vl);
-        older = __riscv_vfwmacc_vf_f32m1(older, w11, x1, vl);
-        newest = __riscv_vfwmacc_vf_f32m1(newest, w10, x1, vl);
-        const vfloat16mf2_t x0 =
-            __riscv_vle16_v_f16mf2_m(left, (const _Float16 *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m1_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfwmacc_vf_f32m1_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfwmacc_vf_f32m1_mu(left, newest, w00, x0, vl);
-        const vfloat16mf2_t x2 =
-            __riscv_vle16_v_f16mf2_m(right, (const _Float16 *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfwmacc_vf_f32m1_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfwmacc_vf_f32m1_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfwmacc_vf_f32m1_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f16_conv_depthwise_vector_store_mf2(s.out + offset, oldest, s.steps, index, channel,
-            false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
 RVVK_ZVFH static void f16_conv_depthwise_rows14_lmul1_down(const rvvk_f16_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f16_conv_depthwise_rows14_lmul1_down_m1(s, column);
+    column += (s->along.stride == 1 ? f16_conv_depthwise_ahead1_down_m1_stride1 :
+        f16_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
 // rows=14, lmul=1, code=intrinsics, ahead=1, warms=1, tail=short.
-// Worst error seen: 0.00024 at an output of 0.511, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1(const rvvk_convolution *conv,
+// Worst error seen: 0.00012 at an output of -0.327, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1_intrinsics(
+    const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows14_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul1_down, [RVVK_NHWC] =
+        f16_conv_depthwise_rows14_lmul1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = true,
+  };
+  return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nhwc(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vfwcvt_f_f_v_f32m2(
+            __riscv_vle16_v_f16m1((const _Float16 *)(s.bias + column), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+        size_t input_row = rvvk_f16_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v29\n"
+                ".if .Ltap < \\taps; vle16.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 0 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle16.v v28, (t2)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v29\n"
+                ".if .Ltap == .Lunder; vfwmacc.vv \\sum, \\weight, v28; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "v28", "v29");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_conv_depthwise_rows1_lmul2_nchw(const rvvk_f16_slab *slab) {
+  const rvvk_f16_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+      const size_t start = rvvk_f16_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e16m1(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ?
+            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vfmv_v_f_f16m1(rvvk_half(s.bias[matrix]), vl), vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f16_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f16_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e16, m1, ta, mu\n"
+              "vid.v v1; vsub.vx v1, v1, %[first_lane]; vmsltu.vx v0, v1, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flh \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 0 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse16.v v1, (t2), %[lane_step], v0.t\n"
+              ".else; vle16.v v1, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfwmacc.vf \\sum, \\weight, v1, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[lane_step], -2; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights), [c0] "+&vr"(c0)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v1");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        rvvk_f16 *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f16_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=1, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short.
+// Worst error seen: 0.00049 at an output of -1.03, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows1_lmul2(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
-        f16_conv_depthwise_rows14_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f16_conv_depthwise_rows14_lmul1_down, [RVVK_NHWC] =
-        f16_conv_depthwise_rows14_lmul1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f16_conv_depthwise_rows1_lmul2_nchw, [RVVK_NHWC] =
+        f16_conv_depthwise_rows1_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f16_conv_depthwise_lmul2_ahead0_down, [RVVK_NHWC] =
+        f16_conv_depthwise_lmul2_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f16_conv_depthwise_lmul2_lines,
+    .applies = RVVK_APPLIES_CLIP, .warms = false,
   };
   return rvvk_f16_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
@@ -7282,17 +7355,61 @@ RVVK_ZVFH static rvvk_status f16_conv_depthwise_rows14_lmul1(const rvvk_convolut
 static rvvk_status f16_conv_depthwise_for_spacemit_k1(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_depthwise_lanes(conv) <= 21) {
-    return f16_conv_depthwise_rows12_lmul2(conv, x, weights, bias, y, post, work);
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f16_conv_depthwise_rows7_lmul1(conv, x, weights, bias, y, post, work);
   } else {
-    if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 39200) {
-      return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
-    } else {
-      if ((conv && rvvk_can_slide(conv)) <= 0) {
-        return f16_conv_depthwise_rows2_lmul8_asm_ahead0(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 45164) {
+      if (rvvk_depthwise_kind(conv) <= 10021) {
+        return f16_conv_depthwise_rows14_lmul2_intrinsics_ahead0(conv, x, weights, bias, y,
+            post, work);
       } else {
-        return f16_conv_depthwise_rows4_lmul4_ahead1(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f16_conv_depthwise_rows14_lmul2_intrinsics_ahead0(conv, x, weights, bias, y,
+              post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f16_conv_depthwise_rows14_lmul1_asm(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 20120) {
+              return f16_conv_depthwise_rows14_lmul2_intrinsics_ahead0(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 25087) {
+                return f16_conv_depthwise_rows5_lmul4_asm(conv, x, weights, bias, y, post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 30010) {
+                  return f16_conv_depthwise_rows14_lmul1_asm(conv, x, weights, bias, y, post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 30021) {
+                    return f16_conv_depthwise_rows10_lmul2_asm(conv, x, weights, bias, y,
+                        post, work);
+                  } else {
+                    if (rvvk_depthwise_kind(conv) <= 30042) {
+                      return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y,
+                          post, work);
+                    } else {
+                      if (rvvk_depthwise_kind(conv) <= 35032) {
+                        return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y,
+                            post, work);
+                      } else {
+                        if (rvvk_depthwise_kind(conv) <= 40012) {
+                          return f16_conv_depthwise_rows14_lmul1_asm(conv, x, weights, bias, y,
+                              post, work);
+                        } else {
+                          return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y,
+                              post, work);
+                        }
+                      }
+                    }
+                  }
+                }
+              }
+            }
+          }
+        }
       }
+    } else {
+      return f16_conv_depthwise_rows1_lmul8_asm_ahead2(conv, x, weights, bias, y, post, work);
     }
   }
 }
@@ -7300,30 +7417,46 @@ static rvvk_status f16_conv_depthwise_for_spacemit_k1(const rvvk_convolution *co
 static rvvk_status f16_conv_depthwise_for_spacemit_k3(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
-    } else {
-      return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(conv, x, weights, bias, y,
-          post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f16_conv_depthwise_rows7_lmul1(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 10021) {
+      return f16_conv_depthwise_rows14_lmul2_intrinsics_ahead2(conv, x, weights, bias, y,
+          post, work);
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 112) {
-        if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-          if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 50176) {
-            return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
-          } else {
-            return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms1(conv, x, weights, bias, y,
-                post, work);
-          }
+      if (rvvk_depthwise_kind(conv) <= 25087) {
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f16_conv_depthwise_rows5_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
         } else {
-          return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f16_conv_depthwise_rows10_lmul1(conv, x, weights, bias, y, post, work);
+          } else {
+            return f16_conv_depthwise_rows5_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
+          }
         }
       } else {
-        return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 40012) {
+          if (rvvk_depthwise_kind(conv) <= 30010) {
+            return f16_conv_depthwise_rows14_lmul1_asm(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 30021) {
+              return f16_conv_depthwise_rows12_lmul2(conv, x, weights, bias, y, post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 35032) {
+                return f16_conv_depthwise_rows4_lmul4(conv, x, weights, bias, y, post, work);
+              } else {
+                return f16_conv_depthwise_rows14_lmul1_asm(conv, x, weights, bias, y, post, work);
+              }
+            }
+          }
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 45164) {
+            return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+          } else {
+            return f16_conv_depthwise_rows1_lmul8_intrinsics_ahead1(conv, x, weights, bias, y,
+                post, work);
+          }
+        }
       }
     }
   }
@@ -7332,21 +7465,30 @@ static rvvk_status f16_conv_depthwise_for_spacemit_k3(const rvvk_convolution *co
 static rvvk_status f16_conv_depthwise_for_sifive_x280(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
-    } else {
-      return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f16_conv_depthwise_rows7_lmul1(conv, x, weights, bias, y, post, work);
   } else {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(conv, x, weights, bias, y,
+    if (rvvk_depthwise_kind(conv) <= 15018) {
+      return f16_conv_depthwise_rows14_lmul2_intrinsics_ahead0(conv, x, weights, bias, y,
           post, work);
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 256) {
-        return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_kind(conv) <= 20040) {
+        return f16_conv_depthwise_rows10_lmul1(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 20120) {
+          return f16_conv_depthwise_rows2_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 25087) {
+            return f16_conv_depthwise_rows5_lmul4_asm(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 40024) {
+              return f16_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
+            } else {
+              return f16_conv_depthwise_rows1_lmul8_intrinsics_ahead2(conv, x, weights, bias, y,
+                  post, work);
+            }
+          }
+        }
       }
     }
   }
@@ -7355,21 +7497,66 @@ static rvvk_status f16_conv_depthwise_for_sifive_x280(const rvvk_convolution *co
 static rvvk_status f16_conv_depthwise_for_generic(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
-    } else {
-      return f16_conv_depthwise_rows1_lmul8_asm(conv, x, weights, bias, y, post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f16_conv_depthwise_rows7_lmul1(conv, x, weights, bias, y, post, work);
   } else {
-    if ((conv && rvvk_can_slide(conv)) <= 0) {
-      return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead1(conv, x, weights, bias, y,
+    if (rvvk_depthwise_kind(conv) <= 15018) {
+      return f16_conv_depthwise_rows14_lmul2_intrinsics_ahead0(conv, x, weights, bias, y,
           post, work);
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 256) {
-        return f16_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_kind(conv) <= 20040) {
+        return f16_conv_depthwise_rows10_lmul1(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 25087) {
+          return f16_conv_depthwise_rows5_lmul4_asm(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 30010) {
+            return f16_conv_depthwise_rows1_lmul8_asm_ahead4(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 30021) {
+              return f16_conv_depthwise_rows1_lmul8_asm_ahead4(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 30042) {
+                return f16_conv_depthwise_rows1_lmul8_asm_ahead4(conv, x, weights, bias, y,
+                    post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 35032) {
+                  return f16_conv_depthwise_rows1_lmul8_asm_ahead4(conv, x, weights, bias, y,
+                      post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 40012) {
+                    return f16_conv_depthwise_rows14_lmul1_asm(conv, x, weights, bias, y,
+                        post, work);
+                  } else {
+                    if (rvvk_depthwise_kind(conv) <= 40024) {
+                      return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y,
+                          post, work);
+                    } else {
+                      if (rvvk_depthwise_kind(conv) <= 40064) {
+                        return f16_conv_depthwise_rows1_lmul8_asm_ahead4(conv, x, weights, bias, y,
+                            post, work);
+                      } else {
+                        if (rvvk_depthwise_kind(conv) <= 40112) {
+                          return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y,
+                              post, work);
+                        } else {
+                          if (rvvk_depthwise_kind(conv) <= 45164) {
+                            return f16_conv_depthwise_rows1_lmul8_intrinsics_ahead2(conv, x,
+                                weights, bias, y, post, work);
+                          } else {
+                            return f16_conv_depthwise_rows1_lmul8_asm_ahead4(conv, x, weights,
+                                bias, y, post, work);
+                          }
+                        }
+                      }
+                    }
+                  }
+                }
+              }
+            }
+          }
+        }
       }
     }
   }
@@ -7378,17 +7565,47 @@ static rvvk_status f16_conv_depthwise_for_generic(const rvvk_convolution *conv, 
 static rvvk_status f16_conv_depthwise_for_k230(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(conv, x, weights, bias, y, post, work);
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f16_conv_depthwise_rows7_lmul2(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
-    } else {
-      if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 21952) {
-        return f16_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 25087) {
+      if (rvvk_depthwise_kind(conv) <= 10021) {
+        return f16_conv_depthwise_rows14_lmul2_asm(conv, x, weights, bias, y, post, work);
       } else {
-        return f16_conv_depthwise_rows2_lmul8_asm_ahead1_warms0(conv, x, weights, bias, y,
-            post, work);
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f16_conv_depthwise_rows14_lmul2_asm(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f16_conv_depthwise_rows10_lmul2_intrinsics(conv, x, weights, bias, y,
+                post, work);
+          } else {
+            return f16_conv_depthwise_rows14_lmul2_asm(conv, x, weights, bias, y, post, work);
+          }
+        }
+      }
+    } else {
+      if (rvvk_depthwise_kind(conv) <= 30010) {
+        return f16_conv_depthwise_rows1_lmul8_asm_ahead2(conv, x, weights, bias, y, post, work);
+      } else {
+        if (rvvk_depthwise_kind(conv) <= 30021) {
+          return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 30042) {
+            return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 35032) {
+              return f16_conv_depthwise_rows1_lmul8_asm_ahead2(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 45164) {
+                return f16_conv_depthwise_rows2_lmul8_asm(conv, x, weights, bias, y, post, work);
+              } else {
+                return f16_conv_depthwise_rows1_lmul8_asm_ahead2(conv, x, weights, bias, y,
+                    post, work);
+              }
+            }
+          }
+        }
       }
     }
   }
@@ -7397,30 +7614,55 @@ static rvvk_status f16_conv_depthwise_for_k230(const rvvk_convolution *conv, con
 static rvvk_status f16_conv_depthwise_for_spacemit_k3_a100(const rvvk_convolution *conv,
     const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f16_conv_depthwise_rows14_lmul1(conv, x, weights, bias, y, post, work);
-    } else {
-      return f16_conv_depthwise_rows2_lmul8_intrinsics_ahead2(conv, x, weights, bias, y,
-          post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f16_conv_depthwise_rows7_lmul1(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 256) {
-      if (rvvk_depthwise_lanes(conv) <= 23) {
-        return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 30010) {
+      if (rvvk_depthwise_kind(conv) <= 10021) {
+        return f16_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
       } else {
-        if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-          return f16_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f16_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
         } else {
-          if (rvvk_depthwise_lanes(conv) <= 112) {
-            return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f16_conv_depthwise_rows10_lmul1(conv, x, weights, bias, y, post, work);
           } else {
-            return f16_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+            if (rvvk_depthwise_kind(conv) <= 20120) {
+              return f16_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 25087) {
+                return f16_conv_depthwise_rows14_lmul2_asm(conv, x, weights, bias, y, post, work);
+              } else {
+                return f16_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y,
+                    post, work);
+              }
+            }
           }
         }
       }
     } else {
-      return f16_conv_depthwise_rows3_lmul2(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_kind(conv) <= 45164) {
+        if (rvvk_depthwise_kind(conv) <= 30021) {
+          return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 30042) {
+            return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 35032) {
+              return f16_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 40112) {
+                return f16_conv_depthwise_rows2_lmul1(conv, x, weights, bias, y, post, work);
+              } else {
+                return f16_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+              }
+            }
+          }
+        }
+      } else {
+        return f16_conv_depthwise_rows1_lmul8_asm_ahead2(conv, x, weights, bias, y, post, work);
+      }
     }
   }
 }
@@ -7437,7 +7679,7 @@ static rvvk_status f16_conv_depthwise_first_call(const rvvk_convolution *conv, c
 rvvk_status rvvk_f16_conv_depthwise(const rvvk_convolution *conv, const rvvk_f16 *x,
     const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(16, 1620);
+  RVVK_PROBE_DEBUG_STACK(16, 926);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(const rvvk_convolution *conv, const rvvk_f16 *x,
       const rvvk_f16 *weights, const rvvk_f16 *bias, rvvk_f16 *y, const rvvk_postops *post,

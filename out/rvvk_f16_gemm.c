@@ -212,7 +212,7 @@ rvvk_status rvvk_f16_gemm_pack(size_t n, size_t k, const rvvk_f16 *b, size_t b_k
     f16_gemm_pack_first_call, f16_gemm_pack_portable,
     f16_gemm_pack_lmul8,  // spacemit-k1
     f16_gemm_pack_lmul4,  // spacemit-k3
-    f16_gemm_pack_lmul4,  // sifive-x280
+    f16_gemm_pack_lmul8,  // sifive-x280
     f16_gemm_pack_lmul4,  // generic
     f16_gemm_pack_lmul8,  // k230
     f16_gemm_pack_lmul2,  // spacemit-k3-a100
@@ -282,28 +282,488 @@ static rvvk_status f16_gemm_portable(size_t m, size_t n, size_t k, const rvvk_f1
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH RVVK_INLINE void f16_gemm_lmul2_vectors1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m1(x,
+        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  const rvvk_tile_half *a6 = a5 + a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(a0), (uintptr_t)(block->a_gap),
+          (uintptr_t)(w + depth * w_stride), (uintptr_t)((block->in_passes ? 14 : 1) * 32)};
+      __asm__ volatile(
+          "ld a0, 0(%[table])\n"
+          "ld s2, 8(%[table])\n"
+          "ld s3, 16(%[table])\n"
+          "ld s4, 24(%[table])\n"
+          "ld s5, 32(%[table])\n"
+          "ld s6, 40(%[table])\n"
+          "ld s7, 48(%[table])\n"
+          "ld s8, 56(%[table])\n"
+          "vsetvl zero, a0, s2\n"
+          "vle16.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "mv t0, s5; flh ft0, (t0)\n"
+          "add t1, t0, s6; flh ft1, (t1)\n"
+          "add t2, t1, s6; flh ft2, (t2)\n"
+          "add t3, t2, s6; flh ft3, (t3)\n"
+          "add t4, t3, s6; flh ft4, (t4)\n"
+          "add t5, t4, s6; flh ft5, (t5)\n"
+          "add t6, t5, s6; flh ft6, (t6)\n"
+          "add a7, t6, s6; flh ft7, (a7)\n"
+          "add a6, a7, s6; flh ft8, (a6)\n"
+          "add a5, a6, s6; flh ft9, (a5)\n"
+          "add a4, a5, s6; flh ft10, (a4)\n"
+          "add a3, a4, s6; flh ft11, (a3)\n"
+          "add a2, a3, s6; flh fa7, (a2)\n"
+          "add a1, a2, s6; flh fa6, (a1)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq s3, s7, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+          "vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+          "vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+          "vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+          "vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+          "vfwmacc.vf %[c12], fa7, v0; flh fa7, 2*\\step(a2)\n"
+          "vfwmacc.vf %[c13], fa6, v0; flh fa6, 2*\\step(a1)\n"
+          "vle16.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          ".endr\n"
+          "beq s3, s7, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s8; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, s8; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, s8; flh ft2, (t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; add t3, t3, s8; flh ft3, (t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; add t4, t4, s8; flh ft4, (t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; add t5, t5, s8; flh ft5, (t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; add t6, t6, s8; flh ft6, (t6)\n"
+          "vfwmacc.vf %[c7], ft7, v0; add a7, a7, s8; flh ft7, (a7)\n"
+          "vfwmacc.vf %[c8], ft8, v0; add a6, a6, s8; flh ft8, (a6)\n"
+          "vfwmacc.vf %[c9], ft9, v0; add a5, a5, s8; flh ft9, (a5)\n"
+          "vfwmacc.vf %[c10], ft10, v0; add a4, a4, s8; flh ft10, (a4)\n"
+          "vfwmacc.vf %[c11], ft11, v0; add a3, a3, s8; flh ft11, (a3)\n"
+          "vfwmacc.vf %[c12], fa7, v0; add a2, a2, s8; flh fa7, (a2)\n"
+          "vfwmacc.vf %[c13], fa6, v0; add a1, a1, s8; flh fa6, (a1)\n"
+          "vle16.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          "vfwmacc.vf %[c7], ft7, v0\n"
+          "vfwmacc.vf %[c8], ft8, v0\n"
+          "vfwmacc.vf %[c9], ft9, v0\n"
+          "vfwmacc.vf %[c10], ft10, v0\n"
+          "vfwmacc.vf %[c11], ft11, v0\n"
+          "vfwmacc.vf %[c12], fa7, v0\n"
+          "vfwmacc.vf %[c13], fa6, v0\n"
+          "sd s3, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+          "fa6", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m2(sums + (rows > 13 ? 13 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(a0),
+          (uintptr_t)(block->a_gap), (uintptr_t)(w + depth * w_stride),
+          (uintptr_t)((block->in_passes ? rows : 1) * 32)};
+      __asm__ volatile(
+          "ld a0, 0(%[table])\n"
+          "ld s2, 8(%[table])\n"
+          "ld s3, 16(%[table])\n"
+          "ld s4, 24(%[table])\n"
+          "ld s5, 32(%[table])\n"
+          "ld s6, 40(%[table])\n"
+          "ld s7, 48(%[table])\n"
+          "ld s8, 56(%[table])\n"
+          "ld s9, 64(%[table])\n"
+          "vsetvl zero, a0, s2\n"
+          "vle16.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "li t1, 1; sltu t1, t1, s5\n"
+          "li t2, 2; sltu t2, t2, s5\n"
+          "li t3, 3; sltu t3, t3, s5\n"
+          "li t4, 4; sltu t4, t4, s5\n"
+          "li t5, 5; sltu t5, t5, s5\n"
+          "li t6, 6; sltu t6, t6, s5\n"
+          "li a7, 7; sltu a7, a7, s5\n"
+          "li a6, 8; sltu a6, a6, s5\n"
+          "li a5, 9; sltu a5, a5, s5\n"
+          "li a4, 10; sltu a4, a4, s5\n"
+          "li a3, 11; sltu a3, a3, s5\n"
+          "li a2, 12; sltu a2, a2, s5\n"
+          "li a1, 13; sltu a1, a1, s5\n"
+          "mv t0, s6; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t0, s7; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t1, s7; flh ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t2, s7; flh ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t3, s7; flh ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t4, s7; flh ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t5, s7; flh ft6, (t6)\n"
+          "beqz a7, 9f; add a7, t6, s7; flh ft7, (a7)\n"
+          "beqz a6, 9f; add a6, a7, s7; flh ft8, (a6)\n"
+          "beqz a5, 9f; add a5, a6, s7; flh ft9, (a5)\n"
+          "beqz a4, 9f; add a4, a5, s7; flh ft10, (a4)\n"
+          "beqz a3, 9f; add a3, a4, s7; flh ft11, (a3)\n"
+          "beqz a2, 9f; add a2, a3, s7; flh fa7, (a2)\n"
+          "beqz a1, 9f; add a1, a2, s7; flh fa6, (a1)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq s3, s8, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+          "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0; flh fa7, 2*\\step(a2)\n"
+          "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0; flh fa6, 2*\\step(a1)\n"
+          "9:\n"
+          "vle16.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          ".endr\n"
+          "beq s3, s8, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s9; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, s9; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, s9; flh ft2, (t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, s9; flh ft3, (t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, s9; flh ft4, (t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, s9; flh ft5, (t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, s9; flh ft6, (t6)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; add a7, a7, s9; flh ft7, (a7)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; add a6, a6, s9; flh ft8, (a6)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; add a5, a5, s9; flh ft9, (a5)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; add a4, a4, s9; flh ft10, (a4)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; add a3, a3, s9; flh ft11, (a3)\n"
+          "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0; add a2, a2, s9; flh fa7, (a2)\n"
+          "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0; add a1, a1, s9; flh fa6, (a1)\n"
+          "9:\n"
+          "vle16.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0\n"
+          "beqz a2, 9f; vfwmacc.vf %[c12], fa7, v0\n"
+          "beqz a1, 9f; vfwmacc.vf %[c13], fa6, v0\n"
+          "9:\n"
+          "sd s3, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "ft0",
+          "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+          "fa6", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=14, lmul=2, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 0.00049 at an output of 1.21, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows14_lmul2_whole, .rows = 14, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows14_lmul2_edge, .edge_rows = 14,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll16_copy_row,
+    .pass_bytes = 32,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows7_lmul4_unroll2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -318,56 +778,60 @@ RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m4(c6, a6[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flh ft5, (t5)\n"
+        "add t6, t5, %[a_gap]; flh ft6, (t6)\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+        "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+        "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+        "vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+        "vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        "vfwmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 7 : 1) * 4)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1");
   }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -381,243 +845,175 @@ RVVK_ZVFH static void f16_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t
     __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_gemm_rows7_lmul4_unroll2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flh ft5, (t5)\n"
+        "beqz t6, 9f; add t6, t5, %[a_gap]; flh ft6, (t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 4)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f16_gemm_rows7_lmul4_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_K230] = {98304, 32},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00049 at an output of 1.04, where the bound is 0.00049.
-RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
-    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f16_gemm_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_in_turn_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfwcvt_f_f_v_f32m4(
-        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[i], b1, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_in_turn_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows1_lmul4_unroll4_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1.
-// Worst error seen: 0.00024 at an output of -0.604, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll4_in_turn(size_t m, size_t n, size_t k,
+// rows=7, lmul=4, vectors=1, unroll=2, loads=asm, edge=3.
+// Worst error seen: 6.1e-05 at an output of -0.137, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4_unroll2(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows1_lmul4_unroll4_in_turn_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_rows1_lmul4_unroll4_in_turn_edge, .edge_rows = 1,
+    .whole = f16_gemm_rows7_lmul4_unroll2_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows7_lmul4_unroll2_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows1_lmul4_unroll4_in_turn_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_rows7_lmul4_unroll2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows1_lmul4_unroll4_in_turn_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_rows7_lmul4_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_rows7_lmul4_copy_row,
+    .pass_bytes = 4,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -631,20 +1027,633 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll4_in_turn(size_t m, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_gemm_rows5_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+        "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 5 : 1) * 8)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3", "ft4",
+        "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows5_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 8)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3", "ft4",
+        "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {196608, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {393216, 128},
+};
+
+// rows=5, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 1.5e-05 at an output of 0.0502, where the bound is 1.5e-05.
+RVVK_ZVFH static rvvk_status f16_gemm_rows5_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows5_lmul4_whole, .rows = 5, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows5_lmul4_edge, .edge_rows = 5,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_rows5_lmul4_copy_row,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0 && vl == block->lanes) {
+    {
+      register vfloat32m4_t in_v4 __asm__("v4") = c0;
+      register vfloat32m4_t in_v8 __asm__("v8") = c1;
+      register vfloat32m4_t in_v12 __asm__("v12") = c2;
+      register vfloat32m4_t in_v16 __asm__("v16") = c3;
+      register vfloat32m4_t in_v20 __asm__("v20") = c4;
+      register vfloat32m4_t in_v24 __asm__("v24") = c5;
+      register vfloat32m4_t in_v28 __asm__("v28") = c6;
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e16, m1, ta, ma\n"
+          "vle16.v v0, (%[w])\n"
+          "add a7, %[w], %[half]\n"
+          "vle16.v v1, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "mv t0, %[a0]; flh ft0, (t0)\n"
+          "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+          "add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+          "add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+          "add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+          "add t5, t4, %[a_gap]; flh ft5, (t5)\n"
+          "add t6, t5, %[a_gap]; flh ft6, (t6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf v4, ft0, v0\n"
+          "vfwmacc.vf v8, ft1, v0\n"
+          "vfwmacc.vf v12, ft2, v0\n"
+          "vfwmacc.vf v16, ft3, v0\n"
+          "vfwmacc.vf v20, ft4, v0\n"
+          "vfwmacc.vf v24, ft5, v0\n"
+          "vfwmacc.vf v28, ft6, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "vfwmacc.vf v6, ft0, v1; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf v10, ft1, v1; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf v14, ft2, v1; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf v18, ft3, v1; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf v22, ft4, v1; flh ft4, 2*\\step(t4)\n"
+          "vfwmacc.vf v26, ft5, v1; flh ft5, 2*\\step(t5)\n"
+          "vfwmacc.vf v30, ft6, v1; flh ft6, 2*\\step(t6)\n"
+          "vle16.v v1, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf v4, ft0, v0\n"
+          "vfwmacc.vf v8, ft1, v0\n"
+          "vfwmacc.vf v12, ft2, v0\n"
+          "vfwmacc.vf v16, ft3, v0\n"
+          "vfwmacc.vf v20, ft4, v0\n"
+          "vfwmacc.vf v24, ft5, v0\n"
+          "vfwmacc.vf v28, ft6, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "vfwmacc.vf v6, ft0, v1; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+          "vfwmacc.vf v10, ft1, v1; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+          "vfwmacc.vf v14, ft2, v1; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+          "vfwmacc.vf v18, ft3, v1; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+          "vfwmacc.vf v22, ft4, v1; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+          "vfwmacc.vf v26, ft5, v1; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+          "vfwmacc.vf v30, ft6, v1; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+          "vle16.v v1, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf v4, ft0, v0\n"
+          "vfwmacc.vf v8, ft1, v0\n"
+          "vfwmacc.vf v12, ft2, v0\n"
+          "vfwmacc.vf v16, ft3, v0\n"
+          "vfwmacc.vf v20, ft4, v0\n"
+          "vfwmacc.vf v24, ft5, v0\n"
+          "vfwmacc.vf v28, ft6, v0\n"
+          "vfwmacc.vf v6, ft0, v1\n"
+          "vfwmacc.vf v10, ft1, v1\n"
+          "vfwmacc.vf v14, ft2, v1\n"
+          "vfwmacc.vf v18, ft3, v1\n"
+          "vfwmacc.vf v22, ft4, v1\n"
+          "vfwmacc.vf v26, ft5, v1\n"
+          "vfwmacc.vf v30, ft6, v1\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+          "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 7 : 1) * 16)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+      c0 = in_v4;
+      c1 = in_v8;
+      c2 = in_v12;
+      c3 = in_v16;
+      c4 = in_v20;
+      c5 = in_v24;
+      c6 = in_v28;
+    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flh ft5, (t5)\n"
+        "add t6, t5, %[a_gap]; flh ft6, (t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+        "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+        "vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+        "vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+        "vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        "vfwmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 7 : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows7_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flh ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flh ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flh ft5, (t5)\n"
+        "beqz t6, 9f; add t6, t5, %[a_gap]; flh ft6, (t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flh ft3, (t3)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flh ft4, (t4)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flh ft5, (t5)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flh ft6, (t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 0.00024 at an output of -0.631, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_gemm_rows7_lmul4_unroll8(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows7_lmul4_unroll8_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows7_lmul4_unroll8_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_gemm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll8_copy_row,
+    .pass_bytes = 16,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul8_unroll16_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
   vfloat32m8_t c0, c1, c2;
   vfloat16m4_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -655,52 +1664,42 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+        [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 3 : 1) * 32)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
   }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16;
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -710,230 +1709,124 @@ RVVK_ZVFH static void f16_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t
     __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  f16_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
+RVVK_ZVFH static void f16_gemm_rows3_lmul8_unroll16_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
   vfloat32m8_t c0, c1, c2;
   vfloat16m4_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m8(sums, vl);
-    c1 = __riscv_vle32_v_f32m8(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 32)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
-    __riscv_vse32_v_f32m8(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m8(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
+} f16_gemm_rows3_lmul8_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00049 at an output of -1.1, where the bound is 0.00049.
-RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul8(size_t m, size_t n, size_t k, const rvvk_f16 *a,
-    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=3, lmul=8, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of -0.318, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul8_unroll16(size_t m, size_t n, size_t k,
+    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f16_gemm_rows3_lmul8_edge, .edge_rows = 3,
+    .whole = f16_gemm_rows3_lmul8_unroll16_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows3_lmul8_unroll16_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = f16_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of 0.528, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_unroll16(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows6_lmul4_unroll16_whole, .rows = 6, .vectors = 1,
-    .edge = f16_gemm_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+    .block_bytes = f16_gemm_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 32,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -947,933 +1840,7 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_unroll16(size_t m, size_t n, s
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_gemm_rows12_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll16_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  const rvvk_tile_half *a6 = a5 + a_stride;
-  const rvvk_tile_half *a7 = a6 + a_stride;
-  const rvvk_tile_half *a8 = a7 + a_stride;
-  const rvvk_tile_half *a9 = a8 + a_stride;
-  const rvvk_tile_half *a10 = a9 + a_stride;
-  const rvvk_tile_half *a11 = a10 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[i], b0, vl); \
-  c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[i], b0, vl); \
-  c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[i], b0, vl); \
-  c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[i], b0, vl); \
-  c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1;
-  }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
-        16, a10 += 16, a11 += 16;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll16_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m2_t c0;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows12_lmul2_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
-// Worst error seen: 0.00024 at an output of 0.612, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2_unroll16(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
-    .edge = f16_gemm_rows12_lmul2_unroll16_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_gemm_rows12_lmul2_unroll16_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows12_lmul2_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows6_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a5[i], b0, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows6_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {49152, 32},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3.
-// Worst error seen: 0.00012 at an output of 0.311, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_gemm_rows6_lmul4_unroll4(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows6_lmul4_unroll4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_gemm_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows6_lmul4_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows6_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_asm_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfwcvt_f_f_v_f32m4(
-        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0, (void)b1;  // The assembly has its own registers for the weights.
-  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle16.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle16.v v2, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flh ft0, (%[a0])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "vfwmacc.vf %[c1], ft0, v2\n"
-        "flh ft0, 2*\\step(%[a0])\n"
-        "vle16.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle16.v v2, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "vfwmacc.vf %[c1], ft0, v2\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
-        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
-        [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "ft0", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll4_asm_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle16.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flh ft0, (%[a0])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "flh ft0, 2*\\step(%[a0])\n"
-        "vle16.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "v0", "v1");
-    if (w != end) {
-      a0 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows1_lmul4_unroll4_asm_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=4, loads=asm, edge=1.
-// Worst error seen: 3.1e-05 at an output of 0.116, where the bound is 3.1e-05.
-RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll4_asm(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows1_lmul4_unroll4_asm_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_rows1_lmul4_unroll4_asm_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows1_lmul4_unroll4_asm_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows1_lmul4_unroll4_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  const rvvk_tile_half *a3 = a2 + a_stride;
-  const rvvk_tile_half *a4 = a3 + a_stride;
-  const rvvk_tile_half *a5 = a4 + a_stride;
-  const rvvk_tile_half *a6 = a5 + a_stride;
-  const rvvk_tile_half *a7 = a6 + a_stride;
-  const rvvk_tile_half *a8 = a7 + a_stride;
-  const rvvk_tile_half *a9 = a8 + a_stride;
-  const rvvk_tile_half *a10 = a9 + a_stride;
-  const rvvk_tile_half *a11 = a10 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, a7[i], b0, vl); \
-  c8 = __riscv_vfwmacc_vf_f32m2(c8, a8[i], b0, vl); \
-  c9 = __riscv_vfwmacc_vf_f32m2(c9, a9[i], b0, vl); \
-  c10 = __riscv_vfwmacc_vf_f32m2(c10, a10[i], b0, vl); \
-  c11 = __riscv_vfwmacc_vf_f32m2(c11, a11[i], b0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
-        a10 += 8, a11 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_gemm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows12_lmul2_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_gemm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_gemm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_gemm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 1.5e-05 at an output of 0.0378, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2_unroll8(size_t m, size_t n, size_t k,
-    const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
-    .edge = f16_gemm_rows12_lmul2_unroll8_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_gemm_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + a_stride;
-  const rvvk_tile_half *a2 = a1 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c2 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c4 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c1 = __riscv_vfwcvt_f_f_v_f32m4(
-        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
-    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 2 * width + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0, (void)b1;  // The assembly has its own registers for the weights.
-  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle16.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle16.v v2, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flh ft0, (%[a0])\n"
-        "flh ft1, (%[a1])\n"
-        "flh ft2, (%[a2])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "vfwmacc.vf %[c1], ft0, v2\n"
-        "flh ft0, 2*\\step(%[a0])\n"
-        "vfwmacc.vf %[c2], ft1, v0\n"
-        "vfwmacc.vf %[c3], ft1, v2\n"
-        "flh ft1, 2*\\step(%[a1])\n"
-        "vfwmacc.vf %[c4], ft2, v0\n"
-        "vfwmacc.vf %[c5], ft2, v2\n"
-        "flh ft2, 2*\\step(%[a2])\n"
-        "vle16.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle16.v v2, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "vfwmacc.vf %[c1], ft0, v2\n"
-        "vfwmacc.vf %[c2], ft1, v0\n"
-        "vfwmacc.vf %[c3], ft1, v2\n"
-        "vfwmacc.vf %[c4], ft2, v0\n"
-        "vfwmacc.vf %[c5], ft2, v2\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
-        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
-        [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 4, a1 += 4, a2 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m4(sums + width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width + vl, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-}
-
-RVVK_ZVFH static void f16_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
-  const rvvk_tile_half *a1 = a0 + r1 * a_stride;
-  const rvvk_tile_half *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat16m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const rvvk_f16 *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle16.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flh ft0, (%[a0])\n"
-        "flh ft1, (%[a1])\n"
-        "flh ft2, (%[a2])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "flh ft0, 2*\\step(%[a0])\n"
-        "vfwmacc.vf %[c1], ft1, v0\n"
-        "flh ft1, 2*\\step(%[a1])\n"
-        "vfwmacc.vf %[c2], ft2, v0\n"
-        "flh ft2, 2*\\step(%[a2])\n"
-        "vle16.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfwmacc.vf %[c0], ft0, v0\n"
-        "vfwmacc.vf %[c1], ft1, v0\n"
-        "vfwmacc.vf %[c2], ft2, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1");
-    if (w != end) {
-      a0 += 4, a1 += 4, a2 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
-};
-
-// rows=3, lmul=4, vectors=2, unroll=4, loads=asm, edge=3.
-// Worst error seen: 0.00024 at an output of 0.534, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
-    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows3_lmul4_whole, .rows = 3, .vectors = 2,
-    .edge = f16_gemm_rows3_lmul4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1901,11 +1868,11 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
   w += w_stride; \
   c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl); \
   c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[i], b1, vl)
-  for (; depth % 8 != 0; depth -= 1) {
+  for (; depth % 4 != 0; depth -= 1) {
     RVVK_STEP(0);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 4) {
     RVVK_STEP(0);
     RVVK_KEEP_ORDER();
     RVVK_STEP(1);
@@ -1914,15 +1881,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
     RVVK_KEEP_ORDER();
     RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
+    a0 += 4;
   }
 #undef RVVK_STEP
 
@@ -1930,18 +1889,20 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+
     __riscv_vse32_v_f32m4(sums + vl, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  f16_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_ZVFH static void f16_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
@@ -1962,11 +1923,11 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
   b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
   w += w_stride; \
   c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[i], b0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
+  for (; depth % 4 != 0; depth -= 1) {
     RVVK_STEP(0);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 4) {
     RVVK_STEP(0);
     RVVK_KEEP_ORDER();
     RVVK_STEP(1);
@@ -1975,15 +1936,7 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     RVVK_KEEP_ORDER();
     RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
+    a0 += 4;
   }
 #undef RVVK_STEP
 
@@ -1993,34 +1946,816 @@ RVVK_ZVFH static void f16_gemm_rows1_lmul4_unroll8_edge(const rvvk_block *block,
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_gemm_rows1_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f16_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=8, loads=in_turn, edge=1.
-// Worst error seen: 0.00012 at an output of -0.429, where the bound is 0.00012.
-RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
+// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1.
+// Worst error seen: 0.00024 at an output of -0.969, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows1_lmul4_whole, .rows = 1, .spare_rows = 0, .vectors = 2,
+    .edge = f16_gemm_rows1_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul8_unroll4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+        [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 3 : 1) * 8)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows3_lmul8_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flh ft2, (t2)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flh ft2, (t2)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 8)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows3_lmul8_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {98304, 32},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 8 at an output of -2.63e+04, where the bound is 8.
+RVVK_ZVFH static rvvk_status f16_gemm_rows3_lmul8_unroll4(size_t m, size_t n, size_t k,
     const rvvk_f16 *a, size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .vectors = 2,
-    .edge = f16_gemm_rows1_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(
+    .whole = f16_gemm_rows3_lmul8_unroll4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows3_lmul8_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_gemm_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_gemm_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows2_lmul8_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m8_t c0, c1;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+        [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 2 : 1) * 8)
+        : "memory", "vl", "vtype", "t0", "t1", "ft0", "ft1", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows2_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m8_t c0, c1;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "mv t0, %[a0]; flh ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flh ft1, (t1)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfwmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flh ft0, (t0)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flh ft1, (t1)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 8)
+        : "memory", "vl", "vtype", "t0", "t1", "ft0", "ft1", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows2_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1.
+// Worst error seen: 0.00012 at an output of 0.494, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_gemm_rows2_lmul8(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows2_lmul8_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows2_lmul8_edge, .edge_rows = 2,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_gemm_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_gemm_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(a0), (uintptr_t)(block->a_gap),
+          (uintptr_t)(w + depth * w_stride), (uintptr_t)((block->in_passes ? 12 : 1) * 16)};
+      __asm__ volatile(
+          "ld a2, 0(%[table])\n"
+          "ld a1, 8(%[table])\n"
+          "ld a0, 16(%[table])\n"
+          "ld s2, 24(%[table])\n"
+          "ld s3, 32(%[table])\n"
+          "ld s4, 40(%[table])\n"
+          "ld s5, 48(%[table])\n"
+          "ld s6, 56(%[table])\n"
+          "vsetvl zero, a2, a1\n"
+          "vle16.v v0, (a0)\n"
+          "add a0, a0, s2\n"
+          "mv t0, s3; flh ft0, (t0)\n"
+          "add t1, t0, s4; flh ft1, (t1)\n"
+          "add t2, t1, s4; flh ft2, (t2)\n"
+          "add t3, t2, s4; flh ft3, (t3)\n"
+          "add t4, t3, s4; flh ft4, (t4)\n"
+          "add t5, t4, s4; flh ft5, (t5)\n"
+          "add t6, t5, s4; flh ft6, (t6)\n"
+          "add a7, t6, s4; flh ft7, (a7)\n"
+          "add a6, a7, s4; flh ft8, (a6)\n"
+          "add a5, a6, s4; flh ft9, (a5)\n"
+          "add a4, a5, s4; flh ft10, (a4)\n"
+          "add a3, a4, s4; flh ft11, (a3)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq a0, s5, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+          "vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+          "vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+          "vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+          "vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+          "vle16.v v0, (a0)\n"
+          "add a0, a0, s2\n"
+          ".endr\n"
+          "beq a0, s5, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s6; flh ft0, (t0)\n"
+          "vfwmacc.vf %[c1], ft1, v0; add t1, t1, s6; flh ft1, (t1)\n"
+          "vfwmacc.vf %[c2], ft2, v0; add t2, t2, s6; flh ft2, (t2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; add t3, t3, s6; flh ft3, (t3)\n"
+          "vfwmacc.vf %[c4], ft4, v0; add t4, t4, s6; flh ft4, (t4)\n"
+          "vfwmacc.vf %[c5], ft5, v0; add t5, t5, s6; flh ft5, (t5)\n"
+          "vfwmacc.vf %[c6], ft6, v0; add t6, t6, s6; flh ft6, (t6)\n"
+          "vfwmacc.vf %[c7], ft7, v0; add a7, a7, s6; flh ft7, (a7)\n"
+          "vfwmacc.vf %[c8], ft8, v0; add a6, a6, s6; flh ft8, (a6)\n"
+          "vfwmacc.vf %[c9], ft9, v0; add a5, a5, s6; flh ft9, (a5)\n"
+          "vfwmacc.vf %[c10], ft10, v0; add a4, a4, s6; flh ft10, (a4)\n"
+          "vfwmacc.vf %[c11], ft11, v0; add a3, a3, s6; flh ft11, (a3)\n"
+          "vle16.v v0, (a0)\n"
+          "add a0, a0, s2\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          "vfwmacc.vf %[c7], ft7, v0\n"
+          "vfwmacc.vf %[c8], ft8, v0\n"
+          "vfwmacc.vf %[c9], ft9, v0\n"
+          "vfwmacc.vf %[c10], ft10, v0\n"
+          "vfwmacc.vf %[c11], ft11, v0\n"
+          "sd a0, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f16_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_gemm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row * a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(a0),
+          (uintptr_t)(block->a_gap), (uintptr_t)(w + depth * w_stride),
+          (uintptr_t)((block->in_passes ? rows : 1) * 16)};
+      __asm__ volatile(
+          "ld a2, 0(%[table])\n"
+          "ld a1, 8(%[table])\n"
+          "ld a0, 16(%[table])\n"
+          "ld s2, 24(%[table])\n"
+          "ld s3, 32(%[table])\n"
+          "ld s4, 40(%[table])\n"
+          "ld s5, 48(%[table])\n"
+          "ld s6, 56(%[table])\n"
+          "ld s7, 64(%[table])\n"
+          "vsetvl zero, a2, a1\n"
+          "vle16.v v0, (a0)\n"
+          "add a0, a0, s2\n"
+          "li t1, 1; sltu t1, t1, s3\n"
+          "li t2, 2; sltu t2, t2, s3\n"
+          "li t3, 3; sltu t3, t3, s3\n"
+          "li t4, 4; sltu t4, t4, s3\n"
+          "li t5, 5; sltu t5, t5, s3\n"
+          "li t6, 6; sltu t6, t6, s3\n"
+          "li a7, 7; sltu a7, a7, s3\n"
+          "li a6, 8; sltu a6, a6, s3\n"
+          "li a5, 9; sltu a5, a5, s3\n"
+          "li a4, 10; sltu a4, a4, s3\n"
+          "li a3, 11; sltu a3, a3, s3\n"
+          "mv t0, s4; flh ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t0, s5; flh ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t1, s5; flh ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t2, s5; flh ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t3, s5; flh ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t4, s5; flh ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t5, s5; flh ft6, (t6)\n"
+          "beqz a7, 9f; add a7, t6, s5; flh ft7, (a7)\n"
+          "beqz a6, 9f; add a6, a7, s5; flh ft8, (a6)\n"
+          "beqz a5, 9f; add a5, a6, s5; flh ft9, (a5)\n"
+          "beqz a4, 9f; add a4, a5, s5; flh ft10, (a4)\n"
+          "beqz a3, 9f; add a3, a4, s5; flh ft11, (a3)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq a0, s6, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, 2*\\step(t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2*\\step(t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 2*\\step(t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 2*\\step(t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 2*\\step(t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 2*\\step(t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 2*\\step(t6)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 2*\\step(a7)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 2*\\step(a6)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 2*\\step(a5)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 2*\\step(a4)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 2*\\step(a3)\n"
+          "9:\n"
+          "vle16.v v0, (a0)\n"
+          "add a0, a0, s2\n"
+          ".endr\n"
+          "beq a0, s6, 2f\n"
+          "vfwmacc.vf %[c0], ft0, v0; add t0, t0, s7; flh ft0, (t0)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; add t1, t1, s7; flh ft1, (t1)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; add t2, t2, s7; flh ft2, (t2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; add t3, t3, s7; flh ft3, (t3)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; add t4, t4, s7; flh ft4, (t4)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; add t5, t5, s7; flh ft5, (t5)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; add t6, t6, s7; flh ft6, (t6)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; add a7, a7, s7; flh ft7, (a7)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; add a6, a6, s7; flh ft8, (a6)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; add a5, a5, s7; flh ft9, (a5)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; add a4, a4, s7; flh ft10, (a4)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; add a3, a3, s7; flh ft11, (a3)\n"
+          "9:\n"
+          "vle16.v v0, (a0)\n"
+          "add a0, a0, s2\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0\n"
+          "9:\n"
+          "sd a0, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_gemm_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f16_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=8, loads=asm, edge=3.
+// Worst error seen: 6.1e-05 at an output of 0.174, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const rvvk_f16 *a,
+    size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_gemm_rows12_lmul2_whole, .rows = 12, .spare_rows = 0, .vectors = 1,
+    .edge = f16_gemm_rows12_lmul2_edge, .edge_rows = 12,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .copy = f16_vectors1_unroll8_copy_row,
+    .pass_bytes = 16,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -2037,72 +2772,105 @@ RVVK_ZVFH static rvvk_status f16_gemm_rows1_lmul4_unroll8(size_t m, size_t n, si
 static rvvk_status f16_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
-  } else {
-    return f16_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 301.0f, 11.4f, 9.83f, 0.0772f, 0.123f, 0.38f},
+    {5, 5, 32, 8, 208.0f, 5.44f, 5.88f, 0.106f, 0.148f, 0.0f},
+    {7, 7, 32, 8, 234.0f, 8.23f, 11.0f, 0.1f, 0.0f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f16_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f16_gemm_rows7_lmul4_unroll2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f16_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
-  } else {
-    return f16_gemm_rows3_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 22.3f, 4.85f, 0.0f, 0.0693f, 0.0764f, 0.467f},
+    {14, 14, 16, 8, 121.0f, 7.55f, 5.05f, 0.114f, 0.00701f, 0.558f},
+    {3, 3, 64, 8, 111.0f, 3.14f, 4.03f, 0.113f, 0.034f, 1.09f},
+    {7, 7, 32, 8, 111.0f, 1.07f, 3.83f, 0.118f, 0.0f, 1.13f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f16_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f16_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f16_gemm_rows3_lmul8_unroll16(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f16_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f16_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
-  } else {
-    return f16_gemm_rows6_lmul4_unroll16(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 32, 16, 306.0f, 6.68f, 7.07f, 0.0502f, 0.0f, 0.336f},
+    {3, 3, 128, 16, 109.0f, 5.99f, 4.39f, 0.0391f, 0.124f, 0.0f},
+    {5, 5, 64, 16, 164.0f, 5.87f, 6.07f, 0.0383f, 0.0724f, 0.3f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f16_gemm_rows3_lmul8_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f16_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f16_gemm_for_generic(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_unroll4_in_turn(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
-  } else {
-    if (n <= 128) {
-      return f16_gemm_rows12_lmul2_unroll16(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f16_gemm_rows6_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {3, 3, 64, 8, 120.0f, 3.44f, 6.44f, 0.125f, 0.0832f, 1.07f},
+    {7, 7, 32, 8, 200.0f, 10.3f, 8.84f, 0.0926f, 0.0379f, 0.0384f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_gemm_rows3_lmul8_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f16_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f16_gemm_for_k230(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_unroll4_asm(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f16_gemm_rows6_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {3, 3, 32, 4, 162.0f, 1.59f, 0.0f, 0.327f, 0.282f, 0.0f},
+    {7, 7, 16, 4, 219.0f, 6.5f, 7.62f, 0.224f, 0.2f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_gemm_rows3_lmul8_unroll4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f16_gemm_rows7_lmul4_unroll2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f16_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const rvvk_f16 *a,
     size_t a_stride, const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f16_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (n <= 128) {
-      return f16_gemm_rows12_lmul2_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f16_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 64, 32, 40.7f, 0.0f, 9.77f, 0.155f, 0.0f, 0.0f},
+    {2, 2, 256, 32, 182.0f, 0.0f, 3.14f, 0.147f, 0.0563f, 1.77f},
+    {7, 7, 128, 32, 345.0f, 0.829f, 0.0f, 0.148f, 0.144f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f16_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f16_gemm_rows7_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2118,7 +2886,7 @@ static rvvk_status f16_gemm_first_call(size_t m, size_t n, size_t k, const rvvk_
 rvvk_status rvvk_f16_gemm(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
     const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(40, 763);
+  RVVK_PROBE_DEBUG_STACK(40, 309);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const rvvk_f16 *a, size_t a_stride,
       const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,

@@ -180,10 +180,10 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t ch
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
+    top_left_weight += (_Float16)0x1p-24f;
+    top_right_weight += (_Float16)0x1p-24f;
+    bottom_left_weight += (_Float16)0x1p-24f;
+    bottom_right_weight += (_Float16)0x1p-24f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m4(n);
@@ -267,37 +267,37 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t ch
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]),
-      bottom = (float)rvvk_half(weights[1]);
-      const rvvk_f16 *top_left = corners[0] + offset;
-      const rvvk_f16 *top_right = corners[1] + offset;
-      const rvvk_f16 *bottom_left = corners[2] + offset;
-      const rvvk_f16 *bottom_right = corners[3] + offset;
-      _Float16 top;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
-      const float left = 1 - right;
-      _Float16 top_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
-      _Float16 top_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
-      _Float16 bottom_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
-      _Float16 bottom_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
-      rvvk_f16 *out = y + pixel * y_stride;
-      uint16_t bits[2];
-      memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
-      __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
-          "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
-          "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x2000)) {
-        break;
-      }
-      size_t n = channels;
-      while (n > 0) {
-        const size_t vl = __riscv_vsetvl_e16m4(n);
+    // Where a pixel fits in a vector, a loop over its channels would cost as much as the work.
+    if (channels > 0 && channels <= __riscv_vsetvlmax_e16m4()) {
+      for (const size_t vl = __riscv_vsetvl_e16m4(channels); pixel < pixels; pixel++, corners += 4,
+          weights += 2) {
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
+        const rvvk_f16 *top_left = corners[0] + offset;
+        const rvvk_f16 *top_right = corners[1] + offset;
+        const rvvk_f16 *bottom_left = corners[2] + offset;
+        const rvvk_f16 *bottom_right = corners[3] + offset;
+        _Float16 top;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
+        const float left = 1 - right;
+        _Float16 top_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
+        _Float16 top_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
+        _Float16 bottom_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
+        _Float16 bottom_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
+        rvvk_f16 *out = y + pixel * y_stride;
+        uint16_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x2000)) {
+          break;
+        }
         vfloat16m4_t value = __riscv_vle16_v_f16m4((const _Float16 *)(top_left), vl);
         vfloat16m4_t vtop_right = __riscv_vle16_v_f16m4((const _Float16 *)(top_right), vl);
         value = __riscv_vfmul_vf_f16m4(value, top_left_weight, vl);
@@ -307,16 +307,58 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t ch
         vfloat16m4_t vbottom_right = __riscv_vle16_v_f16m4((const _Float16 *)(bottom_right), vl);
         value = __riscv_vfmacc_vf_f16m4(value, bottom_right_weight, vbottom_right, vl);
         __riscv_vse16_v_f16m4((_Float16 *)(out), value, vl);
+      }
+    } else {
+      for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
+        const rvvk_f16 *top_left = corners[0] + offset;
+        const rvvk_f16 *top_right = corners[1] + offset;
+        const rvvk_f16 *bottom_left = corners[2] + offset;
+        const rvvk_f16 *bottom_right = corners[3] + offset;
+        _Float16 top;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
+        const float left = 1 - right;
+        _Float16 top_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
+        _Float16 top_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
+        _Float16 bottom_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
+        _Float16 bottom_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
+        rvvk_f16 *out = y + pixel * y_stride;
+        uint16_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x2000)) {
+          break;
+        }
+        size_t n = channels;
+        while (n > 0) {
+          const size_t vl = __riscv_vsetvl_e16m4(n);
+          vfloat16m4_t value = __riscv_vle16_v_f16m4((const _Float16 *)(top_left), vl);
+          vfloat16m4_t vtop_right = __riscv_vle16_v_f16m4((const _Float16 *)(top_right), vl);
+          value = __riscv_vfmul_vf_f16m4(value, top_left_weight, vl);
+          value = __riscv_vfmacc_vf_f16m4(value, top_right_weight, vtop_right, vl);
+          vfloat16m4_t vbottom_left = __riscv_vle16_v_f16m4((const _Float16 *)(bottom_left), vl);
+          value = __riscv_vfmacc_vf_f16m4(value, bottom_left_weight, vbottom_left, vl);
+          vfloat16m4_t vbottom_right = __riscv_vle16_v_f16m4((const _Float16 *)(bottom_right), vl);
+          value = __riscv_vfmacc_vf_f16m4(value, bottom_right_weight, vbottom_right, vl);
+          __riscv_vse16_v_f16m4((_Float16 *)(out), value, vl);
 
-        n -= vl;
-        top_left += vl;
-        top_right += vl;
-        bottom_left += vl;
-        bottom_right += vl;
-        out += vl;
+          n -= vl;
+          top_left += vl;
+          top_right += vl;
+          bottom_left += vl;
+          bottom_right += vl;
+          out += vl;
+        }
       }
     }
-
     if (pixel == pixels) {
       break;
     }
@@ -348,10 +390,10 @@ RVVK_ZVFH static void f16_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t ch
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
+    top_left_weight += (_Float16)0x1p-24f;
+    top_right_weight += (_Float16)0x1p-24f;
+    bottom_left_weight += (_Float16)0x1p-24f;
+    bottom_right_weight += (_Float16)0x1p-24f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m4(n);
@@ -435,37 +477,36 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t ch
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]),
-      bottom = (float)rvvk_half(weights[1]);
-      const rvvk_f16 *top_left = corners[0] + offset;
-      const rvvk_f16 *top_right = corners[1] + offset;
-      const rvvk_f16 *bottom_left = corners[2] + offset;
-      const rvvk_f16 *bottom_right = corners[3] + offset;
-      _Float16 top;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
-      const float left = 1 - right;
-      _Float16 top_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
-      _Float16 top_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
-      _Float16 bottom_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
-      _Float16 bottom_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
-      rvvk_f16 *out = y + pixel * y_stride;
-      uint16_t bits[2];
-      memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
-      __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
-          "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
-          "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x2000)) {
-        break;
-      }
-      size_t n = channels;
-      while (n > 0) {
-        const size_t vl = __riscv_vsetvl_e16m2(n);
+    if (channels > 0 && channels <= __riscv_vsetvlmax_e16m2()) {
+      for (const size_t vl = __riscv_vsetvl_e16m2(channels); pixel < pixels; pixel++, corners += 4,
+          weights += 2) {
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
+        const rvvk_f16 *top_left = corners[0] + offset;
+        const rvvk_f16 *top_right = corners[1] + offset;
+        const rvvk_f16 *bottom_left = corners[2] + offset;
+        const rvvk_f16 *bottom_right = corners[3] + offset;
+        _Float16 top;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
+        const float left = 1 - right;
+        _Float16 top_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
+        _Float16 top_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
+        _Float16 bottom_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
+        _Float16 bottom_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
+        rvvk_f16 *out = y + pixel * y_stride;
+        uint16_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x2000)) {
+          break;
+        }
         vfloat16m2_t value = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
         vfloat16m2_t vtop_right = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
         value = __riscv_vfmul_vf_f16m2(value, top_left_weight, vl);
@@ -475,16 +516,58 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t ch
         vfloat16m2_t vbottom_right = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
         value = __riscv_vfmacc_vf_f16m2(value, bottom_right_weight, vbottom_right, vl);
         __riscv_vse16_v_f16m2((_Float16 *)(out), value, vl);
+      }
+    } else {
+      for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
+        const rvvk_f16 *top_left = corners[0] + offset;
+        const rvvk_f16 *top_right = corners[1] + offset;
+        const rvvk_f16 *bottom_left = corners[2] + offset;
+        const rvvk_f16 *bottom_right = corners[3] + offset;
+        _Float16 top;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
+        const float left = 1 - right;
+        _Float16 top_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
+        _Float16 top_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
+        _Float16 bottom_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
+        _Float16 bottom_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
+        rvvk_f16 *out = y + pixel * y_stride;
+        uint16_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x2000)) {
+          break;
+        }
+        size_t n = channels;
+        while (n > 0) {
+          const size_t vl = __riscv_vsetvl_e16m2(n);
+          vfloat16m2_t value = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
+          vfloat16m2_t vtop_right = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
+          value = __riscv_vfmul_vf_f16m2(value, top_left_weight, vl);
+          value = __riscv_vfmacc_vf_f16m2(value, top_right_weight, vtop_right, vl);
+          vfloat16m2_t vbottom_left = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left), vl);
+          value = __riscv_vfmacc_vf_f16m2(value, bottom_left_weight, vbottom_left, vl);
+          vfloat16m2_t vbottom_right = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
+          value = __riscv_vfmacc_vf_f16m2(value, bottom_right_weight, vbottom_right, vl);
+          __riscv_vse16_v_f16m2((_Float16 *)(out), value, vl);
 
-        n -= vl;
-        top_left += vl;
-        top_right += vl;
-        bottom_left += vl;
-        bottom_right += vl;
-        out += vl;
+          n -= vl;
+          top_left += vl;
+          top_right += vl;
+          bottom_left += vl;
+          bottom_right += vl;
+          out += vl;
+        }
       }
     }
-
     if (pixel == pixels) {
       break;
     }
@@ -516,10 +599,10 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t ch
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
+    top_left_weight += (_Float16)0x1p-24f;
+    top_right_weight += (_Float16)0x1p-24f;
+    bottom_left_weight += (_Float16)0x1p-24f;
+    bottom_right_weight += (_Float16)0x1p-24f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m2(n);
@@ -576,7 +659,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll1_with_chain(size_t p
 }
 
 // lmul=2, unroll=1.
-// Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
+// Worst error seen: 0.006 at an output of -2.39, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll1(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
@@ -603,7 +686,6 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    // Where a pixel fits in a register, a loop over its channels would cost as much as the work.
     if (channels > 0 && channels <= __riscv_vsetvlmax_e16m1()) {
       for (const size_t vl = __riscv_vsetvl_e16m1(channels); pixel < pixels; pixel++, corners += 4,
           weights += 2) {
@@ -726,10 +808,10 @@ RVVK_ZVFH static void f16_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t ch
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
+    top_left_weight += (_Float16)0x1p-24f;
+    top_right_weight += (_Float16)0x1p-24f;
+    bottom_left_weight += (_Float16)0x1p-24f;
+    bottom_right_weight += (_Float16)0x1p-24f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m1(n);
@@ -949,10 +1031,10 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t ch
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
+    top_left_weight += (_Float16)0x1p-24f;
+    top_right_weight += (_Float16)0x1p-24f;
+    bottom_left_weight += (_Float16)0x1p-24f;
+    bottom_right_weight += (_Float16)0x1p-24f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e16m2(n);
@@ -1032,103 +1114,101 @@ RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll4(size_t pixels, size_t c
   return RVVK_OK;
 }
 
-RVVK_ZVFH static void f16_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t channels,
+RVVK_ZVFH static void f16_ibilinear_lmul8_unroll1_plain(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]),
-      bottom = (float)rvvk_half(weights[1]);
-      const rvvk_f16 *top_left = corners[0] + offset;
-      const rvvk_f16 *top_right = corners[1] + offset;
-      const rvvk_f16 *bottom_left = corners[2] + offset;
-      const rvvk_f16 *bottom_right = corners[3] + offset;
-      _Float16 top;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
-      const float left = 1 - right;
-      _Float16 top_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
-      _Float16 top_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
-      _Float16 bottom_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
-      _Float16 bottom_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
-      rvvk_f16 *out = y + pixel * y_stride;
-      uint16_t bits[2];
-      memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
-      __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
-          "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
-          "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x2000)) {
-        break;
+    if (channels > 0 && channels <= __riscv_vsetvlmax_e16m8()) {
+      for (const size_t vl = __riscv_vsetvl_e16m8(channels); pixel < pixels; pixel++, corners += 4,
+          weights += 2) {
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
+        const rvvk_f16 *top_left = corners[0] + offset;
+        const rvvk_f16 *top_right = corners[1] + offset;
+        const rvvk_f16 *bottom_left = corners[2] + offset;
+        const rvvk_f16 *bottom_right = corners[3] + offset;
+        _Float16 top;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
+        const float left = 1 - right;
+        _Float16 top_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
+        _Float16 top_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
+        _Float16 bottom_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
+        _Float16 bottom_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
+        rvvk_f16 *out = y + pixel * y_stride;
+        uint16_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x2000)) {
+          break;
+        }
+        vfloat16m8_t value = __riscv_vle16_v_f16m8((const _Float16 *)(top_left), vl);
+        vfloat16m8_t vtop_right = __riscv_vle16_v_f16m8((const _Float16 *)(top_right), vl);
+        value = __riscv_vfmul_vf_f16m8(value, top_left_weight, vl);
+        value = __riscv_vfmacc_vf_f16m8(value, top_right_weight, vtop_right, vl);
+        vfloat16m8_t vbottom_left = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_left), vl);
+        value = __riscv_vfmacc_vf_f16m8(value, bottom_left_weight, vbottom_left, vl);
+        vfloat16m8_t vbottom_right = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_right), vl);
+        value = __riscv_vfmacc_vf_f16m8(value, bottom_right_weight, vbottom_right, vl);
+        __riscv_vse16_v_f16m8((_Float16 *)(out), value, vl);
       }
-      size_t n = channels;
-      size_t vl = __riscv_vsetvlmax_e16m2();
+    } else {
+      for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+        const float right = (float)rvvk_half(weights[0]),
+        bottom = (float)rvvk_half(weights[1]);
+        const rvvk_f16 *top_left = corners[0] + offset;
+        const rvvk_f16 *top_right = corners[1] + offset;
+        const rvvk_f16 *bottom_left = corners[2] + offset;
+        const rvvk_f16 *bottom_right = corners[3] + offset;
+        _Float16 top;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
+        const float left = 1 - right;
+        _Float16 top_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
+        _Float16 top_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
+        _Float16 bottom_left_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
+        _Float16 bottom_right_weight;
+        __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
+        rvvk_f16 *out = y + pixel * y_stride;
+        uint16_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x2000)) {
+          break;
+        }
+        size_t n = channels;
+        while (n > 0) {
+          const size_t vl = __riscv_vsetvl_e16m8(n);
+          vfloat16m8_t value = __riscv_vle16_v_f16m8((const _Float16 *)(top_left), vl);
+          vfloat16m8_t vtop_right = __riscv_vle16_v_f16m8((const _Float16 *)(top_right), vl);
+          value = __riscv_vfmul_vf_f16m8(value, top_left_weight, vl);
+          value = __riscv_vfmacc_vf_f16m8(value, top_right_weight, vtop_right, vl);
+          vfloat16m8_t vbottom_left = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_left), vl);
+          value = __riscv_vfmacc_vf_f16m8(value, bottom_left_weight, vbottom_left, vl);
+          vfloat16m8_t vbottom_right = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_right), vl);
+          value = __riscv_vfmacc_vf_f16m8(value, bottom_right_weight, vbottom_right, vl);
+          __riscv_vse16_v_f16m8((_Float16 *)(out), value, vl);
 
-      for (const size_t step = 3 * vl; n >= step; n -= step) {
-        vfloat16m2_t value_0 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
-        vfloat16m2_t value_1 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left + vl), vl);
-        vfloat16m2_t value_2 = __riscv_vle16_v_f16m2((const _Float16 *)(top_left + 2 * vl), vl);
-        vfloat16m2_t vtop_right_0 = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
-        vfloat16m2_t vtop_right_1 = __riscv_vle16_v_f16m2((const _Float16 *)(top_right + vl), vl);
-        vfloat16m2_t vtop_right_2 =
-            __riscv_vle16_v_f16m2((const _Float16 *)(top_right + 2 * vl), vl);
-        value_0 = __riscv_vfmul_vf_f16m2(value_0, top_left_weight, vl);
-        value_1 = __riscv_vfmul_vf_f16m2(value_1, top_left_weight, vl);
-        value_2 = __riscv_vfmul_vf_f16m2(value_2, top_left_weight, vl);
-        value_0 = __riscv_vfmacc_vf_f16m2(value_0, top_right_weight, vtop_right_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m2(value_1, top_right_weight, vtop_right_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m2(value_2, top_right_weight, vtop_right_2, vl);
-        vfloat16m2_t vbottom_left_0 = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left), vl);
-        vfloat16m2_t vbottom_left_1 =
-            __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left + vl), vl);
-        vfloat16m2_t vbottom_left_2 =
-            __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left + 2 * vl), vl);
-        value_0 = __riscv_vfmacc_vf_f16m2(value_0, bottom_left_weight, vbottom_left_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m2(value_1, bottom_left_weight, vbottom_left_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m2(value_2, bottom_left_weight, vbottom_left_2, vl);
-        vfloat16m2_t vbottom_right_0 = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
-        vfloat16m2_t vbottom_right_1 =
-            __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right + vl), vl);
-        vfloat16m2_t vbottom_right_2 =
-            __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right + 2 * vl), vl);
-        value_0 = __riscv_vfmacc_vf_f16m2(value_0, bottom_right_weight, vbottom_right_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m2(value_1, bottom_right_weight, vbottom_right_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m2(value_2, bottom_right_weight, vbottom_right_2, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(out), value_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(out + vl), value_1, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(out + 2 * vl), value_2, vl);
-
-        top_left += step;
-        top_right += step;
-        bottom_left += step;
-        bottom_right += step;
-        out += step;
-      }
-
-      while (n > 0) {
-        vl = __riscv_vsetvl_e16m2(n);
-        vfloat16m2_t value = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
-        vfloat16m2_t vtop_right = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
-        value = __riscv_vfmul_vf_f16m2(value, top_left_weight, vl);
-        value = __riscv_vfmacc_vf_f16m2(value, top_right_weight, vtop_right, vl);
-        vfloat16m2_t vbottom_left = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left), vl);
-        value = __riscv_vfmacc_vf_f16m2(value, bottom_left_weight, vbottom_left, vl);
-        vfloat16m2_t vbottom_right = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
-        value = __riscv_vfmacc_vf_f16m2(value, bottom_right_weight, vbottom_right, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(out), value, vl);
-
-        n -= vl;
-        top_left += vl;
-        top_right += vl;
-        bottom_left += vl;
-        bottom_right += vl;
-        out += vl;
+          n -= vl;
+          top_left += vl;
+          top_right += vl;
+          bottom_left += vl;
+          bottom_right += vl;
+          out += vl;
+        }
       }
     }
-
     if (pixel == pixels) {
       break;
     }
@@ -1160,22 +1240,22 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t ch
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
+    top_left_weight += (_Float16)0x1p-24f;
+    top_right_weight += (_Float16)0x1p-24f;
+    bottom_left_weight += (_Float16)0x1p-24f;
+    bottom_right_weight += (_Float16)0x1p-24f;
     size_t n = channels;
     while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m2(n);
-      vfloat16m2_t value = __riscv_vle16_v_f16m2((const _Float16 *)(top_left), vl);
-      vfloat16m2_t vtop_right = __riscv_vle16_v_f16m2((const _Float16 *)(top_right), vl);
-      value = __riscv_vfmul_vf_f16m2(value, top_left_weight, vl);
-      value = __riscv_vfmacc_vf_f16m2(value, top_right_weight, vtop_right, vl);
-      vfloat16m2_t vbottom_left = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_left), vl);
-      value = __riscv_vfmacc_vf_f16m2(value, bottom_left_weight, vbottom_left, vl);
-      vfloat16m2_t vbottom_right = __riscv_vle16_v_f16m2((const _Float16 *)(bottom_right), vl);
-      value = __riscv_vfmacc_vf_f16m2(value, bottom_right_weight, vbottom_right, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(out), value, vl);
+      const size_t vl = __riscv_vsetvl_e16m8(n);
+      vfloat16m8_t value = __riscv_vle16_v_f16m8((const _Float16 *)(top_left), vl);
+      vfloat16m8_t vtop_right = __riscv_vle16_v_f16m8((const _Float16 *)(top_right), vl);
+      value = __riscv_vfmul_vf_f16m8(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f16m8(value, top_right_weight, vtop_right, vl);
+      vfloat16m8_t vbottom_left = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_left), vl);
+      value = __riscv_vfmacc_vf_f16m8(value, bottom_left_weight, vbottom_left, vl);
+      vfloat16m8_t vbottom_right = __riscv_vle16_v_f16m8((const _Float16 *)(bottom_right), vl);
+      value = __riscv_vfmacc_vf_f16m8(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse16_v_f16m8((_Float16 *)(out), value, vl);
 
       n -= vl;
       top_left += vl;
@@ -1187,7 +1267,7 @@ RVVK_ZVFH static void f16_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t ch
   }
 }
 
-RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll3_with_chain(size_t pixels,
+RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul8_unroll1_with_chain(size_t pixels,
     size_t channels, const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights,
     rvvk_f16 *y, size_t y_stride, const rvvk_postops *post) {
   if (!rvvk_f16_can_run(post)) {
@@ -1211,7 +1291,7 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll3_with_chain(size_t p
     for (size_t channel = 0; channel < channels; channel += BLOCK) {
       const size_t width = RVVK_MIN(channels - channel, BLOCK);
       const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
-      f16_ibilinear_lmul2_unroll3_plain(height, width, corners + 4 * row, offset + channel,
+      f16_ibilinear_lmul8_unroll1_plain(height, width, corners + 4 * row, offset + channel,
           weights + 2 * row, block, width);
       rvvk_f16_finish(post, block, height, width, y + row * y_stride + channel, y_stride, &place);
     }
@@ -1219,13 +1299,13 @@ RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul2_unroll3_with_chain(size_t p
   return RVVK_OK;
 }
 
-// lmul=2, unroll=3.
+// lmul=8, unroll=1.
 // Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
-RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll3(size_t pixels, size_t channels,
+RVVK_ZVFH static rvvk_status f16_ibilinear_lmul8_unroll1(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
   if (rvvk_has_postops(post)) {
-    return f16_ibilinear_lmul2_unroll3_with_chain(pixels, channels, corners, offset, weights, y,
+    return f16_ibilinear_lmul8_unroll1_with_chain(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   }
   if (pixels == 0 || channels == 0) {
@@ -1239,225 +1319,14 @@ RVVK_ZVFH static rvvk_status f16_ibilinear_lmul2_unroll3(size_t pixels, size_t c
   if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
     return RVVK_TOO_LARGE;
   }
-  f16_ibilinear_lmul2_unroll3_plain(pixels, channels, corners, offset, weights, y, y_stride);
-  return RVVK_OK;
-}
-
-RVVK_ZVFH static void f16_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t channels,
-    const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
-    size_t y_stride) {
-  for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = (float)rvvk_half(weights[0]),
-      bottom = (float)rvvk_half(weights[1]);
-      const rvvk_f16 *top_left = corners[0] + offset;
-      const rvvk_f16 *top_right = corners[1] + offset;
-      const rvvk_f16 *bottom_left = corners[2] + offset;
-      const rvvk_f16 *bottom_right = corners[3] + offset;
-      _Float16 top;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
-      const float left = 1 - right;
-      _Float16 top_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
-      _Float16 top_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
-      _Float16 bottom_left_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
-      _Float16 bottom_right_weight;
-      __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
-      rvvk_f16 *out = y + pixel * y_stride;
-      uint16_t bits[2];
-      memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x1c00U) | (bits[1] - 0x1c00U);
-      __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
-          "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
-          "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x2000)) {
-        break;
-      }
-      size_t n = channels;
-      size_t vl = __riscv_vsetvlmax_e16m1();
-
-      for (const size_t step = 3 * vl; n >= step; n -= step) {
-        vfloat16m1_t value_0 = __riscv_vle16_v_f16m1((const _Float16 *)(top_left), vl);
-        vfloat16m1_t value_1 = __riscv_vle16_v_f16m1((const _Float16 *)(top_left + vl), vl);
-        vfloat16m1_t value_2 = __riscv_vle16_v_f16m1((const _Float16 *)(top_left + 2 * vl), vl);
-        vfloat16m1_t vtop_right_0 = __riscv_vle16_v_f16m1((const _Float16 *)(top_right), vl);
-        vfloat16m1_t vtop_right_1 = __riscv_vle16_v_f16m1((const _Float16 *)(top_right + vl), vl);
-        vfloat16m1_t vtop_right_2 =
-            __riscv_vle16_v_f16m1((const _Float16 *)(top_right + 2 * vl), vl);
-        value_0 = __riscv_vfmul_vf_f16m1(value_0, top_left_weight, vl);
-        value_1 = __riscv_vfmul_vf_f16m1(value_1, top_left_weight, vl);
-        value_2 = __riscv_vfmul_vf_f16m1(value_2, top_left_weight, vl);
-        value_0 = __riscv_vfmacc_vf_f16m1(value_0, top_right_weight, vtop_right_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m1(value_1, top_right_weight, vtop_right_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m1(value_2, top_right_weight, vtop_right_2, vl);
-        vfloat16m1_t vbottom_left_0 = __riscv_vle16_v_f16m1((const _Float16 *)(bottom_left), vl);
-        vfloat16m1_t vbottom_left_1 =
-            __riscv_vle16_v_f16m1((const _Float16 *)(bottom_left + vl), vl);
-        vfloat16m1_t vbottom_left_2 =
-            __riscv_vle16_v_f16m1((const _Float16 *)(bottom_left + 2 * vl), vl);
-        value_0 = __riscv_vfmacc_vf_f16m1(value_0, bottom_left_weight, vbottom_left_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m1(value_1, bottom_left_weight, vbottom_left_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m1(value_2, bottom_left_weight, vbottom_left_2, vl);
-        vfloat16m1_t vbottom_right_0 = __riscv_vle16_v_f16m1((const _Float16 *)(bottom_right), vl);
-        vfloat16m1_t vbottom_right_1 =
-            __riscv_vle16_v_f16m1((const _Float16 *)(bottom_right + vl), vl);
-        vfloat16m1_t vbottom_right_2 =
-            __riscv_vle16_v_f16m1((const _Float16 *)(bottom_right + 2 * vl), vl);
-        value_0 = __riscv_vfmacc_vf_f16m1(value_0, bottom_right_weight, vbottom_right_0, vl);
-        value_1 = __riscv_vfmacc_vf_f16m1(value_1, bottom_right_weight, vbottom_right_1, vl);
-        value_2 = __riscv_vfmacc_vf_f16m1(value_2, bottom_right_weight, vbottom_right_2, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(out), value_0, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(out + vl), value_1, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(out + 2 * vl), value_2, vl);
-
-        top_left += step;
-        top_right += step;
-        bottom_left += step;
-        bottom_right += step;
-        out += step;
-      }
-
-      while (n > 0) {
-        vl = __riscv_vsetvl_e16m1(n);
-        vfloat16m1_t value = __riscv_vle16_v_f16m1((const _Float16 *)(top_left), vl);
-        vfloat16m1_t vtop_right = __riscv_vle16_v_f16m1((const _Float16 *)(top_right), vl);
-        value = __riscv_vfmul_vf_f16m1(value, top_left_weight, vl);
-        value = __riscv_vfmacc_vf_f16m1(value, top_right_weight, vtop_right, vl);
-        vfloat16m1_t vbottom_left = __riscv_vle16_v_f16m1((const _Float16 *)(bottom_left), vl);
-        value = __riscv_vfmacc_vf_f16m1(value, bottom_left_weight, vbottom_left, vl);
-        vfloat16m1_t vbottom_right = __riscv_vle16_v_f16m1((const _Float16 *)(bottom_right), vl);
-        value = __riscv_vfmacc_vf_f16m1(value, bottom_right_weight, vbottom_right, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(out), value, vl);
-
-        n -= vl;
-        top_left += vl;
-        top_right += vl;
-        bottom_left += vl;
-        bottom_right += vl;
-        out += vl;
-      }
-    }
-
-    if (pixel == pixels) {
-      break;
-    }
-    const float right = (float)rvvk_half(weights[0]),
-    bottom = (float)rvvk_half(weights[1]);
-    const rvvk_f16 *top_left = corners[0] + offset;
-    const rvvk_f16 *top_right = corners[1] + offset;
-    const rvvk_f16 *bottom_left = corners[2] + offset;
-    const rvvk_f16 *bottom_right = corners[3] + offset;
-    _Float16 top;
-    __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top) : "f"(1 - bottom));
-    const float left = 1 - right;
-    _Float16 top_left_weight;
-    __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_left_weight) : "f"((float)top * left));
-    _Float16 top_right_weight;
-    __asm__("fcvt.h.s %0, %1, rtz" : "=f"(top_right_weight) : "f"((float)top * right));
-    _Float16 bottom_left_weight;
-    __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_left_weight) : "f"(bottom * left));
-    _Float16 bottom_right_weight;
-    __asm__("fcvt.h.s %0, %1, rtz" : "=f"(bottom_right_weight) : "f"(bottom * right));
-    rvvk_f16 *out = y + pixel * y_stride;
-    if (right == 0) {
-      top_right = top_left, bottom_right = bottom_left;
-    } else if (right == 1) {
-      top_left = top_right, bottom_left = bottom_right;
-    }
-    if (bottom == 0) {
-      bottom_left = top_left, bottom_right = top_right;
-    } else if (bottom == 1) {
-      top_left = bottom_left, top_right = bottom_right;
-    }
-    top_left_weight = top_left_weight == 0 ? (_Float16)0x1p-24f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? (_Float16)0x1p-24f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? (_Float16)0x1p-24f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? (_Float16)0x1p-24f : bottom_right_weight;
-    size_t n = channels;
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e16m1(n);
-      vfloat16m1_t value = __riscv_vle16_v_f16m1((const _Float16 *)(top_left), vl);
-      vfloat16m1_t vtop_right = __riscv_vle16_v_f16m1((const _Float16 *)(top_right), vl);
-      value = __riscv_vfmul_vf_f16m1(value, top_left_weight, vl);
-      value = __riscv_vfmacc_vf_f16m1(value, top_right_weight, vtop_right, vl);
-      vfloat16m1_t vbottom_left = __riscv_vle16_v_f16m1((const _Float16 *)(bottom_left), vl);
-      value = __riscv_vfmacc_vf_f16m1(value, bottom_left_weight, vbottom_left, vl);
-      vfloat16m1_t vbottom_right = __riscv_vle16_v_f16m1((const _Float16 *)(bottom_right), vl);
-      value = __riscv_vfmacc_vf_f16m1(value, bottom_right_weight, vbottom_right, vl);
-      __riscv_vse16_v_f16m1((_Float16 *)(out), value, vl);
-
-      n -= vl;
-      top_left += vl;
-      top_right += vl;
-      bottom_left += vl;
-      bottom_right += vl;
-      out += vl;
-    }
-  }
-}
-
-RVVK_NOINLINE static rvvk_status f16_ibilinear_lmul1_unroll3_with_chain(size_t pixels,
-    size_t channels, const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights,
-    rvvk_f16 *y, size_t y_stride, const rvvk_postops *post) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  if (pixels == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status =
-      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
-    return RVVK_TOO_LARGE;
-  }
-  enum { BLOCK = 1024 };
-  rvvk_f16 block[BLOCK];
-  for (size_t row = 0, height; row < pixels && channels > 0; row += height) {
-    height = RVVK_MIN(pixels - row, RVVK_MAX(BLOCK / channels, 1));
-    for (size_t channel = 0; channel < channels; channel += BLOCK) {
-      const size_t width = RVVK_MIN(channels - channel, BLOCK);
-      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
-      f16_ibilinear_lmul1_unroll3_plain(height, width, corners + 4 * row, offset + channel,
-          weights + 2 * row, block, width);
-      rvvk_f16_finish(post, block, height, width, y + row * y_stride + channel, y_stride, &place);
-    }
-  }
-  return RVVK_OK;
-}
-
-// lmul=1, unroll=3.
-// Worst error seen: 96 at an output of -6.55e+04, where the bound is 2.2e+02.
-RVVK_ZVFH static rvvk_status f16_ibilinear_lmul1_unroll3(size_t pixels, size_t channels,
-    const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
-    size_t y_stride, const rvvk_postops *post) {
-  if (rvvk_has_postops(post)) {
-    return f16_ibilinear_lmul1_unroll3_with_chain(pixels, channels, corners, offset, weights, y,
-        y_stride, post);
-  }
-  if (pixels == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status =
-      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
-    return RVVK_TOO_LARGE;
-  }
-  f16_ibilinear_lmul1_unroll3_plain(pixels, channels, corners, offset, weights, y, y_stride);
+  f16_ibilinear_lmul8_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
   return RVVK_OK;
 }
 
 static rvvk_status f16_ibilinear_for_spacemit_k1(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
-  if (channels <= 6) {
+  if (channels <= 18) {
     return f16_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
@@ -1479,7 +1348,7 @@ static rvvk_status f16_ibilinear_for_spacemit_k1(size_t pixels, size_t channels,
 static rvvk_status f16_ibilinear_for_spacemit_k3(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
-  if (channels <= 6) {
+  if (channels <= 18) {
     return f16_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
@@ -1501,17 +1370,12 @@ static rvvk_status f16_ibilinear_for_spacemit_k3(size_t pixels, size_t channels,
 static rvvk_status f16_ibilinear_for_sifive_x280(size_t pixels, size_t channels,
     const rvvk_f16 *const *corners, size_t offset, const rvvk_f16 *weights, rvvk_f16 *y,
     size_t y_stride, const rvvk_postops *post) {
-  if (channels <= 36) {
-    return f16_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
+  if (channels <= 96) {
+    return f16_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
-    if (channels <= 96) {
-      return f16_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
-          y_stride, post);
-    } else {
-      return f16_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
-          y_stride, post);
-    }
+    return f16_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
   }
 }
 
@@ -1539,16 +1403,21 @@ static rvvk_status f16_ibilinear_for_k230(size_t pixels, size_t channels,
     return f16_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
-    if (channels <= 36) {
-      return f16_ibilinear_lmul1_unroll3(pixels, channels, corners, offset, weights, y,
+    if (channels <= 18) {
+      return f16_ibilinear_lmul2_unroll1(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     } else {
-      if (channels <= 96) {
-        return f16_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+      if (channels <= 36) {
+        return f16_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
             y_stride, post);
       } else {
-        return f16_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
-            y_stride, post);
+        if (channels <= 96) {
+          return f16_ibilinear_lmul8_unroll1(pixels, channels, corners, offset, weights, y,
+              y_stride, post);
+        } else {
+          return f16_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+              y_stride, post);
+        }
       }
     }
   }
@@ -1578,7 +1447,7 @@ static rvvk_status f16_ibilinear_first_call(size_t pixels, size_t channels,
 rvvk_status rvvk_f16_ibilinear(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
     size_t offset, const rvvk_f16 *weights, rvvk_f16 *y, size_t y_stride,
     const rvvk_postops *post) {
-  RVVK_PROBE_DEBUG_STACK(16, 220);
+  RVVK_PROBE_DEBUG_STACK(16, 344);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(size_t pixels, size_t channels, const rvvk_f16 *const *corners,
       size_t offset, const rvvk_f16 *weights, rvvk_f16 *y, size_t y_stride,

@@ -234,332 +234,369 @@ RVVK_ZVFH RVVK_INLINE vfloat32m8_t f16_pool_lmul4_unroll1_average_down_m4(
 }
 
 RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_pairs(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
-  const bool three = tile.width.kernel == 3;
-  const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
-  _Float16 before = (_Float16)NAN;
-  if (three && first > 0) {
-    before = __riscv_vfmv_f_s_f16m4_f16(
-        f16_pool_lmul4_unroll1_watched_down_m4(tile, tile.x + first - 1, NULL, 1));
-  }
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.columns - i);
-    // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
-    const vfloat16m4_t line =
-        f16_pool_lmul4_unroll1_watched_down_m4(tile, tile.x + first + 2 * i, NULL, 2 * vl);
-    const vuint32m4_t pairs =
-        __riscv_vreinterpret_v_u16m4_u32m4(__riscv_vreinterpret_v_f16m4_u16m4(line));
-    const vfloat16m2_t even =
-        __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vnsrl_wx_u16m2(pairs, 0, vl));
-    const vfloat16m2_t odd =
-        __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vnsrl_wx_u16m2(pairs, 16, vl));
-    vfloat16m2_t total = __riscv_vfmax_vv_f16m2(even, odd, vl);
-    if (three) {
-      total = __riscv_vfmax_vv_f16m2(total, __riscv_vfslide1up_vf_f16m2(odd, before, vl), vl);
-      if (i + vl < tile.columns) {
-        before = __riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(odd, vl - 1, vl));
-      }
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const bool three = tile.width.kernel == 3;
+    const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
+    _Float16 before = (_Float16)NAN;
+    if (three && first > 0) {
+      before = __riscv_vfmv_f_s_f16m4_f16(
+          f16_pool_lmul4_unroll1_watched_down_m4(tile, tile.x + first - 1, NULL, 1));
     }
-    __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i), total, vl);
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.columns - i);
+      // Narrowing shifts part the even columns from the odd, for less than strided loads cost.
+      const vfloat16m4_t line =
+          f16_pool_lmul4_unroll1_watched_down_m4(tile, tile.x + first + 2 * i, NULL, 2 * vl);
+      const vuint32m4_t pairs =
+          __riscv_vreinterpret_v_u16m4_u32m4(__riscv_vreinterpret_v_f16m4_u16m4(line));
+      const vfloat16m2_t even =
+          __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vnsrl_wx_u16m2(pairs, 0, vl));
+      const vfloat16m2_t odd =
+          __riscv_vreinterpret_v_u16m2_f16m2(__riscv_vnsrl_wx_u16m2(pairs, 16, vl));
+      vfloat16m2_t total = __riscv_vfmax_vv_f16m2(even, odd, vl);
+      if (three) {
+        total = __riscv_vfmax_vv_f16m2(total, __riscv_vfslide1up_vf_f16m2(odd, before, vl), vl);
+        if (i + vl < tile.columns) {
+          before = __riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(odd, vl - 1, vl));
+        }
+      }
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i), total, vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
   }
 }
 
 RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_channels(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  const size_t dilation = tile.width.dilation;
-  for (size_t c = 0, vl; c < tile.channels; c += vl) {
-    vl = __riscv_vsetvl_e16m4(tile.channels - c);
-    // A window often starts in the input column where the one before has ended.
-    vfloat16m4_t last = __riscv_vundefined_f16m4();
-    size_t last_column = SIZE_MAX;
-    vfloat16m4_t witness = __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl);
-    for (size_t column = 0; column < tile.columns; column++) {
-      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-      const bool empty = taps.count == 0 || tile.rows == 0;
-      vfloat16m4_t total;
-      if (RVVK_UNLIKELY(empty)) {
-        total = __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl);
-      } else {
-        if (taps.first != last_column) {
-          last = f16_pool_lmul4_unroll1_watched_down_m4(tile, x + c, &witness, vl);
-        }
-        total = __riscv_vfmax_vv_f16m4(last, last, vl);  // cheaper than a move
-        size_t w = 1;
-        if (RVVK_UNLIKELY(taps.count > 3)) {
-          if (tile.rows == 1 && tile.planes == 1) {
-            for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
-              const vfloat16m4_t tap = __riscv_vle16_v_f16m4(
-                  (const _Float16 *)(x + dilation * tile.column_step + c), vl);
-              last = __riscv_vle16_v_f16m4(
-                  (const _Float16 *)(x + 2 * dilation * tile.column_step + c), vl);
-              witness = __riscv_vfmacc_vv_f16m4(witness, last, tap, vl);
-              total = __riscv_vfmax_vv_f16m4(total, __riscv_vfmax_vv_f16m4(tap, last, vl), vl);
-            }
-          } else if (dilation == 1 && last_column != SIZE_MAX) {
-            // The window before has watched these.
-            for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
-              x += tile.column_step;
-              last = f16_pool_lmul4_unroll1_max_down_m4(tile, x + c, vl);
-              total = __riscv_vfmax_vv_f16m4(total, last, vl);
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const size_t dilation = tile.width.dilation;
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      // A window often starts in the input column where the one before has ended.
+      vfloat16m4_t last = __riscv_vundefined_f16m4();
+      size_t last_column = SIZE_MAX;
+      vfloat16m4_t witness = __riscv_vfmv_v_f_f16m4((_Float16)0.0f, vl);
+      for (size_t column = 0; column < tile.columns; column++) {
+        const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+        const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+        const bool empty = taps.count == 0 || tile.rows == 0;
+        vfloat16m4_t total;
+        if (RVVK_UNLIKELY(empty)) {
+          total = __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl);
+        } else {
+          if (taps.first != last_column) {
+            last = f16_pool_lmul4_unroll1_watched_down_m4(tile, x + c, &witness, vl);
+          }
+          total = __riscv_vfmax_vv_f16m4(last, last, vl);  // cheaper than a move
+          size_t w = 1;
+          if (RVVK_UNLIKELY(taps.count > 3)) {
+            if (tile.rows == 1 && tile.planes == 1) {
+              for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
+                const vfloat16m4_t tap = __riscv_vle16_v_f16m4(
+                    (const _Float16 *)(x + dilation * tile.column_step + c), vl);
+                last = __riscv_vle16_v_f16m4(
+                    (const _Float16 *)(x + 2 * dilation * tile.column_step + c), vl);
+                witness = __riscv_vfmacc_vv_f16m4(witness, last, tap, vl);
+                total = __riscv_vfmax_vv_f16m4(total, __riscv_vfmax_vv_f16m4(tap, last, vl), vl);
+              }
+            } else if (dilation == 1 && last_column != SIZE_MAX) {
+              // The window before has watched these.
+              for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
+                x += tile.column_step;
+                last = f16_pool_lmul4_unroll1_max_down_m4(tile, x + c, vl);
+                total = __riscv_vfmax_vv_f16m4(total, last, vl);
+              }
             }
           }
+          for (; w < taps.count; w++) {
+            x += dilation * tile.column_step;
+            last = f16_pool_lmul4_unroll1_watched_down_m4(tile, x + c, &witness, vl);
+            total = __riscv_vfmax_vv_f16m4(total, last, vl);
+          }
+          last_column = taps.first + (taps.count - 1) * dilation;
         }
-        for (; w < taps.count; w++) {
-          x += dilation * tile.column_step;
-          last = f16_pool_lmul4_unroll1_watched_down_m4(tile, x + c, &witness, vl);
-          total = __riscv_vfmax_vv_f16m4(total, last, vl);
-        }
-        last_column = taps.first + (taps.count - 1) * dilation;
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
       }
-      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m4_b4(witness, witness, vl)));  // flags a NaN
     }
-    __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m4_b4(witness, witness, vl)));  // flags a NaN
+    if (--tile.repeats == 0) {
+      return;
+    }
   }
 }
 
 RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_channels(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  const size_t dilation = tile.width.dilation;
-  for (size_t c = 0, vl; c < tile.channels; c += vl) {
-    vl = __riscv_vsetvl_e16m4(tile.channels - c);
-    vfloat32m8_t last = __riscv_vundefined_f32m8();
-    size_t last_column = SIZE_MAX;
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const size_t dilation = tile.width.dilation;
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.channels - c);
+      vfloat32m8_t last = __riscv_vundefined_f32m8();
+      size_t last_column = SIZE_MAX;
+      for (size_t column = 0; column < tile.columns; column++) {
+        const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+        const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+        const bool empty = taps.count == 0 || tile.rows == 0;
+        const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+            tile.column + column, taps));
+        vfloat32m8_t total;
+        if (RVVK_UNLIKELY(empty)) {
+          total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+        } else {
+          if (taps.first != last_column) {
+            last = f16_pool_lmul4_unroll1_average_down_m4(tile, x + c, vl);
+          }
+          total = __riscv_vfadd_vf_f32m8(last, 0.0f, vl);  // cheaper than a move
+          size_t w = 1;
+          for (; w < taps.count; w++) {
+            x += dilation * tile.column_step;
+            last = f16_pool_lmul4_unroll1_average_down_m4(tile, x + c, vl);
+            total = __riscv_vfadd_vv_f32m8(total, last, vl);
+          }
+          last_column = taps.first + (taps.count - 1) * dilation;
+        }
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_lines(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    // First down the rows, where loads are contiguous, so that few strided ones remain.
+    rvvk_f16 *line = tile.line;
+    for (size_t i = 0, vl; i < tile.inside; i += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.inside - i);
+      const vfloat16m4_t total = RVVK_UNLIKELY(tile.rows == 0) ?
+          __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl) :
+      f16_pool_lmul4_unroll1_watched_down_m4(tile, tile.x + tile.skipped + i, NULL, vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(line + tile.before + i), total, vl);
+    }
+
+    const rvvk_f16 *by_column = tile.by_column;
+    const size_t stride = tile.width.stride;
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.columns - i);
+      vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(by_column + i), vl);
+      for (size_t w = 0; w < tile.width.kernel; w++) {
+        const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
+        const vfloat16m4_t taps = stride == 1 ? __riscv_vle16_v_f16m4((const _Float16 *)tap, vl) :
+        __riscv_vlse16_v_f16m4((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+        total = __riscv_vfmax_vv_f16m4(total, taps, vl);
+      }
+      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + i), total, vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_lines(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *line = tile.line;
+    for (size_t i = 0, vl; i < tile.inside; i += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.inside - i);
+      const vfloat32m8_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m8(0.0f, vl) :
+      f16_pool_lmul4_unroll1_average_down_m4(tile, tile.x + tile.skipped + i, vl);
+      __riscv_vse32_v_f32m8(line + tile.before + i, total, vl);
+    }
+
+    const float *by_column = tile.by_column;
+    const size_t stride = tile.width.stride;
+    const float share = 1 / tile.divisor;
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m4(tile.columns - i);
+      vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      for (size_t w = 0; w < tile.width.kernel; w++) {
+        const float *tap = line + i * stride + w * tile.width.dilation;
+        const vfloat32m8_t taps = stride == 1 ? __riscv_vle32_v_f32m8(tap, vl) :
+        __riscv_vlse32_v_f32m8(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+        total = __riscv_vfadd_vv_f32m8(total, taps, vl);
+      }
+      total = __riscv_vfmul_vv_f32m8(total, __riscv_vle32_v_f32m8(by_column + i, vl), vl);
+      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + i),
+          __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    _Float16 *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m4();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+        vfloat16m4_t witness = __riscv_vfmv_v_f_f16m4((_Float16)0.0f, __riscv_vsetvlmax_e16m4());
+        for (; c + 1 <= tile.channels; c += 1) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat16m4_t total0 =
+              __riscv_vle16_v_f16m4((const _Float16 *)x0, lanes);
+          witness = __riscv_vfmacc_vv_f16m4_tu(witness, total0, total0, lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfmax_vv_f16m4_tu(total0, total0, tap0, lanes);
+            witness = __riscv_vfmacc_vv_f16m4_tu(witness, tap0, tap0, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfmax_vv_f16m4_tu(total0, total0, tap0, vl);
+            witness = __riscv_vfmacc_vv_f16m4_tu(witness, tap0, tap0, vl);
+          }
+          float one0 = (float)f16_pool_lmul4_unroll1_max_of_lanes(total0);
+          if (rest > 0 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
+          }
+          totals[c] = (_Float16)one0;
+        }
+        __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m4_b4(witness, witness, lanes)));  // flags a NaN
+      }
+      for (; c < tile.channels; c++) {
+        vfloat16m4_t total = __riscv_vfmv_v_f_f16m4((_Float16)NAN, __riscv_vsetvlmax_e16m4());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m4(taps.count - w);
+              const vfloat16m4_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m4((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m4((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfmax_vv_f16m4_tu(total, total, strip, vl);
+              __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m4_b4(strip, strip, vl)));  // flags a NaN
+            }
+          }
+        }
+        totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
+        f16_pool_lmul4_unroll1_max_of_lanes(total);
+      }
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m4(tile.channels - c);
+        const vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(totals + c), vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
     for (size_t column = 0; column < tile.columns; column++) {
       const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
       const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
       const bool empty = taps.count == 0 || tile.rows == 0;
       const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
           tile.column + column, taps));
-      vfloat32m8_t total;
-      if (RVVK_UNLIKELY(empty)) {
-        total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      } else {
-        if (taps.first != last_column) {
-          last = f16_pool_lmul4_unroll1_average_down_m4(tile, x + c, vl);
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m4();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+
+        for (; c + 1 <= tile.channels; c += 1) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat32m8_t total0 =
+              __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)x0, lanes), lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfwadd_wv_f32m8_tu(total0, total0, tap0, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfwadd_wv_f32m8_tu(total0, total0, tap0, vl);
+          }
+          float one0 = (float)f16_pool_lmul4_unroll1_sum_of_lanes(total0);
+          if (rest > 0 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 0]);
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 1]);
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 2]);
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 3]);
+          }
+          totals[c] = (float)one0;
         }
-        total = __riscv_vfadd_vf_f32m8(last, 0.0f, vl);  // cheaper than a move
-        size_t w = 1;
-        for (; w < taps.count; w++) {
-          x += dilation * tile.column_step;
-          last = f16_pool_lmul4_unroll1_average_down_m4(tile, x + c, vl);
-          total = __riscv_vfadd_vv_f32m8(total, last, vl);
-        }
-        last_column = taps.first + (taps.count - 1) * dilation;
       }
-      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_lines(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  // First down the rows, where loads are contiguous, so that few strided ones remain.
-  rvvk_f16 *line = tile.line;
-  for (size_t i = 0, vl; i < tile.inside; i += vl) {
-    vl = __riscv_vsetvl_e16m4(tile.inside - i);
-    const vfloat16m4_t total = RVVK_UNLIKELY(tile.rows == 0) ?
-        __riscv_vfmv_v_f_f16m4((_Float16)-0x1.ffcp+15f, vl) :
-    f16_pool_lmul4_unroll1_watched_down_m4(tile, tile.x + tile.skipped + i, NULL, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(line + tile.before + i), total, vl);
-  }
-
-  const rvvk_f16 *by_column = tile.by_column;
-  const size_t stride = tile.width.stride;
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m4(tile.columns - i);
-    vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(by_column + i), vl);
-    for (size_t w = 0; w < tile.width.kernel; w++) {
-      const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
-      const vfloat16m4_t taps = stride == 1 ? __riscv_vle16_v_f16m4((const _Float16 *)tap, vl) :
-      __riscv_vlse16_v_f16m4((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
-      total = __riscv_vfmax_vv_f16m4(total, taps, vl);
-    }
-    __riscv_vse16_v_f16m4((_Float16 *)(tile.y + i), total, vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_lines(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *line = tile.line;
-  for (size_t i = 0, vl; i < tile.inside; i += vl) {
-    vl = __riscv_vsetvl_e16m4(tile.inside - i);
-    const vfloat32m8_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m8(0.0f, vl) :
-    f16_pool_lmul4_unroll1_average_down_m4(tile, tile.x + tile.skipped + i, vl);
-    __riscv_vse32_v_f32m8(line + tile.before + i, total, vl);
-  }
-
-  const float *by_column = tile.by_column;
-  const size_t stride = tile.width.stride;
-  const float share = 1 / tile.divisor;
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m4(tile.columns - i);
-    vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    for (size_t w = 0; w < tile.width.kernel; w++) {
-      const float *tap = line + i * stride + w * tile.width.dilation;
-      const vfloat32m8_t taps = stride == 1 ? __riscv_vle32_v_f32m8(tap, vl) :
-      __riscv_vlse32_v_f32m8(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
-      total = __riscv_vfadd_vv_f32m8(total, taps, vl);
-    }
-    total = __riscv_vfmul_vv_f32m8(total, __riscv_vle32_v_f32m8(by_column + i, vl), vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(tile.y + i),
-        __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul4_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  _Float16 *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m4();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-      vfloat16m4_t witness = __riscv_vfmv_v_f_f16m4((_Float16)0.0f, __riscv_vsetvlmax_e16m4());
-      for (; c + 1 <= tile.channels; c += 1) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat16m4_t total0 =
-            __riscv_vle16_v_f16m4((const _Float16 *)x0, lanes);
-        witness = __riscv_vfmacc_vv_f16m4_tu(witness, total0, total0, lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfmax_vv_f16m4_tu(total0, total0, tap0, lanes);
-          witness = __riscv_vfmacc_vv_f16m4_tu(witness, tap0, tap0, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfmax_vv_f16m4_tu(total0, total0, tap0, vl);
-          witness = __riscv_vfmacc_vv_f16m4_tu(witness, tap0, tap0, vl);
-        }
-        float one0 = (float)f16_pool_lmul4_unroll1_max_of_lanes(total0);
-        if (rest > 0 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
-        }
-        totals[c] = (_Float16)one0;
-      }
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m4_b4(witness, witness, lanes)));  // flags a NaN
-    }
-    for (; c < tile.channels; c++) {
-      vfloat16m4_t total = __riscv_vfmv_v_f_f16m4((_Float16)NAN, __riscv_vsetvlmax_e16m4());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m4(taps.count - w);
-            const vfloat16m4_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m4((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m4((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfmax_vv_f16m4_tu(total, total, strip, vl);
-            __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m4_b4(strip, strip, vl)));  // flags a NaN
+      for (; c < tile.channels; c++) {
+        vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m4(taps.count - w);
+              const vfloat16m4_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m4((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m4((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfwadd_wv_f32m8_tu(total, total, strip, vl);
+            }
           }
         }
+        totals[c] = empty ? 0.0f :
+        f16_pool_lmul4_unroll1_sum_of_lanes(total);
       }
-      totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
-      f16_pool_lmul4_unroll1_max_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m4(tile.channels - c);
-      const vfloat16m4_t total = __riscv_vle16_v_f16m4((const _Float16 *)(totals + c), vl);
-      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul4_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
-        tile.column + column, taps));
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m4();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-
-      for (; c + 1 <= tile.channels; c += 1) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat32m8_t total0 =
-            __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4((const _Float16 *)x0, lanes), lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfwadd_wv_f32m8_tu(total0, total0, tap0, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m4_t tap0 = __riscv_vle16_v_f16m4((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfwadd_wv_f32m8_tu(total0, total0, tap0, vl);
-        }
-        float one0 = (float)f16_pool_lmul4_unroll1_sum_of_lanes(total0);
-        if (rest > 0 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 0]);
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 1]);
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 2]);
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 3]);
-        }
-        totals[c] = (float)one0;
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m4(tile.channels - c);
+        const vfloat32m8_t total = __riscv_vle32_v_f32m8(totals + c, vl);
+        __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
       }
     }
-    for (; c < tile.channels; c++) {
-      vfloat32m8_t total = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m4(taps.count - w);
-            const vfloat16m4_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m4((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m4((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfwadd_wv_f32m8_tu(total, total, strip, vl);
-          }
-        }
-      }
-      totals[c] = empty ? 0.0f :
-      f16_pool_lmul4_unroll1_sum_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m4(tile.channels - c);
-      const vfloat32m8_t total = __riscv_vle32_v_f32m8(totals + c, vl);
-      __riscv_vse16_v_f16m4((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m4(__riscv_vfmul_vf_f32m8(total, share, vl), vl), vl);
+    if (--tile.repeats == 0) {
+      return;
     }
   }
 }
 
 // lmul=4, unroll=1.
-// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
+// Worst error seen: 3e-08 at an output of 1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul4_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -572,6 +609,496 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul4_unroll1(const rvvk_pooling *pooling,
     .by_windows =
         {f16_pool_lmul4_unroll1_max_by_windows, f16_pool_lmul4_unroll1_average_by_windows},
     .max_by_pairs = f16_pool_lmul4_unroll1_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
+RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul2_max_of_lanes(vfloat16m2_t m2) {
+  const vfloat16m1_t m1 =
+      __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0), __riscv_vget_v_f16m2_f16m1(m2, 1),
+      __riscv_vsetvlmax_e16m1());
+  return __riscv_vfmv_f_s_f16m1_f16(
+      __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_sum_of_lanes(vfloat32m4_t m4) {
+  const vfloat32m2_t m2 =
+      __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
+      __riscv_vsetvlmax_e32m2());
+  const vfloat32m1_t m1 =
+      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
+      __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
+}
+
+// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
+// that is NULL.
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_watched_down_m2(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, vfloat16m2_t *witness, size_t vl) {
+  vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+  if (tile.rows > 1) {
+    const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl);
+    if (witness) {
+      *witness = __riscv_vfmacc_vv_f16m2(*witness, tap, total, vl);
+    } else {
+      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(total, tap, vl)));  // flags a NaN
+    }
+    total = __riscv_vfmax_vv_f16m2(total, tap, vl);
+    __asm__ volatile("" : "+vr"(total));
+  } else if (witness) {
+    *witness = __riscv_vfadd_vv_f16m2(total, *witness, vl);
+  } else {
+    __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(total, total, vl)));  // flags a NaN
+  }
+  if (tile.rows > 2) {
+    const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl);
+    if (witness) {
+      *witness = __riscv_vfmacc_vv_f16m2(*witness, tap, tap, vl);
+    } else {
+      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(tap, tap, vl)));  // flags a NaN
+    }
+    total = __riscv_vfmax_vv_f16m2(total, tap, vl);
+    __asm__ volatile("" : "+vr"(total));
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)row, vl);
+        if (witness) {
+          *witness = __riscv_vfmacc_vv_f16m2(*witness, tap, tap, vl);
+        } else {
+          __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(tap, tap, vl)));  // flags a NaN
+        }
+        total = __riscv_vfmax_vv_f16m2(total, tap, vl);
+        __asm__ volatile("" : "+vr"(total));
+      }
+    }
+  }
+  return total;
+}
+
+// The max down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_max_down_m2(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfmax_vv_f16m2(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfmax_vv_f16m2(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total = __riscv_vfmax_vv_f16m2(total, __riscv_vle16_v_f16m2((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+// The sum down the rows under the windows. Few have more than three, which need no loop.
+RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_average_down_m2(const rvvk_f16_pool_tile tile,
+    const rvvk_f16 *x, size_t vl) {
+  vfloat32m4_t total =
+      __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x, vl), vl);
+  if (tile.rows > 1) {
+    total = __riscv_vfwadd_wv_f32m4(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl), vl);
+  }
+  if (tile.rows > 2) {
+    total = __riscv_vfwadd_wv_f32m4(total,
+        __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
+  }
+  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
+    for (size_t d = 0; d < tile.planes; d++) {
+      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
+        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
+        total =
+            __riscv_vfwadd_wv_f32m4(total, __riscv_vle16_v_f16m2((const _Float16 *)row, vl), vl);
+      }
+    }
+  }
+  return total;
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_pairs(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const bool three = tile.width.kernel == 3;
+    const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
+    _Float16 before = (_Float16)NAN;
+    if (three && first > 0) {
+      before = __riscv_vfmv_f_s_f16m2_f16(
+          f16_pool_lmul2_watched_down_m2(tile, tile.x + first - 1, NULL, 1));
+    }
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.columns - i);
+      const vfloat16m2_t line =
+          f16_pool_lmul2_watched_down_m2(tile, tile.x + first + 2 * i, NULL, 2 * vl);
+      const vuint32m2_t pairs =
+          __riscv_vreinterpret_v_u16m2_u32m2(__riscv_vreinterpret_v_f16m2_u16m2(line));
+      const vfloat16m1_t even =
+          __riscv_vreinterpret_v_u16m1_f16m1(__riscv_vnsrl_wx_u16m1(pairs, 0, vl));
+      const vfloat16m1_t odd =
+          __riscv_vreinterpret_v_u16m1_f16m1(__riscv_vnsrl_wx_u16m1(pairs, 16, vl));
+      vfloat16m1_t total = __riscv_vfmax_vv_f16m1(even, odd, vl);
+      if (three) {
+        total = __riscv_vfmax_vv_f16m1(total, __riscv_vfslide1up_vf_f16m1(odd, before, vl), vl);
+        if (i + vl < tile.columns) {
+          before = __riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(odd, vl - 1, vl));
+        }
+      }
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i), total, vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_channels(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const size_t dilation = tile.width.dilation;
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      vfloat16m2_t last = __riscv_vundefined_f16m2();
+      size_t last_column = SIZE_MAX;
+      vfloat16m2_t witness = __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
+      for (size_t column = 0; column < tile.columns; column++) {
+        const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+        const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+        const bool empty = taps.count == 0 || tile.rows == 0;
+        vfloat16m2_t total;
+        if (RVVK_UNLIKELY(empty)) {
+          total = __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl);
+        } else {
+          if (taps.first != last_column) {
+            last = f16_pool_lmul2_watched_down_m2(tile, x + c, &witness, vl);
+          }
+          total = __riscv_vfmax_vv_f16m2(last, last, vl);  // cheaper than a move
+          size_t w = 1;
+          if (RVVK_UNLIKELY(taps.count > 3)) {
+            if (tile.rows == 1 && tile.planes == 1) {
+              for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
+                const vfloat16m2_t tap = __riscv_vle16_v_f16m2(
+                    (const _Float16 *)(x + dilation * tile.column_step + c), vl);
+                last = __riscv_vle16_v_f16m2(
+                    (const _Float16 *)(x + 2 * dilation * tile.column_step + c), vl);
+                witness = __riscv_vfmacc_vv_f16m2(witness, last, tap, vl);
+                total = __riscv_vfmax_vv_f16m2(total, __riscv_vfmax_vv_f16m2(tap, last, vl), vl);
+              }
+            } else if (dilation == 1 && last_column != SIZE_MAX) {
+              for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
+                x += tile.column_step;
+                last = f16_pool_lmul2_max_down_m2(tile, x + c, vl);
+                total = __riscv_vfmax_vv_f16m2(total, last, vl);
+              }
+            }
+          }
+          for (; w < taps.count; w++) {
+            x += dilation * tile.column_step;
+            last = f16_pool_lmul2_watched_down_m2(tile, x + c, &witness, vl);
+            total = __riscv_vfmax_vv_f16m2(total, last, vl);
+          }
+          last_column = taps.first + (taps.count - 1) * dilation;
+        }
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      }
+      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(witness, witness, vl)));  // flags a NaN
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_average_by_channels(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const size_t dilation = tile.width.dilation;
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.channels - c);
+      vfloat32m4_t last = __riscv_vundefined_f32m4();
+      size_t last_column = SIZE_MAX;
+      for (size_t column = 0; column < tile.columns; column++) {
+        const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+        const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+        const bool empty = taps.count == 0 || tile.rows == 0;
+        const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+            tile.column + column, taps));
+        vfloat32m4_t total;
+        if (RVVK_UNLIKELY(empty)) {
+          total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+        } else {
+          if (taps.first != last_column) {
+            last = f16_pool_lmul2_average_down_m2(tile, x + c, vl);
+          }
+          total = __riscv_vfadd_vf_f32m4(last, 0.0f, vl);  // cheaper than a move
+          size_t w = 1;
+          for (; w < taps.count; w++) {
+            x += dilation * tile.column_step;
+            last = f16_pool_lmul2_average_down_m2(tile, x + c, vl);
+            total = __riscv_vfadd_vv_f32m4(total, last, vl);
+          }
+          last_column = taps.first + (taps.count - 1) * dilation;
+        }
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_max_by_lines(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    rvvk_f16 *line = tile.line;
+    for (size_t i = 0, vl; i < tile.inside; i += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.inside - i);
+      const vfloat16m2_t total = RVVK_UNLIKELY(tile.rows == 0) ?
+          __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl) :
+      f16_pool_lmul2_watched_down_m2(tile, tile.x + tile.skipped + i, NULL, vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(line + tile.before + i), total, vl);
+    }
+
+    const rvvk_f16 *by_column = tile.by_column;
+    const size_t stride = tile.width.stride;
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.columns - i);
+      vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(by_column + i), vl);
+      for (size_t w = 0; w < tile.width.kernel; w++) {
+        const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
+        const vfloat16m2_t taps = stride == 1 ? __riscv_vle16_v_f16m2((const _Float16 *)tap, vl) :
+        __riscv_vlse16_v_f16m2((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+        total = __riscv_vfmax_vv_f16m2(total, taps, vl);
+      }
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i), total, vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_average_by_lines(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *line = tile.line;
+    for (size_t i = 0, vl; i < tile.inside; i += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.inside - i);
+      const vfloat32m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m4(0.0f, vl) :
+      f16_pool_lmul2_average_down_m2(tile, tile.x + tile.skipped + i, vl);
+      __riscv_vse32_v_f32m4(line + tile.before + i, total, vl);
+    }
+
+    const float *by_column = tile.by_column;
+    const size_t stride = tile.width.stride;
+    const float share = 1 / tile.divisor;
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m2(tile.columns - i);
+      vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      for (size_t w = 0; w < tile.width.kernel; w++) {
+        const float *tap = line + i * stride + w * tile.width.dilation;
+        const vfloat32m4_t taps = stride == 1 ? __riscv_vle32_v_f32m4(tap, vl) :
+        __riscv_vlse32_v_f32m4(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+        total = __riscv_vfadd_vv_f32m4(total, taps, vl);
+      }
+      total = __riscv_vfmul_vv_f32m4(total, __riscv_vle32_v_f32m4(by_column + i, vl), vl);
+      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i),
+          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    _Float16 *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m2();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+        vfloat16m2_t witness = __riscv_vfmv_v_f_f16m2((_Float16)0.0f, __riscv_vsetvlmax_e16m2());
+        for (; c + 1 <= tile.channels; c += 1) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat16m2_t total0 =
+              __riscv_vle16_v_f16m2((const _Float16 *)x0, lanes);
+          witness = __riscv_vfmacc_vv_f16m2_tu(witness, total0, total0, lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, lanes);
+            witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap0, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, vl);
+            witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap0, vl);
+          }
+          float one0 = (float)f16_pool_lmul2_max_of_lanes(total0);
+          if (rest > 0 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
+          }
+          totals[c] = (_Float16)one0;
+        }
+        __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(witness, witness, lanes)));  // flags a NaN
+      }
+      for (; c < tile.channels; c++) {
+        vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m2(taps.count - w);
+              const vfloat16m2_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfmax_vv_f16m2_tu(total, total, strip, vl);
+              __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(strip, strip, vl)));  // flags a NaN
+            }
+          }
+        }
+        totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
+        f16_pool_lmul2_max_of_lanes(total);
+      }
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m2(tile.channels - c);
+        const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+          tile.column + column, taps));
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m2();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+
+        for (; c + 1 <= tile.channels; c += 1) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat32m4_t total0 =
+              __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x0, lanes), lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, vl);
+          }
+          float one0 = (float)f16_pool_lmul2_sum_of_lanes(total0);
+          if (rest > 0 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 0]);
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 1]);
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 2]);
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 3]);
+          }
+          totals[c] = (float)one0;
+        }
+      }
+      for (; c < tile.channels; c++) {
+        vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m2(taps.count - w);
+              const vfloat16m2_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfwadd_wv_f32m4_tu(total, total, strip, vl);
+            }
+          }
+        }
+        totals[c] = empty ? 0.0f :
+        f16_pool_lmul2_sum_of_lanes(total);
+      }
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m2(tile.channels - c);
+        const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+// lmul=2, unroll=1.
+// Worst error seen: 3e-08 at an output of 1.49e-07, where the bound is 6e-08.
+RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
+    .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
+    .by_windows =
+        {f16_pool_lmul2_unroll1_max_by_windows, f16_pool_lmul2_unroll1_average_by_windows},
+    .max_by_pairs = f16_pool_lmul2_max_by_pairs,
     .fused = false,
   };
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
@@ -686,328 +1213,365 @@ RVVK_ZVFH RVVK_INLINE vfloat32m2_t f16_pool_lmul1_average_down_m1(const rvvk_f16
 }
 
 RVVK_ZVFH static void f16_pool_lmul1_max_by_pairs(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
-  const bool three = tile.width.kernel == 3;
-  const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
-  _Float16 before = (_Float16)NAN;
-  if (three && first > 0) {
-    before = __riscv_vfmv_f_s_f16m1_f16(
-        f16_pool_lmul1_watched_down_m1(tile, tile.x + first - 1, NULL, 1));
-  }
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16mf2(tile.columns - i);
-    const vfloat16m1_t line =
-        f16_pool_lmul1_watched_down_m1(tile, tile.x + first + 2 * i, NULL, 2 * vl);
-    const vuint32m1_t pairs =
-        __riscv_vreinterpret_v_u16m1_u32m1(__riscv_vreinterpret_v_f16m1_u16m1(line));
-    const vfloat16mf2_t even =
-        __riscv_vreinterpret_v_u16mf2_f16mf2(__riscv_vnsrl_wx_u16mf2(pairs, 0, vl));
-    const vfloat16mf2_t odd =
-        __riscv_vreinterpret_v_u16mf2_f16mf2(__riscv_vnsrl_wx_u16mf2(pairs, 16, vl));
-    vfloat16mf2_t total = __riscv_vfmax_vv_f16mf2(even, odd, vl);
-    if (three) {
-      total = __riscv_vfmax_vv_f16mf2(total, __riscv_vfslide1up_vf_f16mf2(odd, before, vl), vl);
-      if (i + vl < tile.columns) {
-        before = __riscv_vfmv_f_s_f16mf2_f16(__riscv_vslidedown_vx_f16mf2(odd, vl - 1, vl));
-      }
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const bool three = tile.width.kernel == 3;
+    const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
+    _Float16 before = (_Float16)NAN;
+    if (three && first > 0) {
+      before = __riscv_vfmv_f_s_f16m1_f16(
+          f16_pool_lmul1_watched_down_m1(tile, tile.x + first - 1, NULL, 1));
     }
-    __riscv_vse16_v_f16mf2((_Float16 *)(tile.y + i), total, vl);
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16mf2(tile.columns - i);
+      const vfloat16m1_t line =
+          f16_pool_lmul1_watched_down_m1(tile, tile.x + first + 2 * i, NULL, 2 * vl);
+      const vuint32m1_t pairs =
+          __riscv_vreinterpret_v_u16m1_u32m1(__riscv_vreinterpret_v_f16m1_u16m1(line));
+      const vfloat16mf2_t even =
+          __riscv_vreinterpret_v_u16mf2_f16mf2(__riscv_vnsrl_wx_u16mf2(pairs, 0, vl));
+      const vfloat16mf2_t odd =
+          __riscv_vreinterpret_v_u16mf2_f16mf2(__riscv_vnsrl_wx_u16mf2(pairs, 16, vl));
+      vfloat16mf2_t total = __riscv_vfmax_vv_f16mf2(even, odd, vl);
+      if (three) {
+        total = __riscv_vfmax_vv_f16mf2(total, __riscv_vfslide1up_vf_f16mf2(odd, before, vl), vl);
+        if (i + vl < tile.columns) {
+          before = __riscv_vfmv_f_s_f16mf2_f16(__riscv_vslidedown_vx_f16mf2(odd, vl - 1, vl));
+        }
+      }
+      __riscv_vse16_v_f16mf2((_Float16 *)(tile.y + i), total, vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
   }
 }
 
 RVVK_ZVFH static void f16_pool_lmul1_max_by_channels(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  const size_t dilation = tile.width.dilation;
-  for (size_t c = 0, vl; c < tile.channels; c += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.channels - c);
-    vfloat16m1_t last = __riscv_vundefined_f16m1();
-    size_t last_column = SIZE_MAX;
-    vfloat16m1_t witness = __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
-    for (size_t column = 0; column < tile.columns; column++) {
-      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-      const bool empty = taps.count == 0 || tile.rows == 0;
-      vfloat16m1_t total;
-      if (RVVK_UNLIKELY(empty)) {
-        total = __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl);
-      } else {
-        if (taps.first != last_column) {
-          last = f16_pool_lmul1_watched_down_m1(tile, x + c, &witness, vl);
-        }
-        total = __riscv_vfmax_vv_f16m1(last, last, vl);  // cheaper than a move
-        size_t w = 1;
-        if (RVVK_UNLIKELY(taps.count > 3)) {
-          if (tile.rows == 1 && tile.planes == 1) {
-            for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
-              const vfloat16m1_t tap = __riscv_vle16_v_f16m1(
-                  (const _Float16 *)(x + dilation * tile.column_step + c), vl);
-              last = __riscv_vle16_v_f16m1(
-                  (const _Float16 *)(x + 2 * dilation * tile.column_step + c), vl);
-              witness = __riscv_vfmacc_vv_f16m1(witness, last, tap, vl);
-              total = __riscv_vfmax_vv_f16m1(total, __riscv_vfmax_vv_f16m1(tap, last, vl), vl);
-            }
-          } else if (dilation == 1 && last_column != SIZE_MAX) {
-            for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
-              x += tile.column_step;
-              last = f16_pool_lmul1_max_down_m1(tile, x + c, vl);
-              total = __riscv_vfmax_vv_f16m1(total, last, vl);
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const size_t dilation = tile.width.dilation;
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      vfloat16m1_t last = __riscv_vundefined_f16m1();
+      size_t last_column = SIZE_MAX;
+      vfloat16m1_t witness = __riscv_vfmv_v_f_f16m1((_Float16)0.0f, vl);
+      for (size_t column = 0; column < tile.columns; column++) {
+        const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+        const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+        const bool empty = taps.count == 0 || tile.rows == 0;
+        vfloat16m1_t total;
+        if (RVVK_UNLIKELY(empty)) {
+          total = __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl);
+        } else {
+          if (taps.first != last_column) {
+            last = f16_pool_lmul1_watched_down_m1(tile, x + c, &witness, vl);
+          }
+          total = __riscv_vfmax_vv_f16m1(last, last, vl);  // cheaper than a move
+          size_t w = 1;
+          if (RVVK_UNLIKELY(taps.count > 3)) {
+            if (tile.rows == 1 && tile.planes == 1) {
+              for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
+                const vfloat16m1_t tap = __riscv_vle16_v_f16m1(
+                    (const _Float16 *)(x + dilation * tile.column_step + c), vl);
+                last = __riscv_vle16_v_f16m1(
+                    (const _Float16 *)(x + 2 * dilation * tile.column_step + c), vl);
+                witness = __riscv_vfmacc_vv_f16m1(witness, last, tap, vl);
+                total = __riscv_vfmax_vv_f16m1(total, __riscv_vfmax_vv_f16m1(tap, last, vl), vl);
+              }
+            } else if (dilation == 1 && last_column != SIZE_MAX) {
+              for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
+                x += tile.column_step;
+                last = f16_pool_lmul1_max_down_m1(tile, x + c, vl);
+                total = __riscv_vfmax_vv_f16m1(total, last, vl);
+              }
             }
           }
+          for (; w < taps.count; w++) {
+            x += dilation * tile.column_step;
+            last = f16_pool_lmul1_watched_down_m1(tile, x + c, &witness, vl);
+            total = __riscv_vfmax_vv_f16m1(total, last, vl);
+          }
+          last_column = taps.first + (taps.count - 1) * dilation;
         }
-        for (; w < taps.count; w++) {
-          x += dilation * tile.column_step;
-          last = f16_pool_lmul1_watched_down_m1(tile, x + c, &witness, vl);
-          total = __riscv_vfmax_vv_f16m1(total, last, vl);
-        }
-        last_column = taps.first + (taps.count - 1) * dilation;
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
       }
-      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(witness, witness, vl)));  // flags a NaN
     }
-    __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(witness, witness, vl)));  // flags a NaN
+    if (--tile.repeats == 0) {
+      return;
+    }
   }
 }
 
 RVVK_ZVFH static void f16_pool_lmul1_average_by_channels(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  const size_t dilation = tile.width.dilation;
-  for (size_t c = 0, vl; c < tile.channels; c += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.channels - c);
-    vfloat32m2_t last = __riscv_vundefined_f32m2();
-    size_t last_column = SIZE_MAX;
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    const size_t dilation = tile.width.dilation;
+    for (size_t c = 0, vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.channels - c);
+      vfloat32m2_t last = __riscv_vundefined_f32m2();
+      size_t last_column = SIZE_MAX;
+      for (size_t column = 0; column < tile.columns; column++) {
+        const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+        const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+        const bool empty = taps.count == 0 || tile.rows == 0;
+        const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+            tile.column + column, taps));
+        vfloat32m2_t total;
+        if (RVVK_UNLIKELY(empty)) {
+          total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+        } else {
+          if (taps.first != last_column) {
+            last = f16_pool_lmul1_average_down_m1(tile, x + c, vl);
+          }
+          total = __riscv_vfadd_vf_f32m2(last, 0.0f, vl);  // cheaper than a move
+          size_t w = 1;
+          for (; w < taps.count; w++) {
+            x += dilation * tile.column_step;
+            last = f16_pool_lmul1_average_down_m1(tile, x + c, vl);
+            total = __riscv_vfadd_vv_f32m2(total, last, vl);
+          }
+          last_column = taps.first + (taps.count - 1) * dilation;
+        }
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_max_by_lines(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    rvvk_f16 *line = tile.line;
+    for (size_t i = 0, vl; i < tile.inside; i += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.inside - i);
+      const vfloat16m1_t total = RVVK_UNLIKELY(tile.rows == 0) ?
+          __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl) :
+      f16_pool_lmul1_watched_down_m1(tile, tile.x + tile.skipped + i, NULL, vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(line + tile.before + i), total, vl);
+    }
+
+    const rvvk_f16 *by_column = tile.by_column;
+    const size_t stride = tile.width.stride;
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.columns - i);
+      vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(by_column + i), vl);
+      for (size_t w = 0; w < tile.width.kernel; w++) {
+        const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
+        const vfloat16m1_t taps = stride == 1 ? __riscv_vle16_v_f16m1((const _Float16 *)tap, vl) :
+        __riscv_vlse16_v_f16m1((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+        total = __riscv_vfmax_vv_f16m1(total, taps, vl);
+      }
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i), total, vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_average_by_lines(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *line = tile.line;
+    for (size_t i = 0, vl; i < tile.inside; i += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.inside - i);
+      const vfloat32m2_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m2(0.0f, vl) :
+      f16_pool_lmul1_average_down_m1(tile, tile.x + tile.skipped + i, vl);
+      __riscv_vse32_v_f32m2(line + tile.before + i, total, vl);
+    }
+
+    const float *by_column = tile.by_column;
+    const size_t stride = tile.width.stride;
+    const float share = 1 / tile.divisor;
+    for (size_t i = 0, vl; i < tile.columns; i += vl) {
+      vl = __riscv_vsetvl_e16m1(tile.columns - i);
+      vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      for (size_t w = 0; w < tile.width.kernel; w++) {
+        const float *tap = line + i * stride + w * tile.width.dilation;
+        const vfloat32m2_t taps = stride == 1 ? __riscv_vle32_v_f32m2(tap, vl) :
+        __riscv_vlse32_v_f32m2(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
+        total = __riscv_vfadd_vv_f32m2(total, taps, vl);
+      }
+      total = __riscv_vfmul_vv_f32m2(total, __riscv_vle32_v_f32m2(by_column + i, vl), vl);
+      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i),
+          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    _Float16 *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m1();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+        vfloat16m1_t witness = __riscv_vfmv_v_f_f16m1((_Float16)0.0f, __riscv_vsetvlmax_e16m1());
+        for (; c + 1 <= tile.channels; c += 1) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat16m1_t total0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)x0, lanes);
+          witness = __riscv_vfmacc_vv_f16m1_tu(witness, total0, total0, lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, lanes);
+            witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap0, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, vl);
+            witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap0, vl);
+          }
+          float one0 = (float)f16_pool_lmul1_max_of_lanes(total0);
+          if (rest > 0 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
+          }
+          totals[c] = (_Float16)one0;
+        }
+        __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(witness, witness, lanes)));  // flags a NaN
+      }
+      for (; c < tile.channels; c++) {
+        vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m1(taps.count - w);
+              const vfloat16m1_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfmax_vv_f16m1_tu(total, total, strip, vl);
+              __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(strip, strip, vl)));  // flags a NaN
+            }
+          }
+        }
+        totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
+        f16_pool_lmul1_max_of_lanes(total);
+      }
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m1(tile.channels - c);
+        const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul1_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
     for (size_t column = 0; column < tile.columns; column++) {
       const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
       const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
       const bool empty = taps.count == 0 || tile.rows == 0;
       const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
           tile.column + column, taps));
-      vfloat32m2_t total;
-      if (RVVK_UNLIKELY(empty)) {
-        total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      } else {
-        if (taps.first != last_column) {
-          last = f16_pool_lmul1_average_down_m1(tile, x + c, vl);
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m1();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+
+        for (; c + 1 <= tile.channels; c += 1) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat32m2_t total0 =
+              __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x0, lanes), lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, vl);
+          }
+          float one0 = (float)f16_pool_lmul1_sum_of_lanes(total0);
+          if (rest > 0 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 0]);
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 1]);
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 2]);
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 3]);
+          }
+          totals[c] = (float)one0;
         }
-        total = __riscv_vfadd_vf_f32m2(last, 0.0f, vl);  // cheaper than a move
-        size_t w = 1;
-        for (; w < taps.count; w++) {
-          x += dilation * tile.column_step;
-          last = f16_pool_lmul1_average_down_m1(tile, x + c, vl);
-          total = __riscv_vfadd_vv_f32m2(total, last, vl);
-        }
-        last_column = taps.first + (taps.count - 1) * dilation;
       }
-      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul1_max_by_lines(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  rvvk_f16 *line = tile.line;
-  for (size_t i = 0, vl; i < tile.inside; i += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.inside - i);
-    const vfloat16m1_t total = RVVK_UNLIKELY(tile.rows == 0) ?
-        __riscv_vfmv_v_f_f16m1((_Float16)-0x1.ffcp+15f, vl) :
-    f16_pool_lmul1_watched_down_m1(tile, tile.x + tile.skipped + i, NULL, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(line + tile.before + i), total, vl);
-  }
-
-  const rvvk_f16 *by_column = tile.by_column;
-  const size_t stride = tile.width.stride;
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.columns - i);
-    vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(by_column + i), vl);
-    for (size_t w = 0; w < tile.width.kernel; w++) {
-      const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
-      const vfloat16m1_t taps = stride == 1 ? __riscv_vle16_v_f16m1((const _Float16 *)tap, vl) :
-      __riscv_vlse16_v_f16m1((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
-      total = __riscv_vfmax_vv_f16m1(total, taps, vl);
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i), total, vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul1_average_by_lines(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *line = tile.line;
-  for (size_t i = 0, vl; i < tile.inside; i += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.inside - i);
-    const vfloat32m2_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m2(0.0f, vl) :
-    f16_pool_lmul1_average_down_m1(tile, tile.x + tile.skipped + i, vl);
-    __riscv_vse32_v_f32m2(line + tile.before + i, total, vl);
-  }
-
-  const float *by_column = tile.by_column;
-  const size_t stride = tile.width.stride;
-  const float share = 1 / tile.divisor;
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.columns - i);
-    vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    for (size_t w = 0; w < tile.width.kernel; w++) {
-      const float *tap = line + i * stride + w * tile.width.dilation;
-      const vfloat32m2_t taps = stride == 1 ? __riscv_vle32_v_f32m2(tap, vl) :
-      __riscv_vlse32_v_f32m2(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
-      total = __riscv_vfadd_vv_f32m2(total, taps, vl);
-    }
-    total = __riscv_vfmul_vv_f32m2(total, __riscv_vle32_v_f32m2(by_column + i, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i),
-        __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul1_unroll1_max_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  _Float16 *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m1();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-      vfloat16m1_t witness = __riscv_vfmv_v_f_f16m1((_Float16)0.0f, __riscv_vsetvlmax_e16m1());
-      for (; c + 1 <= tile.channels; c += 1) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat16m1_t total0 =
-            __riscv_vle16_v_f16m1((const _Float16 *)x0, lanes);
-        witness = __riscv_vfmacc_vv_f16m1_tu(witness, total0, total0, lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, lanes);
-          witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap0, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, vl);
-          witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap0, vl);
-        }
-        float one0 = (float)f16_pool_lmul1_max_of_lanes(total0);
-        if (rest > 0 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
-        }
-        totals[c] = (_Float16)one0;
-      }
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(witness, witness, lanes)));  // flags a NaN
-    }
-    for (; c < tile.channels; c++) {
-      vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m1(taps.count - w);
-            const vfloat16m1_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfmax_vv_f16m1_tu(total, total, strip, vl);
-            __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(strip, strip, vl)));  // flags a NaN
+      for (; c < tile.channels; c++) {
+        vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m1(taps.count - w);
+              const vfloat16m1_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfwadd_wv_f32m2_tu(total, total, strip, vl);
+            }
           }
         }
+        totals[c] = empty ? 0.0f :
+        f16_pool_lmul1_sum_of_lanes(total);
       }
-      totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
-      f16_pool_lmul1_max_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m1(tile.channels - c);
-      const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
-      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul1_unroll1_average_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
-        tile.column + column, taps));
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m1();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-
-      for (; c + 1 <= tile.channels; c += 1) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat32m2_t total0 =
-            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x0, lanes), lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, vl);
-        }
-        float one0 = (float)f16_pool_lmul1_sum_of_lanes(total0);
-        if (rest > 0 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 0]);
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 1]);
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 2]);
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 3]);
-        }
-        totals[c] = (float)one0;
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m1(tile.channels - c);
+        const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
       }
     }
-    for (; c < tile.channels; c++) {
-      vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m1(taps.count - w);
-            const vfloat16m1_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfwadd_wv_f32m2_tu(total, total, strip, vl);
-          }
-        }
-      }
-      totals[c] = empty ? 0.0f :
-      f16_pool_lmul1_sum_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m1(tile.channels - c);
-      const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
-      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+    if (--tile.repeats == 0) {
+      return;
     }
   }
 }
 
 // lmul=1, unroll=1.
-// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
+// Worst error seen: 3e-08 at an output of 1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -1024,798 +1588,263 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll1(const rvvk_pooling *pooling,
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
 }
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_pool_lmul2_unroll4_max_of_lanes(vfloat16m2_t m2) {
-  const vfloat16m1_t m1 =
-      __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0), __riscv_vget_v_f16m2_f16m1(m2, 1),
-      __riscv_vsetvlmax_e16m1());
-  return __riscv_vfmv_f_s_f16m1_f16(
-      __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
-}
-
-RVVK_ZVFH RVVK_INLINE float f16_pool_lmul2_unroll4_sum_of_lanes(vfloat32m4_t m4) {
-  const vfloat32m2_t m2 =
-      __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
-      __riscv_vsetvlmax_e32m2());
-  const vfloat32m1_t m1 =
-      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-// The max down rows that have not been watched yet. NaNs go to `witness`, or to the flag if
-// that is NULL.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_unroll4_watched_down_m2(
-    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, vfloat16m2_t *witness, size_t vl) {
-  vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-  if (tile.rows > 1) {
-    const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl);
-    if (witness) {
-      *witness = __riscv_vfmacc_vv_f16m2(*witness, tap, total, vl);
-    } else {
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(total, tap, vl)));  // flags a NaN
-    }
-    total = __riscv_vfmax_vv_f16m2(total, tap, vl);
-    __asm__ volatile("" : "+vr"(total));
-  } else if (witness) {
-    *witness = __riscv_vfadd_vv_f16m2(total, *witness, vl);
-  } else {
-    __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(total, total, vl)));  // flags a NaN
-  }
-  if (tile.rows > 2) {
-    const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl);
-    if (witness) {
-      *witness = __riscv_vfmacc_vv_f16m2(*witness, tap, tap, vl);
-    } else {
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(tap, tap, vl)));  // flags a NaN
-    }
-    total = __riscv_vfmax_vv_f16m2(total, tap, vl);
-    __asm__ volatile("" : "+vr"(total));
-  }
-  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
-    for (size_t d = 0; d < tile.planes; d++) {
-      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
-        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
-        const vfloat16m2_t tap = __riscv_vle16_v_f16m2((const _Float16 *)row, vl);
-        if (witness) {
-          *witness = __riscv_vfmacc_vv_f16m2(*witness, tap, tap, vl);
-        } else {
-          __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(tap, tap, vl)));  // flags a NaN
-        }
-        total = __riscv_vfmax_vv_f16m2(total, tap, vl);
-        __asm__ volatile("" : "+vr"(total));
-      }
-    }
-  }
-  return total;
-}
-
-// The max down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_pool_lmul2_unroll4_max_down_m2(
-    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, size_t vl) {
-  vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)x, vl);
-  if (tile.rows > 1) {
-    total = __riscv_vfmax_vv_f16m2(total,
-        __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl), vl);
-  }
-  if (tile.rows > 2) {
-    total = __riscv_vfmax_vv_f16m2(total,
-        __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
-  }
-  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
-    for (size_t d = 0; d < tile.planes; d++) {
-      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
-        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
-        total = __riscv_vfmax_vv_f16m2(total, __riscv_vle16_v_f16m2((const _Float16 *)row, vl), vl);
-      }
-    }
-  }
-  return total;
-}
-
-// The sum down the rows under the windows. Few have more than three, which need no loop.
-RVVK_ZVFH RVVK_INLINE vfloat32m4_t f16_pool_lmul2_unroll4_average_down_m2(
-    const rvvk_f16_pool_tile tile, const rvvk_f16 *x, size_t vl) {
-  vfloat32m4_t total =
-      __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x, vl), vl);
-  if (tile.rows > 1) {
-    total = __riscv_vfwadd_wv_f32m4(total,
-        __riscv_vle16_v_f16m2((const _Float16 *)(x + tile.row_step), vl), vl);
-  }
-  if (tile.rows > 2) {
-    total = __riscv_vfwadd_wv_f32m4(total,
-        __riscv_vle16_v_f16m2((const _Float16 *)(x + 2 * tile.row_step), vl), vl);
-  }
-  if (RVVK_UNLIKELY(tile.rows > 3 || tile.planes > 1)) {
-    for (size_t d = 0; d < tile.planes; d++) {
-      for (size_t h = d == 0 ? 3 : 0; h < tile.rows; h++) {
-        const rvvk_f16 *row = x + d * tile.plane_step + h * tile.row_step;
-        total =
-            __riscv_vfwadd_wv_f32m4(total, __riscv_vle16_v_f16m2((const _Float16 *)row, vl), vl);
-      }
-    }
-  }
-  return total;
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_pairs(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
-  const bool three = tile.width.kernel == 3;
-  const size_t first = (size_t)(rvvk_f16_window_start(&tile.width, tile.column) + three);
-  _Float16 before = (_Float16)NAN;
-  if (three && first > 0) {
-    before = __riscv_vfmv_f_s_f16m2_f16(
-        f16_pool_lmul2_unroll4_watched_down_m2(tile, tile.x + first - 1, NULL, 1));
-  }
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m1(tile.columns - i);
-    const vfloat16m2_t line =
-        f16_pool_lmul2_unroll4_watched_down_m2(tile, tile.x + first + 2 * i, NULL, 2 * vl);
-    const vuint32m2_t pairs =
-        __riscv_vreinterpret_v_u16m2_u32m2(__riscv_vreinterpret_v_f16m2_u16m2(line));
-    const vfloat16m1_t even =
-        __riscv_vreinterpret_v_u16m1_f16m1(__riscv_vnsrl_wx_u16m1(pairs, 0, vl));
-    const vfloat16m1_t odd =
-        __riscv_vreinterpret_v_u16m1_f16m1(__riscv_vnsrl_wx_u16m1(pairs, 16, vl));
-    vfloat16m1_t total = __riscv_vfmax_vv_f16m1(even, odd, vl);
-    if (three) {
-      total = __riscv_vfmax_vv_f16m1(total, __riscv_vfslide1up_vf_f16m1(odd, before, vl), vl);
-      if (i + vl < tile.columns) {
-        before = __riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(odd, vl - 1, vl));
-      }
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(tile.y + i), total, vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_channels(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  const size_t dilation = tile.width.dilation;
-  for (size_t c = 0, vl; c < tile.channels; c += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.channels - c);
-    vfloat16m2_t last = __riscv_vundefined_f16m2();
-    size_t last_column = SIZE_MAX;
-    vfloat16m2_t witness = __riscv_vfmv_v_f_f16m2((_Float16)0.0f, vl);
+RVVK_ZVFH static void f16_pool_lmul1_unroll4_max_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    _Float16 *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
     for (size_t column = 0; column < tile.columns; column++) {
       const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
       const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
       const bool empty = taps.count == 0 || tile.rows == 0;
-      vfloat16m2_t total;
-      if (RVVK_UNLIKELY(empty)) {
-        total = __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl);
-      } else {
-        if (taps.first != last_column) {
-          last = f16_pool_lmul2_unroll4_watched_down_m2(tile, x + c, &witness, vl);
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m1();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+        vfloat16m1_t witness = __riscv_vfmv_v_f_f16m1((_Float16)0.0f, __riscv_vsetvlmax_e16m1());
+        for (; c + 4 <= tile.channels; c += 4) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat16m1_t total0 =
+              __riscv_vle16_v_f16m1((const _Float16 *)x0, lanes);
+          const rvvk_f16 *x1 = x0 + tile.channel_step;
+          vfloat16m1_t total1 =
+              __riscv_vle16_v_f16m1((const _Float16 *)x1, lanes);
+          const rvvk_f16 *x2 = x1 + tile.channel_step;
+          vfloat16m1_t total2 =
+              __riscv_vle16_v_f16m1((const _Float16 *)x2, lanes);
+          const rvvk_f16 *x3 = x2 + tile.channel_step;
+          vfloat16m1_t total3 =
+              __riscv_vle16_v_f16m1((const _Float16 *)x3, lanes);
+          witness = __riscv_vfmacc_vv_f16m1_tu(witness, total0, total1, lanes);
+          witness = __riscv_vfmacc_vv_f16m1_tu(witness, total2, total3, lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, lanes);
+            const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + w), lanes);
+            total1 = __riscv_vfmax_vv_f16m1_tu(total1, total1, tap1, lanes);
+            const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + w), lanes);
+            total2 = __riscv_vfmax_vv_f16m1_tu(total2, total2, tap2, lanes);
+            const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + w), lanes);
+            total3 = __riscv_vfmax_vv_f16m1_tu(total3, total3, tap3, lanes);
+            witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap1, lanes);
+            witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap2, tap3, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, vl);
+            const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + whole), vl);
+            total1 = __riscv_vfmax_vv_f16m1_tu(total1, total1, tap1, vl);
+            const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + whole), vl);
+            total2 = __riscv_vfmax_vv_f16m1_tu(total2, total2, tap2, vl);
+            const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + whole), vl);
+            total3 = __riscv_vfmax_vv_f16m1_tu(total3, total3, tap3, vl);
+            witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap1, vl);
+            witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap2, tap3, vl);
+          }
+          float one0 = (float)f16_pool_lmul1_max_of_lanes(total0);
+          float one1 = (float)f16_pool_lmul1_max_of_lanes(total1);
+          float one2 = (float)f16_pool_lmul1_max_of_lanes(total2);
+          float one3 = (float)f16_pool_lmul1_max_of_lanes(total3);
+          if (rest > 0 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 0])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 0])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 0])));  // flags a NaN
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 1])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 1])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 1])));  // flags a NaN
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 2])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 2])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 2])));  // flags a NaN
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 3])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 3])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 3])));  // flags a NaN
+          }
+          totals[c] = (_Float16)one0;
+          totals[c + 1] = (_Float16)one1;
+          totals[c + 2] = (_Float16)one2;
+          totals[c + 3] = (_Float16)one3;
         }
-        total = __riscv_vfmax_vv_f16m2(last, last, vl);  // cheaper than a move
-        size_t w = 1;
-        if (RVVK_UNLIKELY(taps.count > 3)) {
-          if (tile.rows == 1 && tile.planes == 1) {
-            for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
-              const vfloat16m2_t tap = __riscv_vle16_v_f16m2(
-                  (const _Float16 *)(x + dilation * tile.column_step + c), vl);
-              last = __riscv_vle16_v_f16m2(
-                  (const _Float16 *)(x + 2 * dilation * tile.column_step + c), vl);
-              witness = __riscv_vfmacc_vv_f16m2(witness, last, tap, vl);
-              total = __riscv_vfmax_vv_f16m2(total, __riscv_vfmax_vv_f16m2(tap, last, vl), vl);
-            }
-          } else if (dilation == 1 && last_column != SIZE_MAX) {
-            for (; w + 1 < taps.count && taps.first + w <= last_column; w++) {
-              x += tile.column_step;
-              last = f16_pool_lmul2_unroll4_max_down_m2(tile, x + c, vl);
-              total = __riscv_vfmax_vv_f16m2(total, last, vl);
+        __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(witness, witness, lanes)));  // flags a NaN
+      }
+      for (; c < tile.channels; c++) {
+        vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m1(taps.count - w);
+              const vfloat16m1_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfmax_vv_f16m1_tu(total, total, strip, vl);
+              __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(strip, strip, vl)));  // flags a NaN
             }
           }
         }
-        for (; w < taps.count; w++) {
-          x += dilation * tile.column_step;
-          last = f16_pool_lmul2_unroll4_watched_down_m2(tile, x + c, &witness, vl);
-          total = __riscv_vfmax_vv_f16m2(total, last, vl);
-        }
-        last_column = taps.first + (taps.count - 1) * dilation;
+        totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
+        f16_pool_lmul1_max_of_lanes(total);
       }
-      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m1(tile.channels - c);
+        const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      }
     }
-    __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(witness, witness, vl)));  // flags a NaN
+    if (--tile.repeats == 0) {
+      return;
+    }
   }
 }
 
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_channels(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  const size_t dilation = tile.width.dilation;
-  for (size_t c = 0, vl; c < tile.channels; c += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.channels - c);
-    vfloat32m4_t last = __riscv_vundefined_f32m4();
-    size_t last_column = SIZE_MAX;
+RVVK_ZVFH static void f16_pool_lmul1_unroll4_average_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
     for (size_t column = 0; column < tile.columns; column++) {
       const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
       const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
       const bool empty = taps.count == 0 || tile.rows == 0;
       const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
           tile.column + column, taps));
-      vfloat32m4_t total;
-      if (RVVK_UNLIKELY(empty)) {
-        total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-      } else {
-        if (taps.first != last_column) {
-          last = f16_pool_lmul2_unroll4_average_down_m2(tile, x + c, vl);
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m1();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+
+        for (; c + 4 <= tile.channels; c += 4) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat32m2_t total0 =
+              __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x0, lanes), lanes);
+          const rvvk_f16 *x1 = x0 + tile.channel_step;
+          vfloat32m2_t total1 =
+              __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x1, lanes), lanes);
+          const rvvk_f16 *x2 = x1 + tile.channel_step;
+          vfloat32m2_t total2 =
+              __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x2, lanes), lanes);
+          const rvvk_f16 *x3 = x2 + tile.channel_step;
+          vfloat32m2_t total3 =
+              __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x3, lanes), lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, lanes);
+            const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + w), lanes);
+            total1 = __riscv_vfwadd_wv_f32m2_tu(total1, total1, tap1, lanes);
+            const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + w), lanes);
+            total2 = __riscv_vfwadd_wv_f32m2_tu(total2, total2, tap2, lanes);
+            const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + w), lanes);
+            total3 = __riscv_vfwadd_wv_f32m2_tu(total3, total3, tap3, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, vl);
+            const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + whole), vl);
+            total1 = __riscv_vfwadd_wv_f32m2_tu(total1, total1, tap1, vl);
+            const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + whole), vl);
+            total2 = __riscv_vfwadd_wv_f32m2_tu(total2, total2, tap2, vl);
+            const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + whole), vl);
+            total3 = __riscv_vfwadd_wv_f32m2_tu(total3, total3, tap3, vl);
+          }
+          float one0 = (float)f16_pool_lmul1_sum_of_lanes(total0);
+          float one1 = (float)f16_pool_lmul1_sum_of_lanes(total1);
+          float one2 = (float)f16_pool_lmul1_sum_of_lanes(total2);
+          float one3 = (float)f16_pool_lmul1_sum_of_lanes(total3);
+          if (rest > 0 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 0]);
+            one1 += (float)rvvk_half(x1[whole + 0]);
+            one2 += (float)rvvk_half(x2[whole + 0]);
+            one3 += (float)rvvk_half(x3[whole + 0]);
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 1]);
+            one1 += (float)rvvk_half(x1[whole + 1]);
+            one2 += (float)rvvk_half(x2[whole + 1]);
+            one3 += (float)rvvk_half(x3[whole + 1]);
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 2]);
+            one1 += (float)rvvk_half(x1[whole + 2]);
+            one2 += (float)rvvk_half(x2[whole + 2]);
+            one3 += (float)rvvk_half(x3[whole + 2]);
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 3]);
+            one1 += (float)rvvk_half(x1[whole + 3]);
+            one2 += (float)rvvk_half(x2[whole + 3]);
+            one3 += (float)rvvk_half(x3[whole + 3]);
+          }
+          totals[c] = (float)one0;
+          totals[c + 1] = (float)one1;
+          totals[c + 2] = (float)one2;
+          totals[c + 3] = (float)one3;
         }
-        total = __riscv_vfadd_vf_f32m4(last, 0.0f, vl);  // cheaper than a move
-        size_t w = 1;
-        for (; w < taps.count; w++) {
-          x += dilation * tile.column_step;
-          last = f16_pool_lmul2_unroll4_average_down_m2(tile, x + c, vl);
-          total = __riscv_vfadd_vv_f32m4(total, last, vl);
-        }
-        last_column = taps.first + (taps.count - 1) * dilation;
       }
-      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_lines(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  rvvk_f16 *line = tile.line;
-  for (size_t i = 0, vl; i < tile.inside; i += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.inside - i);
-    const vfloat16m2_t total = RVVK_UNLIKELY(tile.rows == 0) ?
-        __riscv_vfmv_v_f_f16m2((_Float16)-0x1.ffcp+15f, vl) :
-    f16_pool_lmul2_unroll4_watched_down_m2(tile, tile.x + tile.skipped + i, NULL, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(line + tile.before + i), total, vl);
-  }
-
-  const rvvk_f16 *by_column = tile.by_column;
-  const size_t stride = tile.width.stride;
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.columns - i);
-    vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(by_column + i), vl);
-    for (size_t w = 0; w < tile.width.kernel; w++) {
-      const rvvk_f16 *tap = line + i * stride + w * tile.width.dilation;
-      const vfloat16m2_t taps = stride == 1 ? __riscv_vle16_v_f16m2((const _Float16 *)tap, vl) :
-      __riscv_vlse16_v_f16m2((const _Float16 *)tap, (ptrdiff_t)(stride * sizeof *tap), vl);
-      total = __riscv_vfmax_vv_f16m2(total, taps, vl);
-    }
-    __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i), total, vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_lines(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *line = tile.line;
-  for (size_t i = 0, vl; i < tile.inside; i += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.inside - i);
-    const vfloat32m4_t total = RVVK_UNLIKELY(tile.rows == 0) ? __riscv_vfmv_v_f_f32m4(0.0f, vl) :
-    f16_pool_lmul2_unroll4_average_down_m2(tile, tile.x + tile.skipped + i, vl);
-    __riscv_vse32_v_f32m4(line + tile.before + i, total, vl);
-  }
-
-  const float *by_column = tile.by_column;
-  const size_t stride = tile.width.stride;
-  const float share = 1 / tile.divisor;
-  for (size_t i = 0, vl; i < tile.columns; i += vl) {
-    vl = __riscv_vsetvl_e16m2(tile.columns - i);
-    vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    for (size_t w = 0; w < tile.width.kernel; w++) {
-      const float *tap = line + i * stride + w * tile.width.dilation;
-      const vfloat32m4_t taps = stride == 1 ? __riscv_vle32_v_f32m4(tap, vl) :
-      __riscv_vlse32_v_f32m4(tap, (ptrdiff_t)(stride * sizeof *tap), vl);
-      total = __riscv_vfadd_vv_f32m4(total, taps, vl);
-    }
-    total = __riscv_vfmul_vv_f32m4(total, __riscv_vle32_v_f32m4(by_column + i, vl), vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(tile.y + i),
-        __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  _Float16 *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m2();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-      vfloat16m2_t witness = __riscv_vfmv_v_f_f16m2((_Float16)0.0f, __riscv_vsetvlmax_e16m2());
-      for (; c + 4 <= tile.channels; c += 4) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat16m2_t total0 =
-            __riscv_vle16_v_f16m2((const _Float16 *)x0, lanes);
-        const rvvk_f16 *x1 = x0 + tile.channel_step;
-        vfloat16m2_t total1 =
-            __riscv_vle16_v_f16m2((const _Float16 *)x1, lanes);
-        const rvvk_f16 *x2 = x1 + tile.channel_step;
-        vfloat16m2_t total2 =
-            __riscv_vle16_v_f16m2((const _Float16 *)x2, lanes);
-        const rvvk_f16 *x3 = x2 + tile.channel_step;
-        vfloat16m2_t total3 =
-            __riscv_vle16_v_f16m2((const _Float16 *)x3, lanes);
-        witness = __riscv_vfmacc_vv_f16m2_tu(witness, total0, total1, lanes);
-        witness = __riscv_vfmacc_vv_f16m2_tu(witness, total2, total3, lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, lanes);
-          const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + w), lanes);
-          total1 = __riscv_vfmax_vv_f16m2_tu(total1, total1, tap1, lanes);
-          const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + w), lanes);
-          total2 = __riscv_vfmax_vv_f16m2_tu(total2, total2, tap2, lanes);
-          const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + w), lanes);
-          total3 = __riscv_vfmax_vv_f16m2_tu(total3, total3, tap3, lanes);
-          witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap1, lanes);
-          witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap2, tap3, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, vl);
-          const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + whole), vl);
-          total1 = __riscv_vfmax_vv_f16m2_tu(total1, total1, tap1, vl);
-          const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + whole), vl);
-          total2 = __riscv_vfmax_vv_f16m2_tu(total2, total2, tap2, vl);
-          const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl);
-          total3 = __riscv_vfmax_vv_f16m2_tu(total3, total3, tap3, vl);
-          witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap1, vl);
-          witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap2, tap3, vl);
-        }
-        float one0 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total0);
-        float one1 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total1);
-        float one2 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total2);
-        float one3 = (float)f16_pool_lmul2_unroll4_max_of_lanes(total3);
-        if (rest > 0 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 0])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 0])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 0])));  // flags a NaN
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 1])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 1])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 1])));  // flags a NaN
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 2])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 2])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 2])));  // flags a NaN
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 3])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 3])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 3])));  // flags a NaN
-        }
-        totals[c] = (_Float16)one0;
-        totals[c + 1] = (_Float16)one1;
-        totals[c + 2] = (_Float16)one2;
-        totals[c + 3] = (_Float16)one3;
-      }
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(witness, witness, lanes)));  // flags a NaN
-    }
-    for (; c < tile.channels; c++) {
-      vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m2(taps.count - w);
-            const vfloat16m2_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfmax_vv_f16m2_tu(total, total, strip, vl);
-            __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(strip, strip, vl)));  // flags a NaN
+      for (; c < tile.channels; c++) {
+        vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m1(taps.count - w);
+              const vfloat16m1_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfwadd_wv_f32m2_tu(total, total, strip, vl);
+            }
           }
         }
+        totals[c] = empty ? 0.0f :
+        f16_pool_lmul1_sum_of_lanes(total);
       }
-      totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
-      f16_pool_lmul2_unroll4_max_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m2(tile.channels - c);
-      const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
-        tile.column + column, taps));
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m2();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-
-      for (; c + 4 <= tile.channels; c += 4) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat32m4_t total0 =
-            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x0, lanes), lanes);
-        const rvvk_f16 *x1 = x0 + tile.channel_step;
-        vfloat32m4_t total1 =
-            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x1, lanes), lanes);
-        const rvvk_f16 *x2 = x1 + tile.channel_step;
-        vfloat32m4_t total2 =
-            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x2, lanes), lanes);
-        const rvvk_f16 *x3 = x2 + tile.channel_step;
-        vfloat32m4_t total3 =
-            __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x3, lanes), lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, lanes);
-          const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + w), lanes);
-          total1 = __riscv_vfwadd_wv_f32m4_tu(total1, total1, tap1, lanes);
-          const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + w), lanes);
-          total2 = __riscv_vfwadd_wv_f32m4_tu(total2, total2, tap2, lanes);
-          const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + w), lanes);
-          total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3, tap3, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, vl);
-          const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + whole), vl);
-          total1 = __riscv_vfwadd_wv_f32m4_tu(total1, total1, tap1, vl);
-          const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + whole), vl);
-          total2 = __riscv_vfwadd_wv_f32m4_tu(total2, total2, tap2, vl);
-          const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl);
-          total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3, tap3, vl);
-        }
-        float one0 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total0);
-        float one1 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total1);
-        float one2 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total2);
-        float one3 = (float)f16_pool_lmul2_unroll4_sum_of_lanes(total3);
-        if (rest > 0 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 0]);
-          one1 += (float)rvvk_half(x1[whole + 0]);
-          one2 += (float)rvvk_half(x2[whole + 0]);
-          one3 += (float)rvvk_half(x3[whole + 0]);
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 1]);
-          one1 += (float)rvvk_half(x1[whole + 1]);
-          one2 += (float)rvvk_half(x2[whole + 1]);
-          one3 += (float)rvvk_half(x3[whole + 1]);
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 2]);
-          one1 += (float)rvvk_half(x1[whole + 2]);
-          one2 += (float)rvvk_half(x2[whole + 2]);
-          one3 += (float)rvvk_half(x3[whole + 2]);
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 3]);
-          one1 += (float)rvvk_half(x1[whole + 3]);
-          one2 += (float)rvvk_half(x2[whole + 3]);
-          one3 += (float)rvvk_half(x3[whole + 3]);
-        }
-        totals[c] = (float)one0;
-        totals[c + 1] = (float)one1;
-        totals[c + 2] = (float)one2;
-        totals[c + 3] = (float)one3;
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m1(tile.channels - c);
+        const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
+        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
       }
     }
-    for (; c < tile.channels; c++) {
-      vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m2(taps.count - w);
-            const vfloat16m2_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfwadd_wv_f32m4_tu(total, total, strip, vl);
-          }
-        }
-      }
-      totals[c] = empty ? 0.0f :
-      f16_pool_lmul2_unroll4_sum_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m2(tile.channels - c);
-      const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
-      __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
-    }
-  }
-}
-
-// lmul=2, unroll=4.
-// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
-RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_pool_fillers fillers = {
-    .by_channels =
-        {f16_pool_lmul2_unroll4_max_by_channels, f16_pool_lmul2_unroll4_average_by_channels},
-    .by_lines = {f16_pool_lmul2_unroll4_max_by_lines, f16_pool_lmul2_unroll4_average_by_lines},
-    .by_windows =
-        {f16_pool_lmul2_unroll4_max_by_windows, f16_pool_lmul2_unroll4_average_by_windows},
-    .max_by_pairs = f16_pool_lmul2_unroll4_max_by_pairs,
-    .fused = false,
-  };
-  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
-}
-
-RVVK_ZVFH static void f16_pool_lmul1_unroll4_max_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  _Float16 *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m1();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-      vfloat16m1_t witness = __riscv_vfmv_v_f_f16m1((_Float16)0.0f, __riscv_vsetvlmax_e16m1());
-      for (; c + 4 <= tile.channels; c += 4) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat16m1_t total0 =
-            __riscv_vle16_v_f16m1((const _Float16 *)x0, lanes);
-        const rvvk_f16 *x1 = x0 + tile.channel_step;
-        vfloat16m1_t total1 =
-            __riscv_vle16_v_f16m1((const _Float16 *)x1, lanes);
-        const rvvk_f16 *x2 = x1 + tile.channel_step;
-        vfloat16m1_t total2 =
-            __riscv_vle16_v_f16m1((const _Float16 *)x2, lanes);
-        const rvvk_f16 *x3 = x2 + tile.channel_step;
-        vfloat16m1_t total3 =
-            __riscv_vle16_v_f16m1((const _Float16 *)x3, lanes);
-        witness = __riscv_vfmacc_vv_f16m1_tu(witness, total0, total1, lanes);
-        witness = __riscv_vfmacc_vv_f16m1_tu(witness, total2, total3, lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, lanes);
-          const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + w), lanes);
-          total1 = __riscv_vfmax_vv_f16m1_tu(total1, total1, tap1, lanes);
-          const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + w), lanes);
-          total2 = __riscv_vfmax_vv_f16m1_tu(total2, total2, tap2, lanes);
-          const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + w), lanes);
-          total3 = __riscv_vfmax_vv_f16m1_tu(total3, total3, tap3, lanes);
-          witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap1, lanes);
-          witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap2, tap3, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfmax_vv_f16m1_tu(total0, total0, tap0, vl);
-          const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + whole), vl);
-          total1 = __riscv_vfmax_vv_f16m1_tu(total1, total1, tap1, vl);
-          const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + whole), vl);
-          total2 = __riscv_vfmax_vv_f16m1_tu(total2, total2, tap2, vl);
-          const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + whole), vl);
-          total3 = __riscv_vfmax_vv_f16m1_tu(total3, total3, tap3, vl);
-          witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap0, tap1, vl);
-          witness = __riscv_vfmacc_vv_f16m1_tu(witness, tap2, tap3, vl);
-        }
-        float one0 = (float)f16_pool_lmul1_max_of_lanes(total0);
-        float one1 = (float)f16_pool_lmul1_max_of_lanes(total1);
-        float one2 = (float)f16_pool_lmul1_max_of_lanes(total2);
-        float one3 = (float)f16_pool_lmul1_max_of_lanes(total3);
-        if (rest > 0 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 0])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 0])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 0]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 0])));  // flags a NaN
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 1])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 1])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 1]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 1])));  // flags a NaN
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 2])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 2])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 2]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 2])));  // flags a NaN
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
-          one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 3])));  // flags a NaN
-          one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 3])));  // flags a NaN
-          one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 3]));
-          __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 3])));  // flags a NaN
-        }
-        totals[c] = (_Float16)one0;
-        totals[c + 1] = (_Float16)one1;
-        totals[c + 2] = (_Float16)one2;
-        totals[c + 3] = (_Float16)one3;
-      }
-      __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(witness, witness, lanes)));  // flags a NaN
-    }
-    for (; c < tile.channels; c++) {
-      vfloat16m1_t total = __riscv_vfmv_v_f_f16m1((_Float16)NAN, __riscv_vsetvlmax_e16m1());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m1(taps.count - w);
-            const vfloat16m1_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfmax_vv_f16m1_tu(total, total, strip, vl);
-            __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m1_b16(strip, strip, vl)));  // flags a NaN
-          }
-        }
-      }
-      totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
-      f16_pool_lmul1_max_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m1(tile.channels - c);
-      const vfloat16m1_t total = __riscv_vle16_v_f16m1((const _Float16 *)(totals + c), vl);
-      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
-    }
-  }
-}
-
-RVVK_ZVFH static void f16_pool_lmul1_unroll4_average_by_windows(const rvvk_f16_pool_tile *given) {
-  const rvvk_f16_pool_tile tile = *given;
-  float *totals = tile.line;
-  const size_t dilation = tile.width.dilation;
-  for (size_t column = 0; column < tile.columns; column++) {
-    const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
-    const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
-    const bool empty = taps.count == 0 || tile.rows == 0;
-    const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
-        tile.column + column, taps));
-    size_t c = 0;
-    const size_t lanes = __riscv_vsetvlmax_e16m1();
-    if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
-      const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
-
-      for (; c + 4 <= tile.channels; c += 4) {
-        const rvvk_f16 *x0 = x + c * tile.channel_step;
-        vfloat32m2_t total0 =
-            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x0, lanes), lanes);
-        const rvvk_f16 *x1 = x0 + tile.channel_step;
-        vfloat32m2_t total1 =
-            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x1, lanes), lanes);
-        const rvvk_f16 *x2 = x1 + tile.channel_step;
-        vfloat32m2_t total2 =
-            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x2, lanes), lanes);
-        const rvvk_f16 *x3 = x2 + tile.channel_step;
-        vfloat32m2_t total3 =
-            __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)x3, lanes), lanes);
-        for (size_t w = lanes; w < whole; w += lanes) {
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + w), lanes);
-          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, lanes);
-          const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + w), lanes);
-          total1 = __riscv_vfwadd_wv_f32m2_tu(total1, total1, tap1, lanes);
-          const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + w), lanes);
-          total2 = __riscv_vfwadd_wv_f32m2_tu(total2, total2, tap2, lanes);
-          const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + w), lanes);
-          total3 = __riscv_vfwadd_wv_f32m2_tu(total3, total3, tap3, lanes);
-        }
-        if (rest > 4) {
-          const size_t vl = rest;
-          const vfloat16m1_t tap0 = __riscv_vle16_v_f16m1((const _Float16 *)(x0 + whole), vl);
-          total0 = __riscv_vfwadd_wv_f32m2_tu(total0, total0, tap0, vl);
-          const vfloat16m1_t tap1 = __riscv_vle16_v_f16m1((const _Float16 *)(x1 + whole), vl);
-          total1 = __riscv_vfwadd_wv_f32m2_tu(total1, total1, tap1, vl);
-          const vfloat16m1_t tap2 = __riscv_vle16_v_f16m1((const _Float16 *)(x2 + whole), vl);
-          total2 = __riscv_vfwadd_wv_f32m2_tu(total2, total2, tap2, vl);
-          const vfloat16m1_t tap3 = __riscv_vle16_v_f16m1((const _Float16 *)(x3 + whole), vl);
-          total3 = __riscv_vfwadd_wv_f32m2_tu(total3, total3, tap3, vl);
-        }
-        float one0 = (float)f16_pool_lmul1_sum_of_lanes(total0);
-        float one1 = (float)f16_pool_lmul1_sum_of_lanes(total1);
-        float one2 = (float)f16_pool_lmul1_sum_of_lanes(total2);
-        float one3 = (float)f16_pool_lmul1_sum_of_lanes(total3);
-        if (rest > 0 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 0]);
-          one1 += (float)rvvk_half(x1[whole + 0]);
-          one2 += (float)rvvk_half(x2[whole + 0]);
-          one3 += (float)rvvk_half(x3[whole + 0]);
-        }
-        if (rest > 1 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 1]);
-          one1 += (float)rvvk_half(x1[whole + 1]);
-          one2 += (float)rvvk_half(x2[whole + 1]);
-          one3 += (float)rvvk_half(x3[whole + 1]);
-        }
-        if (rest > 2 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 2]);
-          one1 += (float)rvvk_half(x1[whole + 2]);
-          one2 += (float)rvvk_half(x2[whole + 2]);
-          one3 += (float)rvvk_half(x3[whole + 2]);
-        }
-        if (rest > 3 && rest <= 4) {
-          one0 += (float)rvvk_half(x0[whole + 3]);
-          one1 += (float)rvvk_half(x1[whole + 3]);
-          one2 += (float)rvvk_half(x2[whole + 3]);
-          one3 += (float)rvvk_half(x3[whole + 3]);
-        }
-        totals[c] = (float)one0;
-        totals[c + 1] = (float)one1;
-        totals[c + 2] = (float)one2;
-        totals[c + 3] = (float)one3;
-      }
-    }
-    for (; c < tile.channels; c++) {
-      vfloat32m2_t total = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-      for (size_t d = 0; d < tile.planes; d++) {
-        for (size_t h = 0; h < tile.rows; h++) {
-          const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step + h * tile.row_step;
-          for (size_t w = 0, vl; w < taps.count; w += vl) {
-            vl = __riscv_vsetvl_e16m1(taps.count - w);
-            const vfloat16m1_t strip = dilation == 1 ?
-                __riscv_vle16_v_f16m1((const _Float16 *)(row + w), vl) :
-            __riscv_vlse16_v_f16m1((const _Float16 *)(row + w * dilation),
-                (ptrdiff_t)(dilation * sizeof *row), vl);
-            total = __riscv_vfwadd_wv_f32m2_tu(total, total, strip, vl);
-          }
-        }
-      }
-      totals[c] = empty ? 0.0f :
-      f16_pool_lmul1_sum_of_lanes(total);
-    }
-    c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m1(tile.channels - c);
-      const vfloat32m2_t total = __riscv_vle32_v_f32m2(totals + c, vl);
-      __riscv_vse16_v_f16m1((_Float16 *)(tile.y + column * tile.y_step + c),
-          __riscv_vfncvt_f_f_w_f16m1(__riscv_vfmul_vf_f32m2(total, share, vl), vl), vl);
+    if (--tile.repeats == 0) {
+      return;
     }
   }
 }
 
 // lmul=1, unroll=4.
-// Worst error seen: 3e-08 at an output of -1.49e-07, where the bound is 6e-08.
+// Worst error seen: 3e-08 at an output of 1.49e-07, where the bound is 6e-08.
 RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -1832,97 +1861,474 @@ RVVK_ZVFH static rvvk_status f16_pool_lmul1_unroll4(const rvvk_pooling *pooling,
   return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
 }
 
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_max_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    _Float16 *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m2();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+        vfloat16m2_t witness = __riscv_vfmv_v_f_f16m2((_Float16)0.0f, __riscv_vsetvlmax_e16m2());
+        for (; c + 4 <= tile.channels; c += 4) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat16m2_t total0 =
+              __riscv_vle16_v_f16m2((const _Float16 *)x0, lanes);
+          const rvvk_f16 *x1 = x0 + tile.channel_step;
+          vfloat16m2_t total1 =
+              __riscv_vle16_v_f16m2((const _Float16 *)x1, lanes);
+          const rvvk_f16 *x2 = x1 + tile.channel_step;
+          vfloat16m2_t total2 =
+              __riscv_vle16_v_f16m2((const _Float16 *)x2, lanes);
+          const rvvk_f16 *x3 = x2 + tile.channel_step;
+          vfloat16m2_t total3 =
+              __riscv_vle16_v_f16m2((const _Float16 *)x3, lanes);
+          witness = __riscv_vfmacc_vv_f16m2_tu(witness, total0, total1, lanes);
+          witness = __riscv_vfmacc_vv_f16m2_tu(witness, total2, total3, lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, lanes);
+            const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + w), lanes);
+            total1 = __riscv_vfmax_vv_f16m2_tu(total1, total1, tap1, lanes);
+            const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + w), lanes);
+            total2 = __riscv_vfmax_vv_f16m2_tu(total2, total2, tap2, lanes);
+            const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + w), lanes);
+            total3 = __riscv_vfmax_vv_f16m2_tu(total3, total3, tap3, lanes);
+            witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap1, lanes);
+            witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap2, tap3, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfmax_vv_f16m2_tu(total0, total0, tap0, vl);
+            const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + whole), vl);
+            total1 = __riscv_vfmax_vv_f16m2_tu(total1, total1, tap1, vl);
+            const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + whole), vl);
+            total2 = __riscv_vfmax_vv_f16m2_tu(total2, total2, tap2, vl);
+            const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl);
+            total3 = __riscv_vfmax_vv_f16m2_tu(total3, total3, tap3, vl);
+            witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap0, tap1, vl);
+            witness = __riscv_vfmacc_vv_f16m2_tu(witness, tap2, tap3, vl);
+          }
+          float one0 = (float)f16_pool_lmul2_max_of_lanes(total0);
+          float one1 = (float)f16_pool_lmul2_max_of_lanes(total1);
+          float one2 = (float)f16_pool_lmul2_max_of_lanes(total2);
+          float one3 = (float)f16_pool_lmul2_max_of_lanes(total3);
+          if (rest > 0 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 0])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 0])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 0])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 0]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 0])));  // flags a NaN
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 1])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 1])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 1])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 1]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 1])));  // flags a NaN
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 2])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 2])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 2])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 2]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 2])));  // flags a NaN
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 = __builtin_fmaxf(one0, (float)rvvk_half(x0[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x0[whole + 3])));  // flags a NaN
+            one1 = __builtin_fmaxf(one1, (float)rvvk_half(x1[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x1[whole + 3])));  // flags a NaN
+            one2 = __builtin_fmaxf(one2, (float)rvvk_half(x2[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x2[whole + 3])));  // flags a NaN
+            one3 = __builtin_fmaxf(one3, (float)rvvk_half(x3[whole + 3]));
+            __asm__ volatile("flt.s zero, %0, %0" : : "f"((float)rvvk_half(x3[whole + 3])));  // flags a NaN
+          }
+          totals[c] = (_Float16)one0;
+          totals[c + 1] = (_Float16)one1;
+          totals[c + 2] = (_Float16)one2;
+          totals[c + 3] = (_Float16)one3;
+        }
+        __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(witness, witness, lanes)));  // flags a NaN
+      }
+      for (; c < tile.channels; c++) {
+        vfloat16m2_t total = __riscv_vfmv_v_f_f16m2((_Float16)NAN, __riscv_vsetvlmax_e16m2());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m2(taps.count - w);
+              const vfloat16m2_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfmax_vv_f16m2_tu(total, total, strip, vl);
+              __asm__ volatile("" : : "vr"(__riscv_vmflt_vv_f16m2_b8(strip, strip, vl)));  // flags a NaN
+            }
+          }
+        }
+        totals[c] = empty ? (_Float16)-0x1.ffcp+15f :
+        f16_pool_lmul2_max_of_lanes(total);
+      }
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m2(tile.channels - c);
+        const vfloat16m2_t total = __riscv_vle16_v_f16m2((const _Float16 *)(totals + c), vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c), total, vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+RVVK_ZVFH static void f16_pool_lmul2_unroll4_average_by_windows(const rvvk_f16_pool_tile *given) {
+  rvvk_f16_pool_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (;; tile.x += tile.x_repeat, tile.y += tile.y_repeat, tile.index += tile.y_repeat) {
+    float *totals = tile.line;
+    const size_t dilation = tile.width.dilation;
+    for (size_t column = 0; column < tile.columns; column++) {
+      const rvvk_taps taps = rvvk_f16_taps_inside(&tile.width, tile.column + column);
+      const rvvk_f16 *x = tile.x + taps.first * tile.column_step;
+      const bool empty = taps.count == 0 || tile.rows == 0;
+      const float share = 1 / (tile.divisor * rvvk_f16_pool_divisor(tile.mode, &tile.width,
+          tile.column + column, taps));
+      size_t c = 0;
+      const size_t lanes = __riscv_vsetvlmax_e16m2();
+      if (tile.planes == 1 && tile.rows == 1 && dilation == 1 && taps.count >= lanes) {
+        const size_t whole = taps.count - (taps.count & (lanes - 1)), rest = taps.count - whole;
+
+        for (; c + 4 <= tile.channels; c += 4) {
+          const rvvk_f16 *x0 = x + c * tile.channel_step;
+          vfloat32m4_t total0 =
+              __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x0, lanes), lanes);
+          const rvvk_f16 *x1 = x0 + tile.channel_step;
+          vfloat32m4_t total1 =
+              __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x1, lanes), lanes);
+          const rvvk_f16 *x2 = x1 + tile.channel_step;
+          vfloat32m4_t total2 =
+              __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x2, lanes), lanes);
+          const rvvk_f16 *x3 = x2 + tile.channel_step;
+          vfloat32m4_t total3 =
+              __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)x3, lanes), lanes);
+          for (size_t w = lanes; w < whole; w += lanes) {
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + w), lanes);
+            total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, lanes);
+            const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + w), lanes);
+            total1 = __riscv_vfwadd_wv_f32m4_tu(total1, total1, tap1, lanes);
+            const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + w), lanes);
+            total2 = __riscv_vfwadd_wv_f32m4_tu(total2, total2, tap2, lanes);
+            const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + w), lanes);
+            total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3, tap3, lanes);
+          }
+          if (rest > 4) {
+            const size_t vl = rest;
+            const vfloat16m2_t tap0 = __riscv_vle16_v_f16m2((const _Float16 *)(x0 + whole), vl);
+            total0 = __riscv_vfwadd_wv_f32m4_tu(total0, total0, tap0, vl);
+            const vfloat16m2_t tap1 = __riscv_vle16_v_f16m2((const _Float16 *)(x1 + whole), vl);
+            total1 = __riscv_vfwadd_wv_f32m4_tu(total1, total1, tap1, vl);
+            const vfloat16m2_t tap2 = __riscv_vle16_v_f16m2((const _Float16 *)(x2 + whole), vl);
+            total2 = __riscv_vfwadd_wv_f32m4_tu(total2, total2, tap2, vl);
+            const vfloat16m2_t tap3 = __riscv_vle16_v_f16m2((const _Float16 *)(x3 + whole), vl);
+            total3 = __riscv_vfwadd_wv_f32m4_tu(total3, total3, tap3, vl);
+          }
+          float one0 = (float)f16_pool_lmul2_sum_of_lanes(total0);
+          float one1 = (float)f16_pool_lmul2_sum_of_lanes(total1);
+          float one2 = (float)f16_pool_lmul2_sum_of_lanes(total2);
+          float one3 = (float)f16_pool_lmul2_sum_of_lanes(total3);
+          if (rest > 0 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 0]);
+            one1 += (float)rvvk_half(x1[whole + 0]);
+            one2 += (float)rvvk_half(x2[whole + 0]);
+            one3 += (float)rvvk_half(x3[whole + 0]);
+          }
+          if (rest > 1 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 1]);
+            one1 += (float)rvvk_half(x1[whole + 1]);
+            one2 += (float)rvvk_half(x2[whole + 1]);
+            one3 += (float)rvvk_half(x3[whole + 1]);
+          }
+          if (rest > 2 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 2]);
+            one1 += (float)rvvk_half(x1[whole + 2]);
+            one2 += (float)rvvk_half(x2[whole + 2]);
+            one3 += (float)rvvk_half(x3[whole + 2]);
+          }
+          if (rest > 3 && rest <= 4) {
+            one0 += (float)rvvk_half(x0[whole + 3]);
+            one1 += (float)rvvk_half(x1[whole + 3]);
+            one2 += (float)rvvk_half(x2[whole + 3]);
+            one3 += (float)rvvk_half(x3[whole + 3]);
+          }
+          totals[c] = (float)one0;
+          totals[c + 1] = (float)one1;
+          totals[c + 2] = (float)one2;
+          totals[c + 3] = (float)one3;
+        }
+      }
+      for (; c < tile.channels; c++) {
+        vfloat32m4_t total = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
+        for (size_t d = 0; d < tile.planes; d++) {
+          for (size_t h = 0; h < tile.rows; h++) {
+            const rvvk_f16 *row = x + c * tile.channel_step + d * tile.plane_step +
+                h * tile.row_step;
+            for (size_t w = 0, vl; w < taps.count; w += vl) {
+              vl = __riscv_vsetvl_e16m2(taps.count - w);
+              const vfloat16m2_t strip = dilation == 1 ?
+                  __riscv_vle16_v_f16m2((const _Float16 *)(row + w), vl) :
+              __riscv_vlse16_v_f16m2((const _Float16 *)(row + w * dilation),
+                  (ptrdiff_t)(dilation * sizeof *row), vl);
+              total = __riscv_vfwadd_wv_f32m4_tu(total, total, strip, vl);
+            }
+          }
+        }
+        totals[c] = empty ? 0.0f :
+        f16_pool_lmul2_sum_of_lanes(total);
+      }
+      c = 0;
+      for (size_t vl; c < tile.channels; c += vl) {
+        vl = __riscv_vsetvl_e16m2(tile.channels - c);
+        const vfloat32m4_t total = __riscv_vle32_v_f32m4(totals + c, vl);
+        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + column * tile.y_step + c),
+            __riscv_vfncvt_f_f_w_f16m2(__riscv_vfmul_vf_f32m4(total, share, vl), vl), vl);
+      }
+    }
+    if (--tile.repeats == 0) {
+      return;
+    }
+  }
+}
+
+// lmul=2, unroll=4.
+// Worst error seen: 3e-08 at an output of 1.49e-07, where the bound is 6e-08.
+RVVK_ZVFH static rvvk_status f16_pool_lmul2_unroll4(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f16_pool_fillers fillers = {
+    .by_channels = {f16_pool_lmul2_max_by_channels, f16_pool_lmul2_average_by_channels},
+    .by_lines = {f16_pool_lmul2_max_by_lines, f16_pool_lmul2_average_by_lines},
+    .by_windows =
+        {f16_pool_lmul2_unroll4_max_by_windows, f16_pool_lmul2_unroll4_average_by_windows},
+    .max_by_pairs = f16_pool_lmul2_max_by_pairs,
+    .fused = false,
+  };
+  return rvvk_f16_pool_by_tiles(&fillers, pooling, x, y, post, work);
+}
+
 static rvvk_status f16_pool_for_spacemit_k1(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 32) {
-    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
-  } else {
-    if (rvvk_pool_lanes(pooling) <= 52) {
-      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
+  if (rvvk_pool_kind(pooling) <= 25080) {
+    if (rvvk_pool_kind(pooling) <= 10024) {
+      return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
     } else {
-      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+      if (rvvk_pool_kind(pooling) <= 10048) {
+        return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_kind(pooling) <= 11056) {
+          return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_kind(pooling) <= 16031) {
+            return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+          } else {
+            if (rvvk_pool_kind(pooling) <= 20021) {
+              return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+            } else {
+              if (rvvk_pool_kind(pooling) <= 20070) {
+                return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+              } else {
+                return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+              }
+            }
+          }
+        }
+      }
+    }
+  } else {
+    if (rvvk_pool_kind(pooling) <= 30205) {
+      return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
     }
   }
 }
 
 static rvvk_status f16_pool_for_spacemit_k3(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 32) {
-    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
-  } else {
-    if (rvvk_pool_lanes(pooling) <= 52) {
-      return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+  if (rvvk_pool_kind(pooling) <= 25080) {
+    if (rvvk_pool_kind(pooling) <= 10024) {
+      return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
     } else {
-      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+      if (rvvk_pool_kind(pooling) <= 10048) {
+        return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_kind(pooling) <= 11056) {
+          return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_kind(pooling) <= 16031) {
+            return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+          } else {
+            if (rvvk_pool_kind(pooling) <= 20021) {
+              return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+            } else {
+              if (rvvk_pool_kind(pooling) <= 20070) {
+                return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+              } else {
+                return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+              }
+            }
+          }
+        }
+      }
     }
+  } else {
+    return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
   }
 }
 
 static rvvk_status f16_pool_for_sifive_x280(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 15) {
-    return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
-  } else {
-    if (rvvk_pool_lanes(pooling) <= 32) {
-      return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+  if (rvvk_pool_kind(pooling) <= 25080) {
+    if (rvvk_pool_kind(pooling) <= 10024) {
+      return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
     } else {
-      if (rvvk_pool_lanes(pooling) <= 52) {
-        return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+      if (rvvk_pool_kind(pooling) <= 10048) {
+        return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
       } else {
-        return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+        if (rvvk_pool_kind(pooling) <= 11056) {
+          return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_kind(pooling) <= 16031) {
+            return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+          } else {
+            if (rvvk_pool_kind(pooling) <= 20021) {
+              return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+            } else {
+              return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+            }
+          }
+        }
       }
     }
+  } else {
+    return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
   }
 }
 
 static rvvk_status f16_pool_for_generic(const rvvk_pooling *pooling, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 15) {
-    return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
-  } else {
-    if (rvvk_pool_lanes(pooling) <= 32) {
-      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
+  if (rvvk_pool_kind(pooling) <= 25080) {
+    if (rvvk_pool_kind(pooling) <= 10024) {
+      return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
     } else {
-      if (rvvk_pool_lanes(pooling) <= 52) {
-        return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+      if (rvvk_pool_kind(pooling) <= 10048) {
+        return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
       } else {
-        return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+        if (rvvk_pool_kind(pooling) <= 11056) {
+          return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_kind(pooling) <= 16031) {
+            return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+          } else {
+            if (rvvk_pool_kind(pooling) <= 20021) {
+              return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+            } else {
+              return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+            }
+          }
+        }
       }
+    }
+  } else {
+    if (rvvk_pool_kind(pooling) <= 30205) {
+      return f16_pool_lmul1_unroll4(pooling, x, y, post, work);
+    } else {
+      return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
     }
   }
 }
 
 static rvvk_status f16_pool_for_k230(const rvvk_pooling *pooling, const rvvk_f16 *x, rvvk_f16 *y,
     const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 52) {
-    return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
-  } else {
-    return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
-  }
-}
-
-static rvvk_status f16_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_pool_lanes(pooling) <= 128) {
-    if (rvvk_pool_lanes(pooling) <= 15) {
-      return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+  if (rvvk_pool_kind(pooling) <= 25080) {
+    if (rvvk_pool_kind(pooling) <= 10024) {
+      return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
     } else {
-      if (rvvk_pool_lanes(pooling) <= 32) {
-        return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+      if (rvvk_pool_kind(pooling) <= 10048) {
+        return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
       } else {
-        if (rvvk_pool_lanes(pooling) <= 52) {
-          return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+        if (rvvk_pool_kind(pooling) <= 11056) {
+          return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
         } else {
-          if (rvvk_pool_lanes(pooling) <= 60) {
-            return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
+          if (rvvk_pool_kind(pooling) <= 16031) {
+            return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
           } else {
-            return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+            if (rvvk_pool_kind(pooling) <= 20021) {
+              return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+            } else {
+              return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+            }
           }
         }
       }
     }
   } else {
-    return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+    return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
+  }
+}
+
+static rvvk_status f16_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, const rvvk_f16 *x,
+    rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_pool_kind(pooling) <= 30205) {
+    if (rvvk_pool_kind(pooling) <= 10024) {
+      return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+    } else {
+      if (rvvk_pool_kind(pooling) <= 10048) {
+        return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+      } else {
+        if (rvvk_pool_kind(pooling) <= 11056) {
+          return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+        } else {
+          if (rvvk_pool_kind(pooling) <= 16031) {
+            return f16_pool_lmul4_unroll1(pooling, x, y, post, work);
+          } else {
+            if (rvvk_pool_kind(pooling) <= 20021) {
+              return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+            } else {
+              if (rvvk_pool_kind(pooling) <= 20070) {
+                return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+              } else {
+                if (rvvk_pool_kind(pooling) <= 25080) {
+                  return f16_pool_lmul2_unroll1(pooling, x, y, post, work);
+                } else {
+                  return f16_pool_lmul1_unroll1(pooling, x, y, post, work);
+                }
+              }
+            }
+          }
+        }
+      }
+    }
+  } else {
+    return f16_pool_lmul2_unroll4(pooling, x, y, post, work);
   }
 }
 

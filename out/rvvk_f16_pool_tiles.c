@@ -82,6 +82,7 @@ typedef struct {
   bool planar;
   bool by_lines, by_windows;
   size_t channels, image_channels, image_size;
+  rvvk_range own;  // this part's channels of an image
   size_t piece;  // the most outputs in one
   const rvvk_f16 *x;
   rvvk_f16 *y;
@@ -144,8 +145,9 @@ RVVK_NOINLINE static void rvvk_f16_pool_fill_by_scalars(const rvvk_f16_pool_tile
   }
 }
 
-// Fills a tile, whose outputs are consecutive, and applies the chain if the filler has not.
-RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+// Fills a tile, whose outputs are consecutive, and applies the chain if the filler has not. If the
+// flag is raised, a tile that parts might divide is left as it was, and this returns false.
+RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
     rvvk_f16 *block) {
   rvvk_f16 *out = plan->y + tile->index, *values = plan->reads_output ? block : out;
   const size_t bytes = tile->columns * tile->channels * sizeof *out;
@@ -164,6 +166,9 @@ RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
     if (may_undo) {
       memcpy(out, block, bytes);
     }
+    if (tile->channels > RVVK_CHANNELS_TOGETHER) {
+      return false;
+    }
     rvvk_f16_pool_fill_by_scalars(tile, values);
     finishes = rvvk_has_postops(plan->post);
   }
@@ -173,6 +178,7 @@ RVVK_INLINE void rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
     rvvk_f16_finish(plan->post, values, tile->columns, tile->channels, out,
         plan->image_channels, &place);
   }
+  return true;
 }
 
 // Some columns of the output row that starts at `index`, whose first channel is `channel`.
@@ -180,15 +186,22 @@ RVVK_NOINLINE static void rvvk_f16_pool_row_in_pieces(const rvvk_f16_pool_plan *
     rvvk_f16_pool_tile *tile, const rvvk_f16 *x, size_t index, size_t channel, rvvk_range columns) {
   rvvk_f16 block[RVVK_F16_POOL_BLOCK];
   const size_t channels = plan->image_channels;
-  const size_t most_columns = channels == 1 ? plan->piece : RVVK_MAX(plan->piece / channels, 1);
+  const rvvk_range own = plan->own;
+  size_t piece = plan->piece, most_columns = channels == 1 ? piece : RVVK_MAX(piece / channels, 1);
+  most_columns = own.end - own.begin == channels ? most_columns : 1;
   for (tile->column = columns.begin; tile->column < columns.end; tile->column += tile->columns) {
-    tile->columns = RVVK_MIN(columns.end - tile->column, most_columns);
-    for (size_t done = 0; done < channels; done += tile->channels) {
-      tile->channels = RVVK_MIN(channels - done, plan->piece);
+    for (size_t done = own.begin; done < own.end;) {
+      tile->columns = RVVK_MIN(columns.end - tile->column, most_columns);
+      tile->channels = RVVK_MIN(own.end - done, piece);
       tile->channel = channel + done;
       tile->x = x + done * tile->channel_step;
       tile->index = index + tile->column * channels + done;
-      rvvk_f16_pool_piece(plan, tile, block);
+      if (rvvk_f16_pool_piece(plan, tile, block)) {
+        done += tile->channels;
+      } else {
+        // Scalars round differently, so they take pieces that are the same in any split.
+        piece = RVVK_CHANNELS_TOGETHER, most_columns = 1;
+      }
     }
   }
 }
@@ -205,19 +218,31 @@ static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_til
       (plan->by_windows && channels > plan->piece);
   tile->column = columns.begin;
   tile->columns = columns.end - columns.begin;
-  tile->channels = tile->y_step = channels;
+  tile->channels = plan->own.end - plan->own.begin;
+  tile->y_step = channels;
+  tile->x_repeat = height.stride * input_row;
+  tile->y_repeat = output_row;
+  const size_t past_whole =
+      rvvk_first_reaching(&height, height.kernel - 1, height.input, 0, height.output);
+  // Windows may go on at their stride from one image into the next. Only a chain tells those apart.
+  const bool images_follow = height.padding == 0 && past_whole == height.output &&
+      depth.output == 1 &&
+      plan->image_size == height.output * tile->x_repeat && !rvvk_has_postops(plan->post);
+  size_t oh = rows.begin % height.output, od = rows.begin / height.output % depth.output;
+  size_t image = rows.begin / height.output / depth.output, channel = plan->planar ?
+      image % plan->channels : 0;
   for (size_t row = rows.begin; row < rows.end;) {
-    const size_t plane = row / height.output, image = plane / depth.output;
-    const size_t channel = tile->channel = plan->planar ? image % plan->channels : 0;
-    const rvvk_taps d = rvvk_taps_inside(&depth, plane % depth.output);
+    const rvvk_taps d = rvvk_taps_inside(&depth, od);
     const rvvk_f16 *x = plan->x + image * plan->image_size + d.first * height.input * input_row;
-    const size_t end = RVVK_MIN(rows.end, (plane + 1) * height.output);
+    const size_t end = RVVK_MIN(rows.end, row + height.output - oh);
     tile->planes = d.count;
-    const float depth_divisor = averages ?
-        rvvk_pool_divisor(tile->mode, &depth, plane % depth.output, d) : 1;
-    for (size_t oh = row % height.output; row < end; oh++, row++) {
+    tile->channel = channel + plan->own.begin;
+    const float depth_divisor = averages ? rvvk_pool_divisor(tile->mode, &depth, od, d) : 1;
+    for (; row < end; oh += tile->repeats, row += tile->repeats) {
       const rvvk_taps h = rvvk_taps_inside(&height, oh);
       tile->rows = d.count ? h.count : 0;
+      const size_t alike = images_follow ? rows.end - row : RVVK_MIN(past_whole - oh, end - row);
+      tile->repeats = in_pieces || h.count < height.kernel ? 1 : alike;
       if (averages) {
         tile->divisor = depth_divisor * rvvk_pool_divisor(tile->mode, &height, oh, h);
       }
@@ -225,11 +250,16 @@ static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_til
         rvvk_f16_pool_row_in_pieces(plan, tile, x + h.first * input_row, row * output_row,
             channel, columns);
       } else {
-        tile->x = x + h.first * input_row;
-        tile->index = row * output_row + columns.begin * channels;
+        tile->x = x + h.first * input_row + plan->own.begin * tile->channel_step;
+        tile->index = row * output_row + columns.begin * channels + plan->own.begin;
         tile->y = plan->y + tile->index;
         plan->fill(tile);
       }
+    }
+    oh = 0;
+    if (++od == depth.output) {
+      od = 0, image++;
+      channel = plan->planar && channel + 1 < plan->channels ? channel + 1 : 0;
     }
   }
 }
@@ -324,7 +354,10 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   tile.plane_step = depth.dilation * height.input * width.input * tile.column_step;
 
   const size_t images = pooling->batch * (plan.planar ? plan.channels : 1);
-  const rvvk_range rows = rvvk_share(work, images * depth.output * height.output);
+  const size_t all_rows = images * depth.output * height.output;
+  const rvvk_channel_split split = rvvk_split_channels(work, all_rows, plan.image_channels);
+  const rvvk_range rows = rvvk_share(&split.team, all_rows);
+  plan.own = split.channels;
   // Only the roundings of a long sum can lift an average of halves to infinity.
   if (average && (float)depth.kernel * (float)height.kernel * (float)width.kernel <= 2048) {
     rvvk_f16_pool_columns(&plan, &tile, rows);

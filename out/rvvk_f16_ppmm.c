@@ -97,6 +97,57 @@ RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul8(size_t m, size_t k, const rvvk_
   return RVVK_OK;
 }
 
+// lmul=4.
+RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul4(size_t m, size_t k, const rvvk_f16 *a,
+    size_t a_m_stride, size_t a_k_stride, void *packed) {
+  const rvvk_packing *packing = &RVVK_F16_ROWS;
+  const rvvk_f16 *b = a;
+  const size_t n = m, b_k_stride = a_k_stride, b_n_stride = a_m_stride;
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && k > 0 && b == NULL) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const rvvk_status status = rvvk_check_packing(packing, n, k);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = 12;
+  const rvvk_packed_header header = {
+    .matrix =
+        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
+  };
+  rvvk_begin_packing(packed, packing, n, k, &header);
+  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
+  for (size_t first = 0; first < n && k > 0; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    rvvk_f16 *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e16m4(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vfloat16m4_t x =
+              __riscv_vle16_v_f16m4((const _Float16 *)(b + (first + j) * b_n_stride + step), vl);
+          __riscv_vsse16_v_f16m4((_Float16 *)(out + step * width + j),
+              (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e16m2(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const rvvk_f16 *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vfloat16m2_t x = b_n_stride == 1 ? __riscv_vle16_v_f16m2((const _Float16 *)in, vl) :
+          __riscv_vlse16_v_f16m2((const _Float16 *)in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse16_v_f16m2((_Float16 *)(out + step * width + j), x, vl);
+        }
+      }
+    }
+  }
+  return RVVK_OK;
+}
+
 // lmul=2.
 RVVK_ZVFH static rvvk_status f16_ppmm_pack_lmul2(size_t m, size_t k, const rvvk_f16 *a,
     size_t a_m_stride, size_t a_k_stride, void *packed) {
@@ -165,7 +216,7 @@ rvvk_status rvvk_f16_ppmm_pack(size_t m, size_t k, const rvvk_f16 *a, size_t a_m
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ppmm_pack_first_call, f16_ppmm_pack_portable,
     f16_ppmm_pack_lmul8,  // spacemit-k1
-    f16_ppmm_pack_lmul2,  // spacemit-k3
+    f16_ppmm_pack_lmul4,  // spacemit-k3
     f16_ppmm_pack_lmul8,  // sifive-x280
     f16_ppmm_pack_lmul8,  // generic
     f16_ppmm_pack_lmul8,  // k230
@@ -237,60 +288,27 @@ static rvvk_status f16_ppmm_portable(size_t m, size_t n, size_t k, const void *p
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f16_ppmm_rows7_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of -0.601, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4(size_t m, size_t n, size_t k,
+// rows=7, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 6.1e-05 at an output of -0.137, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows7_lmul4_unroll4(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_ppmm_lmul4_edge3_edge, .edge_rows = 3,
+    .whole = f16_ppmm_rows7_lmul4_unroll4_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows7_lmul4_unroll4_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_ppmm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_ppmm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = f16_ppmm_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_ppmm_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {98304, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-};
-
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00049 at an output of 1.1, where the bound is 0.00049.
-RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul8(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f16_ppmm_rows3_lmul8_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = f16_ppmm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f16_ppmm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -305,40 +323,45 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul8(size_t m, size_t n, size_t k,
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_ppmm_rows12_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m1(x,
+        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
-    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
     x = y;
   }
   __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_ahead_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
+RVVK_ZVFH static void f16_ppmm_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0, b1;
+  vfloat16m1_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -358,96 +381,450 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_ahead_whole(const rvvk_bloc
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(a0), (uintptr_t)(w + depth * w_stride),
+          (uintptr_t)(a_stride * sizeof *a0)};
+      __asm__ volatile(
+          "ld a1, 0(%[table])\n"
+          "ld a0, 8(%[table])\n"
+          "ld s2, 16(%[table])\n"
+          "ld s3, 24(%[table])\n"
+          "ld s4, 32(%[table])\n"
+          "ld s5, 40(%[table])\n"
+          "ld s6, 48(%[table])\n"
+          "vsetvl zero, a1, a0\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "mv a2, s4; flh ft0, (a2)\n"
+          "flh ft1, 2(a2)\n"
+          "flh ft2, 4(a2)\n"
+          "flh ft3, 6(a2)\n"
+          "flh ft4, 8(a2)\n"
+          "flh ft5, 10(a2)\n"
+          "flh ft6, 12(a2)\n"
+          "flh ft7, 14(a2)\n"
+          "flh ft8, 16(a2)\n"
+          "flh ft9, 18(a2)\n"
+          "flh ft10, 20(a2)\n"
+          "flh ft11, 22(a2)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq s2, s5, 2f\n"
+          "add a2, a2, s6\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          ".endr\n"
+          "beq s2, s5, 2f\n"
+          "add a2, a2, s6\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          "vfwmacc.vf %[c7], ft7, v0\n"
+          "vfwmacc.vf %[c8], ft8, v0\n"
+          "vfwmacc.vf %[c9], ft9, v0\n"
+          "vfwmacc.vf %[c10], ft10, v0\n"
+          "vfwmacc.vf %[c11], ft11, v0\n"
+          "sd s2, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f16_ppmm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(a0),
+          (uintptr_t)(w + depth * w_stride), (uintptr_t)(a_stride * sizeof *a0)};
+      __asm__ volatile(
+          "ld a1, 0(%[table])\n"
+          "ld a0, 8(%[table])\n"
+          "ld s2, 16(%[table])\n"
+          "ld s3, 24(%[table])\n"
+          "ld s4, 32(%[table])\n"
+          "ld s5, 40(%[table])\n"
+          "ld s6, 48(%[table])\n"
+          "ld s7, 56(%[table])\n"
+          "vsetvl zero, a1, a0\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "li t1, 1; sltu t1, t1, s4\n"
+          "li t2, 2; sltu t2, t2, s4\n"
+          "li t3, 3; sltu t3, t3, s4\n"
+          "li t4, 4; sltu t4, t4, s4\n"
+          "li t5, 5; sltu t5, t5, s4\n"
+          "li t6, 6; sltu t6, t6, s4\n"
+          "li a7, 7; sltu a7, a7, s4\n"
+          "li a6, 8; sltu a6, a6, s4\n"
+          "li a5, 9; sltu a5, a5, s4\n"
+          "li a4, 10; sltu a4, a4, s4\n"
+          "li a3, 11; sltu a3, a3, s4\n"
+          "mv a2, s5; flh ft0, (a2)\n"
+          "beqz t1, 9f; flh ft1, 2(a2)\n"
+          "beqz t2, 9f; flh ft2, 4(a2)\n"
+          "beqz t3, 9f; flh ft3, 6(a2)\n"
+          "beqz t4, 9f; flh ft4, 8(a2)\n"
+          "beqz t5, 9f; flh ft5, 10(a2)\n"
+          "beqz t6, 9f; flh ft6, 12(a2)\n"
+          "beqz a7, 9f; flh ft7, 14(a2)\n"
+          "beqz a6, 9f; flh ft8, 16(a2)\n"
+          "beqz a5, 9f; flh ft9, 18(a2)\n"
+          "beqz a4, 9f; flh ft10, 20(a2)\n"
+          "beqz a3, 9f; flh ft11, 22(a2)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq s2, s6, 2f\n"
+          "add a2, a2, s7\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "9:\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          ".endr\n"
+          "beq s2, s6, 2f\n"
+          "add a2, a2, s7\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "9:\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0\n"
+          "9:\n"
+          "sd s2, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f16_ppmm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=8, loads=asm, edge=3.
+// Worst error seen: 0.00024 at an output of -0.866, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows12_lmul2_whole, .rows = 12, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows12_lmul2_edge, .edge_rows = 12,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f16_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 16,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows6_lmul4_ahead_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth % 4 != 0; depth -= 1) {
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a0[11], b0, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a0[2], b0, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, a0[3], b0, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, a0[4], b0, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, a0[5], b0, vl);
     a0 += a_stride;
   }
 #define RVVK_STEP(next, b0, b1) \
   w += w_stride; \
   a0 += a_stride; \
-  b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl); \
+  b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
+  c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl); \
   x0 = a0[0]; \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b0, vl); \
+  c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl); \
   x1 = a0[1]; \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b0, vl); \
+  c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl); \
   x2 = a0[2]; \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b0, vl); \
+  c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl); \
   x3 = a0[3]; \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b0, vl); \
+  c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl); \
   x4 = a0[4]; \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b0, vl); \
+  c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl); \
   x5 = a0[5]; \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b0, vl); \
-  x6 = a0[6]; \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b0, vl); \
-  x7 = a0[7]; \
-  c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b0, vl); \
-  x8 = a0[8]; \
-  c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b0, vl); \
-  x9 = a0[9]; \
-  c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b0, vl); \
-  x10 = a0[10]; \
-  c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b0, vl); \
-  x11 = a0[11]; \
   RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 16) {
+  for (; depth != 0; depth -= 4) {
     _Float16 x0 = a0[0];
     _Float16 x1 = a0[1];
     _Float16 x2 = a0[2];
     _Float16 x3 = a0[3];
     _Float16 x4 = a0[4];
     _Float16 x5 = a0[5];
-    _Float16 x6 = a0[6];
-    _Float16 x7 = a0[7];
-    _Float16 x8 = a0[8];
-    _Float16 x9 = a0[9];
-    _Float16 x10 = a0[10];
-    _Float16 x11 = a0[11];
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     RVVK_STEP(1, b0, b1);
     RVVK_STEP(2, b1, b0);
     RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
     w += w_stride;
     a0 += a_stride;
 
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b1, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
+    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
+    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
+    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
@@ -455,505 +832,100 @@ RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_ahead_whole(const rvvk_bloc
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
-RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_edge(const rvvk_block *block, size_t row,
+RVVK_ZVFH static void f16_ppmm_rows6_lmul4_ahead_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat32m2_t c0;
-  vfloat16m1_t b0;
+  const rvvk_tile_half *a1 = a0 + (rows > 1 ? 1 : 0);
+  const rvvk_tile_half *a2 = a0 + (rows > 2 ? 2 : 0);
+  vfloat32m4_t c0, c1, c2;
+  vfloat16m2_t b0;
   if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
+    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
     w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    a0 += a_stride;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_ppmm_rows12_lmul2_unroll16_ahead_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {98304, 32},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1.
-// Worst error seen: 0.00024 at an output of -0.623, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll16_ahead(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows12_lmul2_unroll16_ahead_whole, .rows = 12, .vectors = 1,
-    .edge = f16_ppmm_rows12_lmul2_unroll16_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_ppmm_rows12_lmul2_unroll16_ahead_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_rows12_lmul2_unroll16_ahead_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll16_in_turn_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, a0[2], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, a0[3], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, a0[4], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, a0[5], b0, vl); \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, a0[6], b0, vl); \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, a0[7], b0, vl); \
-  c8 = __riscv_vfwmacc_vf_f32m2(c8, a0[8], b0, vl); \
-  c9 = __riscv_vfwmacc_vf_f32m2(c9, a0[9], b0, vl); \
-  c10 = __riscv_vfwmacc_vf_f32m2(c10, a0[10], b0, vl); \
-  c11 = __riscv_vfwmacc_vf_f32m2(c11, a0[11], b0, vl); \
-  a0 += a_stride
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-  }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f16_ppmm_rows12_lmul2_unroll16_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 16},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
-// Worst error seen: 1.5e-05 at an output of -0.0423, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll16_in_turn(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows12_lmul2_unroll16_in_turn_whole, .rows = 12, .vectors = 1,
-    .edge = f16_ppmm_rows12_lmul2_unroll16_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_ppmm_rows12_lmul2_unroll16_in_turn_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_rows12_lmul2_unroll16_in_turn_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F16_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f16_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat16m1_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 2 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  a0 += a_stride; \
-  b1 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl); \
-  c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b0, vl); \
-  x0 = a0[0]; \
-  c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b0, vl); \
-  x1 = a0[1]; \
-  c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b0, vl); \
-  x2 = a0[2]; \
-  c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b0, vl); \
-  x3 = a0[3]; \
-  c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b0, vl); \
-  x4 = a0[4]; \
-  c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b0, vl); \
-  x5 = a0[5]; \
-  c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b0, vl); \
-  x6 = a0[6]; \
-  c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b0, vl); \
-  x7 = a0[7]; \
-  c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b0, vl); \
-  x8 = a0[8]; \
-  c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b0, vl); \
-  x9 = a0[9]; \
-  c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b0, vl); \
-  x10 = a0[10]; \
-  c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b0, vl); \
-  x11 = a0[11]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 2) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    _Float16 x6 = a0[6];
-    _Float16 x7 = a0[7];
-    _Float16 x8 = a0[8];
-    _Float16 x9 = a0[9];
-    _Float16 x10 = a0[10];
-    _Float16 x11 = a0[11];
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    RVVK_STEP(1, b0, b1);
-    w += w_stride;
-    a0 += a_stride;
-
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfwmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfwmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfwmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfwmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfwmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfwmacc_vf_f32m2(c11, x11, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f16_ppmm_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-RVVK_ZVFH static void f16_ppmm_rows12_lmul2_unroll2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  const rvvk_tile_half *a1 = a0 + r1;
-  const rvvk_tile_half *a2 = a0 + r2;
-  vfloat32m2_t c0, c1, c2;
-  vfloat16m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
-        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m1((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m2(c2, a2[0], b0, vl);
+    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
     a0 += a_stride, a1 += a_stride, a2 += a_stride;
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_ppmm_rows12_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_ppmm_rows12_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_ppmm_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_rows12_lmul2_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+} f16_ppmm_rows6_lmul4_ahead_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=2, loads=ahead, edge=3.
-// Worst error seen: 1.5e-05 at an output of 0.0378, where the bound is 1.5e-05.
-RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll2(size_t m, size_t n, size_t k,
+// rows=6, lmul=4, vectors=1, unroll=4, loads=ahead, edge=3.
+// Worst error seen: 0.00049 at an output of -1.3, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4_ahead(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows12_lmul2_unroll2_whole, .rows = 12, .vectors = 1,
-    .edge = f16_ppmm_rows12_lmul2_unroll2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f16_ppmm_rows12_lmul2_unroll2_cache_blocks[rvvk_selected(
+    .whole = f16_ppmm_rows6_lmul4_ahead_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows6_lmul4_ahead_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_ppmm_rows6_lmul4_ahead_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_rows12_lmul2_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_ppmm_rows6_lmul4_ahead_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
   };
   const rvvk_product product = {
@@ -970,12 +942,642 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows12_lmul2_unroll2(size_t m, size_t n, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f16_ppmm_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=3, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of 0.534, where the bound is 0.00024.
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 0.00024 at an output of -0.631, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows7_lmul4_unroll8(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows7_lmul4_unroll8_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows7_lmul4_unroll8_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_ppmm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 16,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows3_lmul8_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of -0.318, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul8_unroll16(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows3_lmul8_unroll16_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows3_lmul8_unroll16_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 32,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=1, lmul=8, vectors=1, unroll=4, loads=in_turn, edge=1.
+// Worst error seen: 0.00024 at an output of -0.969, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows1_lmul8(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows1_lmul8_whole, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_ppmm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows6_lmul4_asm_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "flh ft1, 2(t6)\n"
+        "flh ft2, 4(t6)\n"
+        "flh ft3, 6(t6)\n"
+        "flh ft4, 8(t6)\n"
+        "flh ft5, 10(t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows6_lmul4_asm_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "beqz t1, 9f; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; flh ft5, 10(t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows6_lmul4_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {393216, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {98304, 32},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 3e-08 at an output of -2.42e-05, where the bound is 3e-08.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows6_lmul4_asm(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows6_lmul4_asm_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows6_lmul4_asm_edge, .edge_rows = 6,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_ppmm_rows6_lmul4_asm_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows6_lmul4_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows2_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {393216, 128},
+};
+
+// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1.
+// Worst error seen: 0.00024 at an output of -0.531, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows2_lmul8(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows2_lmul8_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows2_lmul8_edge, .edge_rows = 2,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f16_ppmm_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows3_lmul8_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 32},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 8 at an output of -2.63e+04, where the bound is 8.
+RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul8_unroll4(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows3_lmul8_unroll4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows3_lmul8_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0, b1;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c2 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c4 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c1 = __riscv_vfwcvt_f_f_v_f32m4(
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c5 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + width + vl, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 2 * width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0, (void)b1;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add t3, %[w], %[w_gap]; vle16.v v2, (t3)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t4, %[a0]; flh ft0, (t4)\n"
+        "flh ft1, 2(t4)\n"
+        "flh ft2, 4(t4)\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "add t4, t4, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; vfwmacc.vf %[c1], ft0, v2; flh ft0, (t4)\n"
+        "vfwmacc.vf %[c2], ft1, v0; vfwmacc.vf %[c3], ft1, v2; flh ft1, 2(t4)\n"
+        "vfwmacc.vf %[c4], ft2, v0; vfwmacc.vf %[c5], ft2, v2; flh ft2, 4(t4)\n"
+        "vle16.v v0, (%[w])\n"
+        "add t3, %[w], %[w_gap]; vle16.v v2, (t3)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t4, t4, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; vfwmacc.vf %[c1], ft0, v2; flh ft0, (t4)\n"
+        "vfwmacc.vf %[c2], ft1, v0; vfwmacc.vf %[c3], ft1, v2; flh ft1, 2(t4)\n"
+        "vfwmacc.vf %[c4], ft2, v0; vfwmacc.vf %[c5], ft2, v2; flh ft2, 4(t4)\n"
+        "vle16.v v0, (%[w])\n"
+        "add t3, %[w], %[w_gap]; vle16.v v2, (t3)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0; vfwmacc.vf %[c1], ft0, v2\n"
+        "vfwmacc.vf %[c2], ft1, v0; vfwmacc.vf %[c3], ft1, v2\n"
+        "vfwmacc.vf %[c4], ft2, v0; vfwmacc.vf %[c5], ft2, v2\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_gap] "r"(w_gap * sizeof *w),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+        [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m4(sums + width, c2, vl);
+
+    __riscv_vse32_v_f32m4(sums + width + vl, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c4, vl);
+
+    __riscv_vse32_v_f32m4(sums + 2 * width + vl, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  f16_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c2, &tail, vl);
+
+  f16_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c4, &tail, vl);
+
+  f16_lmul4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_rows3_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "beqz t1, 9f; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; flh ft2, 4(t3)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=3, lmul=4, vectors=2, unroll=2, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of 0.451, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul4(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -983,12 +1585,13 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul4(size_t m, size_t n, size_t k,
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows3_lmul4_whole, .rows = 3, .vectors = 2,
-    .edge = f16_ppmm_lmul4_edge3_edge, .edge_rows = 3,
+    .whole = f16_ppmm_rows3_lmul4_whole, .rows = 3, .spare_rows = 0, .vectors = 2,
+    .edge = f16_ppmm_rows3_lmul4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f16_ppmm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = f16_ppmm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 4,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -1002,12 +1605,107 @@ RVVK_ZVFH static rvvk_status f16_ppmm_rows3_lmul4(size_t m, size_t n, size_t k,
   return rvvk_run_product(&product, &tiling);
 }
 
+static rvvk_status f16_ppmm_for_spacemit_k1(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 306.0f, 11.6f, 12.3f, 0.0804f, 0.0f, 0.0f},
+    {6, 3, 32, 8, 166.0f, 16.8f, 0.0f, 0.056f, 0.441f, 1.21f},
+    {7, 7, 32, 8, 298.0f, 7.75f, 10.5f, 0.107f, 0.0f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  case 1:
+    return f16_ppmm_rows6_lmul4_ahead(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f16_ppmm_rows7_lmul4_unroll4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_for_spacemit_k3(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 45.4f, 7.25f, 0.0f, 0.0422f, 0.0746f, 0.0f},
+    {12, 12, 16, 8, 142.0f, 6.61f, 4.68f, 0.107f, 0.0432f, 0.617f},
+    {3, 3, 64, 8, 125.0f, 3.24f, 3.73f, 0.113f, 0.0416f, 0.983f},
+    {7, 7, 32, 8, 158.0f, 0.724f, 3.55f, 0.124f, 0.0f, 1.15f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f16_ppmm_rows1_lmul8(m, n, k, packed_a, packed, c, c_stride, post, work);
+  case 1:
+    return f16_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  case 2:
+    return f16_ppmm_rows3_lmul8_unroll16(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f16_ppmm_rows7_lmul4_unroll8(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_for_sifive_x280(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 32, 16, 284.0f, 7.85f, 7.4f, 0.0463f, 0.0f, 0.193f},
+    {3, 3, 128, 16, 108.0f, 6.31f, 4.21f, 0.0408f, 0.125f, 0.0f},
+    {6, 6, 64, 16, 235.0f, 4.88f, 8.12f, 0.0428f, 0.0337f, 0.361f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  case 1:
+    return f16_ppmm_rows3_lmul8_unroll16(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f16_ppmm_rows6_lmul4_asm(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_for_generic(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {2, 2, 64, 8, 40.7f, 0.893f, 7.88f, 0.171f, 0.0342f, 2.17f},
+    {6, 6, 32, 8, 205.0f, 9.9f, 8.77f, 0.0906f, 0.0455f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_ppmm_rows2_lmul8(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f16_ppmm_rows6_lmul4_asm(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_for_k230(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {3, 3, 32, 4, 184.0f, 2.04f, 0.0f, 0.323f, 0.288f, 0.0f},
+    {6, 6, 16, 4, 220.0f, 6.8f, 11.1f, 0.216f, 0.00917f, 0.0725f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_ppmm_rows3_lmul8_unroll4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f16_ppmm_rows6_lmul4_asm(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
 static rvvk_status f16_ppmm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
-  if (n <= 128) {
-    return f16_ppmm_rows12_lmul2_unroll2(m, n, k, packed_a, packed, c, c_stride, post, work);
-  } else {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 64, 32, 103.0f, 0.0f, 9.68f, 0.155f, 0.0f, 0.0f},
+    {2, 2, 256, 32, 197.0f, 0.0f, 2.76f, 0.141f, 0.0651f, 2.1f},
+    {3, 3, 256, 32, 202.0f, 0.0f, 2.39f, 0.145f, 0.0832f, 1.19f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  case 1:
+    return f16_ppmm_rows2_lmul8(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
     return f16_ppmm_rows3_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
   }
 }
@@ -1023,18 +1721,18 @@ static rvvk_status f16_ppmm_first_call(size_t m, size_t n, size_t k, const void 
 
 rvvk_status rvvk_f16_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     rvvk_f16 *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(40, 699);
+  RVVK_PROBE_DEBUG_STACK(40, 374);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const void *packed_a,
       const void *packed, rvvk_f16 *c, size_t c_stride, const rvvk_postops *post,
       const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ppmm_first_call, f16_ppmm_portable,
-    f16_ppmm_rows6_lmul4,  // spacemit-k1
-    f16_ppmm_rows3_lmul8,  // spacemit-k3
-    f16_ppmm_rows3_lmul8,  // sifive-x280
-    f16_ppmm_rows12_lmul2_unroll16_ahead,  // generic
-    f16_ppmm_rows12_lmul2_unroll16_in_turn,  // k230
+    f16_ppmm_for_spacemit_k1,  // spacemit-k1
+    f16_ppmm_for_spacemit_k3,  // spacemit-k3
+    f16_ppmm_for_sifive_x280,  // sifive-x280
+    f16_ppmm_for_generic,  // generic
+    f16_ppmm_for_k230,  // k230
     f16_ppmm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](m, n, k, packed_a, packed, c, c_stride,

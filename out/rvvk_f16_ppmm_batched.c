@@ -66,28 +66,455 @@ static rvvk_status f16_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 128},
+} f16_ppmm_batched_rows7_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {196608, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of -0.56, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll16(size_t batch, size_t m,
-    size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+// rows=7, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 3e-08 at an output of -4.05e-05, where the bound is 3e-08.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows7_lmul4_unroll4(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_ppmm_lmul4_edge3_edge, .edge_rows = 3,
+    .whole = f16_ppmm_rows7_lmul4_unroll4_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows7_lmul4_unroll4_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+    .block_bytes = f16_ppmm_batched_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+        f16_ppmm_batched_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_ppmm_batched_rows12_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat16m1_t x = __riscv_vfncvt_f_f_w_f16m1(sum, vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m1(x,
+        __riscv_vle16_v_f16m1((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f16m1_b16(x, x, vl);
+    vfloat16m1_t y = __riscv_vfmax_vf_f16m1_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m1_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
+    x = y;
+  }
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows12_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(a0), (uintptr_t)(w + depth * w_stride),
+          (uintptr_t)(a_stride * sizeof *a0)};
+      __asm__ volatile(
+          "ld a1, 0(%[table])\n"
+          "ld a0, 8(%[table])\n"
+          "ld s2, 16(%[table])\n"
+          "ld s3, 24(%[table])\n"
+          "ld s4, 32(%[table])\n"
+          "ld s5, 40(%[table])\n"
+          "ld s6, 48(%[table])\n"
+          "vsetvl zero, a1, a0\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "mv a2, s4; flh ft0, (a2)\n"
+          "flh ft1, 2(a2)\n"
+          "flh ft2, 4(a2)\n"
+          "flh ft3, 6(a2)\n"
+          "flh ft4, 8(a2)\n"
+          "flh ft5, 10(a2)\n"
+          "flh ft6, 12(a2)\n"
+          "flh ft7, 14(a2)\n"
+          "flh ft8, 16(a2)\n"
+          "flh ft9, 18(a2)\n"
+          "flh ft10, 20(a2)\n"
+          "flh ft11, 22(a2)\n"
+          "1:\n"
+          ".irp step, 1\n"
+          "beq s2, s5, 2f\n"
+          "add a2, a2, s6\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          ".endr\n"
+          "beq s2, s5, 2f\n"
+          "add a2, a2, s6\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "vfwmacc.vf %[c1], ft1, v0\n"
+          "vfwmacc.vf %[c2], ft2, v0\n"
+          "vfwmacc.vf %[c3], ft3, v0\n"
+          "vfwmacc.vf %[c4], ft4, v0\n"
+          "vfwmacc.vf %[c5], ft5, v0\n"
+          "vfwmacc.vf %[c6], ft6, v0\n"
+          "vfwmacc.vf %[c7], ft7, v0\n"
+          "vfwmacc.vf %[c8], ft8, v0\n"
+          "vfwmacc.vf %[c9], ft9, v0\n"
+          "vfwmacc.vf %[c10], ft10, v0\n"
+          "vfwmacc.vf %[c11], ft11, v0\n"
+          "sd s2, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_batched_rows12_lmul2_store(block, row, column, c, c0, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows12_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat16m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xc8 | (7 & (0 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(a0),
+          (uintptr_t)(w + depth * w_stride), (uintptr_t)(a_stride * sizeof *a0)};
+      __asm__ volatile(
+          "ld a1, 0(%[table])\n"
+          "ld a0, 8(%[table])\n"
+          "ld s2, 16(%[table])\n"
+          "ld s3, 24(%[table])\n"
+          "ld s4, 32(%[table])\n"
+          "ld s5, 40(%[table])\n"
+          "ld s6, 48(%[table])\n"
+          "ld s7, 56(%[table])\n"
+          "vsetvl zero, a1, a0\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "li t1, 1; sltu t1, t1, s4\n"
+          "li t2, 2; sltu t2, t2, s4\n"
+          "li t3, 3; sltu t3, t3, s4\n"
+          "li t4, 4; sltu t4, t4, s4\n"
+          "li t5, 5; sltu t5, t5, s4\n"
+          "li t6, 6; sltu t6, t6, s4\n"
+          "li a7, 7; sltu a7, a7, s4\n"
+          "li a6, 8; sltu a6, a6, s4\n"
+          "li a5, 9; sltu a5, a5, s4\n"
+          "li a4, 10; sltu a4, a4, s4\n"
+          "li a3, 11; sltu a3, a3, s4\n"
+          "mv a2, s5; flh ft0, (a2)\n"
+          "beqz t1, 9f; flh ft1, 2(a2)\n"
+          "beqz t2, 9f; flh ft2, 4(a2)\n"
+          "beqz t3, 9f; flh ft3, 6(a2)\n"
+          "beqz t4, 9f; flh ft4, 8(a2)\n"
+          "beqz t5, 9f; flh ft5, 10(a2)\n"
+          "beqz t6, 9f; flh ft6, 12(a2)\n"
+          "beqz a7, 9f; flh ft7, 14(a2)\n"
+          "beqz a6, 9f; flh ft8, 16(a2)\n"
+          "beqz a5, 9f; flh ft9, 18(a2)\n"
+          "beqz a4, 9f; flh ft10, 20(a2)\n"
+          "beqz a3, 9f; flh ft11, 22(a2)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1\n"
+          "beq s2, s6, 2f\n"
+          "add a2, a2, s7\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "9:\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          ".endr\n"
+          "beq s2, s6, 2f\n"
+          "add a2, a2, s7\n"
+          "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a2)\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a2)\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a2)\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a2)\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a2)\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a2)\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a2)\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0; flh ft7, 14(a2)\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0; flh ft8, 16(a2)\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0; flh ft9, 18(a2)\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0; flh ft10, 20(a2)\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0; flh ft11, 22(a2)\n"
+          "9:\n"
+          "vle16.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfwmacc.vf %[c7], ft7, v0\n"
+          "beqz a6, 9f; vfwmacc.vf %[c8], ft8, v0\n"
+          "beqz a5, 9f; vfwmacc.vf %[c9], ft9, v0\n"
+          "beqz a4, 9f; vfwmacc.vf %[c10], ft10, v0\n"
+          "beqz a3, 9f; vfwmacc.vf %[c11], ft11, v0\n"
+          "9:\n"
+          "sd s2, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0");
+      w = (__typeof__(w))table[2];
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_ppmm_batched_rows12_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f16_ppmm_batched_rows12_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=12, lmul=2, vectors=1, unroll=2, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of 0.26, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows12_lmul2(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_batched_rows12_lmul2_whole, .rows = 12, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_batched_rows12_lmul2_edge, .edge_rows = 12,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f16_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 4,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -104,11 +531,11 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll16(size_t batch,
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_batched_rows3_lmul8_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 0.00049 at an output of 1.19, where the bound is 0.00049.
+// rows=3, lmul=8, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 0.00024 at an output of 0.954, where the bound is 0.00024.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll16(size_t batch, size_t m,
     size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -116,14 +543,348 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll16(size_t batch,
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f16_ppmm_rows3_lmul8_edge, .edge_rows = 3,
+    .whole = f16_ppmm_rows3_lmul8_unroll16_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows3_lmul8_unroll16_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m8(),
     .block_bytes = f16_ppmm_batched_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f16_ppmm_batched_rows3_lmul8_unroll16_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 32,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 0.00024 at an output of 0.501, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows7_lmul4_unroll8(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows7_lmul4_unroll8_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows7_lmul4_unroll8_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_ppmm_batched_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 16,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=1, lmul=8, vectors=1, unroll=4, loads=in_turn, edge=1.
+// Worst error seen: 0.00049 at an output of -1.07, where the bound is 0.00049.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows1_lmul8(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows1_lmul8_whole, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_batched_rows1_lmul8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_unroll2_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "flh ft1, 2(t6)\n"
+        "flh ft2, 4(t6)\n"
+        "flh ft3, 6(t6)\n"
+        "flh ft4, 8(t6)\n"
+        "flh ft5, 10(t6)\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_unroll2_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "beqz t1, 9f; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; flh ft5, 10(t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows6_lmul4_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {393216, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=2, loads=asm, edge=3.
+// Worst error seen: 6.1e-05 at an output of -0.18, where the bound is 6.1e-05.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll2(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_batched_rows6_lmul4_unroll2_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_batched_rows6_lmul4_unroll2_edge, .edge_rows = 6,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_ppmm_batched_rows6_lmul4_unroll2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows6_lmul4_unroll2_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 4,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -148,7 +909,7 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul8_whole(const rvvk_block *block
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -159,35 +920,45 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul8_whole(const rvvk_block *block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m8(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m8(c2, a0[2], b0, vl); \
-  a0 += a_stride
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "flh ft1, 2(t3)\n"
+        "flh ft2, 4(t3)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+        [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
   }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -197,22 +968,111 @@ RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul8_whole(const rvvk_block *block
     __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  f16_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows3_lmul8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "beqz t1, 9f; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; flh ft2, 4(t3)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_batched_rows3_lmul8_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
 };
 
-// rows=3, lmul=8, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of 0.543, where the bound is 0.00024.
+// rows=3, lmul=8, vectors=1, unroll=8, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of 0.257, where the bound is 0.00012.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll8(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -220,14 +1080,15 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll8(size_t batch, 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_batched_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f16_ppmm_rows3_lmul8_edge, .edge_rows = 3,
+    .whole = f16_ppmm_batched_rows3_lmul8_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_batched_rows3_lmul8_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m8(),
     .block_bytes = f16_ppmm_batched_rows3_lmul8_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f16_ppmm_batched_rows3_lmul8_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 16,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -241,21 +1102,21 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll8(size_t batch, 
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
   vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0, b1;
+  vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -269,61 +1130,57 @@ RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_whole(const rvvk_block *block
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, a0[3], b0, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, a0[4], b0, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, a0[5], b0, vl);
-    a0 += a_stride;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "flh ft1, 2(t6)\n"
+        "flh ft2, 4(t6)\n"
+        "flh ft3, 6(t6)\n"
+        "flh ft4, 8(t6)\n"
+        "flh ft5, 10(t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
   }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  a0 += a_stride; \
-  b1 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b0, vl); \
-  x0 = a0[0]; \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b0, vl); \
-  x1 = a0[1]; \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b0, vl); \
-  x2 = a0[2]; \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b0, vl); \
-  x3 = a0[3]; \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b0, vl); \
-  x4 = a0[4]; \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b0, vl); \
-  x5 = a0[5]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 8) {
-    _Float16 x0 = a0[0];
-    _Float16 x1 = a0[1];
-    _Float16 x2 = a0[2];
-    _Float16 x3 = a0[3];
-    _Float16 x4 = a0[4];
-    _Float16 x5 = a0[5];
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    w += w_stride;
-    a0 += a_stride;
-
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfwmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfwmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfwmacc_vf_f32m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -336,25 +1193,147 @@ RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_whole(const rvvk_block *block
     __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_unroll8_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "beqz t1, 9f; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; flh ft5, 10(t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f16_ppmm_batched_rows6_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=8, loads=ahead, edge=3.
-// Worst error seen: 0.00024 at an output of 0.502, where the bound is 0.00024.
+// rows=6, lmul=4, vectors=1, unroll=8, loads=asm, edge=3.
+// Worst error seen: 7.6e-06 at an output of 0.0204, where the bound is 7.6e-06.
 RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll8(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -362,14 +1341,15 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll8(size_t batch, 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_batched_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f16_ppmm_lmul4_edge3_edge, .edge_rows = 3,
+    .whole = f16_ppmm_batched_rows6_lmul4_unroll8_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_batched_rows6_lmul4_unroll8_edge, .edge_rows = 6,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f16_ppmm_batched_rows6_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f16_ppmm_batched_rows6_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 16,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -385,26 +1365,28 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll8(size_t batch, 
 
 static const struct {
   size_t block_bytes, block_rows;
-} f16_ppmm_batched_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f16_ppmm_batched_rows2_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=3, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=3.
-// Worst error seen: 0.00024 at an output of 0.587, where the bound is 0.00024.
-RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul4(size_t batch, size_t m, size_t n,
+// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1.
+// Worst error seen: 0.00024 at an output of 0.643, where the bound is 0.00024.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows2_lmul8(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f16_ppmm_rows3_lmul4_whole, .rows = 3, .vectors = 2,
-    .edge = f16_ppmm_lmul4_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f16_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(
+    .whole = f16_ppmm_rows2_lmul8_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows2_lmul8_edge, .edge_rows = 2,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_batched_rows2_lmul8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f16_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        f16_ppmm_batched_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
   };
   const rvvk_product product = {
     .format = &RVVK_F16_FORMAT,
@@ -416,6 +1398,418 @@ RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul4(size_t batch, size_t m
     .work = work,
   };
   return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_unroll16_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "flh ft1, 2(t6)\n"
+        "flh ft2, 4(t6)\n"
+        "flh ft3, 6(t6)\n"
+        "flh ft4, 8(t6)\n"
+        "flh ft5, 10(t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_ZVFH static void f16_ppmm_batched_rows6_lmul4_unroll16_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "mv t6, %[a0]; flh ft0, (t6)\n"
+        "beqz t1, 9f; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; flh ft5, 10(t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t6)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t6)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t6)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(t6)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(t6)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(t6)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 32},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 7.6e-06 at an output of 0.0204, where the bound is 7.6e-06.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows6_lmul4_unroll16(size_t batch, size_t m,
+    size_t n, size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_batched_rows6_lmul4_unroll16_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_batched_rows6_lmul4_unroll16_edge, .edge_rows = 6,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 32,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f16_ppmm_batched_rows3_lmul8_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 32},
+};
+
+// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 0.00012 at an output of 0.258, where the bound is 0.00012.
+RVVK_ZVFH static rvvk_status f16_ppmm_batched_rows3_lmul8_unroll4(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f16_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f16_ppmm_rows3_lmul8_unroll4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = f16_ppmm_rows3_lmul8_unroll4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m8(),
+    .block_bytes = f16_ppmm_batched_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f16_ppmm_batched_rows3_lmul8_unroll4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_CLIP,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F16_FORMAT,
+    .batch = batch, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F16_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
+    .post = post, .finish = rvvk_f16_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static rvvk_status f16_ppmm_batched_for_spacemit_k1(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 334.0f, 11.4f, 10.7f, 0.0816f, 0.0976f, 0.0f},
+    {7, 7, 32, 8, 384.0f, 7.8f, 7.12f, 0.105f, 0.106f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f16_ppmm_batched_rows7_lmul4_unroll4(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_batched_for_spacemit_k3(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 47.2f, 7.47f, 0.0f, 0.0372f, 0.0785f, 0.0f},
+    {12, 12, 16, 8, 170.0f, 6.37f, 4.77f, 0.108f, 0.038f, 0.647f},
+    {3, 3, 64, 8, 144.0f, 3.37f, 3.74f, 0.111f, 0.0451f, 0.95f},
+    {7, 7, 32, 8, 199.0f, 0.506f, 3.03f, 0.124f, 0.0174f, 1.19f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f16_ppmm_batched_rows1_lmul8(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  case 1:
+    return f16_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  case 2:
+    return f16_ppmm_batched_rows3_lmul8_unroll16(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f16_ppmm_batched_rows7_lmul4_unroll8(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_batched_for_sifive_x280(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 32, 16, 282.0f, 7.99f, 7.67f, 0.0451f, 0.0f, 0.2f},
+    {3, 3, 128, 16, 88.1f, 6.21f, 4.4f, 0.041f, 0.12f, 0.0f},
+    {6, 6, 64, 16, 213.0f, 5.33f, 7.7f, 0.0417f, 0.0406f, 0.32f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f16_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  case 1:
+    return f16_ppmm_batched_rows3_lmul8_unroll8(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f16_ppmm_batched_rows6_lmul4_unroll2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_batched_for_generic(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {2, 2, 64, 8, 51.3f, 0.869f, 7.67f, 0.169f, 0.0394f, 2.16f},
+    {6, 6, 32, 8, 220.0f, 9.68f, 8.32f, 0.0895f, 0.0623f, 0.0233f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_ppmm_batched_rows2_lmul8(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f16_ppmm_batched_rows6_lmul4_unroll8(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_batched_for_k230(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {3, 3, 32, 4, 239.0f, 2.12f, 0.0f, 0.318f, 0.292f, 0.0f},
+    {6, 6, 16, 4, 229.0f, 6.37f, 9.16f, 0.217f, 0.129f, 0.162f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_ppmm_batched_rows3_lmul8_unroll4(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f16_ppmm_batched_rows6_lmul4_unroll16(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f16_ppmm_batched_for_spacemit_k3_a100(size_t batch, size_t m, size_t n,
+    size_t k, const void *packed_a, const void *packed, rvvk_f16 *c, size_t c_stride,
+    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 64, 32, 57.2f, 0.0f, 9.88f, 0.155f, 0.0f, 0.0f},
+    {2, 2, 256, 32, 158.0f, 0.0f, 2.95f, 0.145f, 0.0618f, 1.94f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f16_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f16_ppmm_batched_rows2_lmul8(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
 }
 
 static rvvk_status f16_ppmm_batched_first_call(size_t batch, size_t m, size_t n, size_t k,
@@ -431,19 +1825,19 @@ static rvvk_status f16_ppmm_batched_first_call(size_t batch, size_t m, size_t n,
 rvvk_status rvvk_f16_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(40, 699);
+  RVVK_PROBE_DEBUG_STACK(40, 309);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
       const void *packed, rvvk_f16 *c, size_t c_stride, size_t c_batch_stride,
       const rvvk_postops *post, const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_ppmm_batched_first_call, f16_ppmm_batched_portable,
-    f16_ppmm_batched_rows6_lmul4_unroll16,  // spacemit-k1
-    f16_ppmm_batched_rows3_lmul8_unroll16,  // spacemit-k3
-    f16_ppmm_batched_rows3_lmul8_unroll8,  // sifive-x280
-    f16_ppmm_batched_rows6_lmul4_unroll8,  // generic
-    f16_ppmm_batched_rows6_lmul4_unroll16,  // k230
-    f16_ppmm_batched_rows3_lmul4,  // spacemit-k3-a100
+    f16_ppmm_batched_for_spacemit_k1,  // spacemit-k1
+    f16_ppmm_batched_for_spacemit_k3,  // spacemit-k3
+    f16_ppmm_batched_for_sifive_x280,  // sifive-x280
+    f16_ppmm_batched_for_generic,  // generic
+    f16_ppmm_batched_for_k230,  // k230
+    f16_ppmm_batched_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](batch, m, n, k, packed_a, packed, c,
       c_stride, c_batch_stride, post, work);

@@ -76,14 +76,18 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll1_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m4_t a =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + tile.image + left + c), vl);
+            vfloat16m4_t b =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + tile.image + right + c), vl);
             even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m4_t a =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + left + c), vl);
+            vfloat16m4_t b =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + right + c), vl);
             odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
           }
@@ -124,14 +128,14 @@ RVVK_ZVFH static void f16_resize_bilinear_vector_by_gathering(const rvvk_f16_res
       rvvk_resize_takes takes = RVVK_BOTH_ROWS;
       if (now.differs) {
         if (now.even) {
-          const _Float16 *in = (const _Float16 *)now.even;
+          const _Float16 *in = (const _Float16 *)(now.even + tile.image);
           vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
           vfloat16m2_t b = __riscv_vluxei32_v_f16m2_m(has_right, in + tile.depth, left, vl);
           even = __riscv_vfmacc_vv_f16m2_mu(has_right, __riscv_vfmul_vv_f16m2(a, left_weight, vl),
               right_weight, b, vl);
         }
         if (now.odd) {
-          const _Float16 *in = (const _Float16 *)now.odd;
+          const _Float16 *in = (const _Float16 *)(now.odd + tile.image);
           vfloat16m2_t a = __riscv_vluxei32_v_f16m2(in, left, vl);
           vfloat16m2_t b = __riscv_vluxei32_v_f16m2_m(has_right, in + tile.depth, left, vl);
           odd = __riscv_vfmacc_vv_f16m2_mu(has_right, __riscv_vfmul_vv_f16m2(a, left_weight, vl),
@@ -156,7 +160,7 @@ RVVK_ZVFH static void f16_resize_bilinear_vector_by_gathering(const rvvk_f16_res
 }
 
 // lmul=4, unroll=1.
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+// Worst error seen: 0.0038 at an output of 2.77, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -189,14 +193,18 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m8_t a =
+                __riscv_vle16_v_f16m8((const _Float16 *)(now.even + tile.image + left + c), vl);
+            vfloat16m8_t b =
+                __riscv_vle16_v_f16m8((const _Float16 *)(now.even + tile.image + right + c), vl);
             even = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f16m8(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat16m8_t a = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m8_t b = __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m8_t a =
+                __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + tile.image + left + c), vl);
+            vfloat16m8_t b =
+                __riscv_vle16_v_f16m8((const _Float16 *)(now.odd + tile.image + right + c), vl);
             odd = __riscv_vfmul_vf_f16m8(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f16m8(odd, right_weight, b, vl);
           }
@@ -220,7 +228,7 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul8_unroll1_by_channels(
 }
 
 // lmul=8, unroll=1.
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+// Worst error seen: 0.0038 at an output of 2.11, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
@@ -253,14 +261,18 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m1_t a =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + tile.image + left + c), vl);
+            vfloat16m1_t b =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + tile.image + right + c), vl);
             even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m1_t a =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + tile.image + left + c), vl);
+            vfloat16m1_t b =
+                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + tile.image + right + c), vl);
             odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
           }
@@ -283,7 +295,8 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_channels(
   }
 }
 
-RVVK_ZVFH static void f16_resize_bilinear_lmul1_by_gathering(const rvvk_f16_resize_tile *given) {
+RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll1_by_gathering(
+    const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;
   for (size_t column = 0, vl; column < tile.columns; column += vl) {
     vl = __riscv_vsetvl_e16m1(tile.columns - column);
@@ -301,14 +314,14 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_by_gathering(const rvvk_f16_resi
       rvvk_resize_takes takes = RVVK_BOTH_ROWS;
       if (now.differs) {
         if (now.even) {
-          const _Float16 *in = (const _Float16 *)now.even;
+          const _Float16 *in = (const _Float16 *)(now.even + tile.image);
           vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
           vfloat16m1_t b = __riscv_vluxei32_v_f16m1_m(has_right, in + tile.depth, left, vl);
           even = __riscv_vfmacc_vv_f16m1_mu(has_right, __riscv_vfmul_vv_f16m1(a, left_weight, vl),
               right_weight, b, vl);
         }
         if (now.odd) {
-          const _Float16 *in = (const _Float16 *)now.odd;
+          const _Float16 *in = (const _Float16 *)(now.odd + tile.image);
           vfloat16m1_t a = __riscv_vluxei32_v_f16m1(in, left, vl);
           vfloat16m1_t b = __riscv_vluxei32_v_f16m1_m(has_right, in + tile.depth, left, vl);
           odd = __riscv_vfmacc_vv_f16m1_mu(has_right, __riscv_vfmul_vv_f16m1(a, left_weight, vl),
@@ -333,18 +346,18 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_by_gathering(const rvvk_f16_resi
 }
 
 // lmul=1, unroll=1.
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
+// Worst error seen: 0.0038 at an output of 2.11, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul1_unroll1_by_channels,
-    f16_resize_bilinear_lmul1_by_gathering, false, 0};
+    f16_resize_bilinear_lmul1_unroll1_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
+RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll1_by_channels(
     const rvvk_f16_resize_tile *given) {
   const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
@@ -355,204 +368,6 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul1_unroll3_by_channels(
     const _Float16 right_weight =
         has_right ? rvvk_half(tile.right_weight[column]) : (_Float16)0x1p-24f;
     size_t c = 0;
-    for (const size_t vl = __riscv_vsetvlmax_e16m1(); tile.channels - c >= 3 * vl; c += 3 * vl) {
-      vfloat16m1_t even_0 = __riscv_vundefined_f16m1();
-      vfloat16m1_t even_1 = __riscv_vundefined_f16m1();
-      vfloat16m1_t even_2 = __riscv_vundefined_f16m1();
-      vfloat16m1_t odd_0 = __riscv_vundefined_f16m1();
-      vfloat16m1_t odd_1 = __riscv_vundefined_f16m1();
-      vfloat16m1_t odd_2 = __riscv_vundefined_f16m1();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f16_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m1_t a_1 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + vl), vl);
-            vfloat16m1_t a_2 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c + 2 * vl), vl);
-            vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
-            vfloat16m1_t b_1 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + vl), vl);
-            vfloat16m1_t b_2 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c + 2 * vl), vl);
-            even_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
-            even_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
-            even_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
-            even_0 = __riscv_vfmacc_vf_f16m1(even_0, right_weight, b_0, vl);
-            even_1 = __riscv_vfmacc_vf_f16m1(even_1, right_weight, b_1, vl);
-            even_2 = __riscv_vfmacc_vf_f16m1(even_2, right_weight, b_2, vl);
-          }
-          if (now.odd) {
-            vfloat16m1_t a_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m1_t a_1 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + vl), vl);
-            vfloat16m1_t a_2 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
-            vfloat16m1_t b_0 = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
-            vfloat16m1_t b_1 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + vl), vl);
-            vfloat16m1_t b_2 =
-                __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
-            odd_0 = __riscv_vfmul_vf_f16m1(a_0, left_weight, vl);
-            odd_1 = __riscv_vfmul_vf_f16m1(a_1, left_weight, vl);
-            odd_2 = __riscv_vfmul_vf_f16m1(a_2, left_weight, vl);
-            odd_0 = __riscv_vfmacc_vf_f16m1(odd_0, right_weight, b_0, vl);
-            odd_1 = __riscv_vfmacc_vf_f16m1(odd_1, right_weight, b_1, vl);
-            odd_2 = __riscv_vfmacc_vf_f16m1(odd_2, right_weight, b_2, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat16m1_t value_0;
-        vfloat16m1_t value_1;
-        vfloat16m1_t value_2;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value_0 = __riscv_vfmul_vf_f16m1(even_0, (_Float16)1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f16m1(even_1, (_Float16)1.0f, vl);
-            value_2 = __riscv_vfmul_vf_f16m1(even_2, (_Float16)1.0f, vl);
-          } else {
-            value_0 = __riscv_vfmul_vf_f16m1(odd_0, (_Float16)1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f16m1(odd_1, (_Float16)1.0f, vl);
-            value_2 = __riscv_vfmul_vf_f16m1(odd_2, (_Float16)1.0f, vl);
-          }
-        } else {
-          value_0 = __riscv_vfmul_vf_f16m1(even_0, rvvk_half(now.even_weight), vl);
-          value_1 = __riscv_vfmul_vf_f16m1(even_1, rvvk_half(now.even_weight), vl);
-          value_2 = __riscv_vfmul_vf_f16m1(even_2, rvvk_half(now.even_weight), vl);
-          value_0 = __riscv_vfmacc_vf_f16m1(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-          value_1 = __riscv_vfmacc_vf_f16m1(value_1, rvvk_half(now.odd_weight), odd_1, vl);
-          value_2 = __riscv_vfmacc_vf_f16m1(value_2, rvvk_half(now.odd_weight), odd_2, vl);
-        }
-        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value_0, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at + vl), value_1, vl);
-        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at + 2 * vl), value_2, vl);
-      }
-    }
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m1(tile.channels - c);
-      vfloat16m1_t even = __riscv_vundefined_f16m1();
-      vfloat16m1_t odd = __riscv_vundefined_f16m1();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f16_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.even + right + c), vl);
-            even = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
-            even = __riscv_vfmacc_vf_f16m1(even, right_weight, b, vl);
-          }
-          if (now.odd) {
-            vfloat16m1_t a = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m1_t b = __riscv_vle16_v_f16m1((const _Float16 *)(now.odd + right + c), vl);
-            odd = __riscv_vfmul_vf_f16m1(a, left_weight, vl);
-            odd = __riscv_vfmacc_vf_f16m1(odd, right_weight, b, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat16m1_t value;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value = __riscv_vfmul_vf_f16m1(even, (_Float16)1.0f, vl);
-          } else {
-            value = __riscv_vfmul_vf_f16m1(odd, (_Float16)1.0f, vl);
-          }
-        } else {
-          value = __riscv_vfmul_vf_f16m1(even, rvvk_half(now.even_weight), vl);
-          value = __riscv_vfmacc_vf_f16m1(value, rvvk_half(now.odd_weight), odd, vl);
-        }
-        __riscv_vse16_v_f16m1((_Float16 *)(tile.y + at), value, vl);
-      }
-    }
-  }
-}
-
-// lmul=1, unroll=3.
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
-RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul1_unroll3(const rvvk_resizing *resizing,
-    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul1_unroll3_by_channels,
-    f16_resize_bilinear_lmul1_by_gathering, false, 0};
-  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
-}
-
-RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
-    const rvvk_f16_resize_tile *given) {
-  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
-  for (size_t column = 0; column < tile.columns; column++) {
-    const bool has_right = tile.right_weight[column] > 0;
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
-        tile.depth : left;
-    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight =
-        has_right ? rvvk_half(tile.right_weight[column]) : (_Float16)0x1p-24f;
-    size_t c = 0;
-    for (const size_t vl = __riscv_vsetvlmax_e16m2(); tile.channels - c >= 2 * vl; c += 2 * vl) {
-      vfloat16m2_t even_0 = __riscv_vundefined_f16m2();
-      vfloat16m2_t even_1 = __riscv_vundefined_f16m2();
-      vfloat16m2_t odd_0 = __riscv_vundefined_f16m2();
-      vfloat16m2_t odd_1 = __riscv_vundefined_f16m2();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f16_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m2_t a_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
-            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-            vfloat16m2_t b_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
-            even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-            even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-            even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
-            even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
-          }
-          if (now.odd) {
-            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m2_t a_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
-            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-            vfloat16m2_t b_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
-            odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-            odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-            odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
-            odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat16m2_t value_0;
-        vfloat16m2_t value_1;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value_0 = __riscv_vfmul_vf_f16m2(even_0, (_Float16)1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f16m2(even_1, (_Float16)1.0f, vl);
-          } else {
-            value_0 = __riscv_vfmul_vf_f16m2(odd_0, (_Float16)1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f16m2(odd_1, (_Float16)1.0f, vl);
-          }
-        } else {
-          value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
-          value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
-          value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-          value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
-        }
-        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + vl), value_1, vl);
-      }
-    }
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e16m2(tile.channels - c);
       vfloat16m2_t even = __riscv_vundefined_f16m2();
@@ -564,14 +379,18 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m2_t a =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + tile.image + left + c), vl);
+            vfloat16m2_t b =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + tile.image + right + c), vl);
             even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m2_t a =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + tile.image + left + c), vl);
+            vfloat16m2_t b =
+                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + tile.image + right + c), vl);
             odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
           }
@@ -594,14 +413,14 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll2_by_channels(
   }
 }
 
-// lmul=2, unroll=2.
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
-RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
+// lmul=2, unroll=1.
+// Worst error seen: 0.0038 at an output of 2.11, where the bound is 0.014.
+RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll2_by_channels,
+  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll1_by_channels,
     f16_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -629,24 +448,28 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m4_t a_1 =
-                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c + vl), vl);
-            vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
-            vfloat16m4_t b_1 =
-                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c + vl), vl);
+            vfloat16m4_t a_0 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + tile.image + left + c), vl);
+            vfloat16m4_t a_1 = __riscv_vle16_v_f16m4(
+                (const _Float16 *)(now.even + tile.image + left + c + vl), vl);
+            vfloat16m4_t b_0 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + tile.image + right + c), vl);
+            vfloat16m4_t b_1 = __riscv_vle16_v_f16m4(
+                (const _Float16 *)(now.even + tile.image + right + c + vl), vl);
             even_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
             even_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
             even_0 = __riscv_vfmacc_vf_f16m4(even_0, right_weight, b_0, vl);
             even_1 = __riscv_vfmacc_vf_f16m4(even_1, right_weight, b_1, vl);
           }
           if (now.odd) {
-            vfloat16m4_t a_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
+            vfloat16m4_t a_0 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + left + c), vl);
             vfloat16m4_t a_1 =
-                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c + vl), vl);
-            vfloat16m4_t b_0 = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
-            vfloat16m4_t b_1 =
-                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c + vl), vl);
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + left + c + vl), vl);
+            vfloat16m4_t b_0 =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + right + c), vl);
+            vfloat16m4_t b_1 = __riscv_vle16_v_f16m4(
+                (const _Float16 *)(now.odd + tile.image + right + c + vl), vl);
             odd_0 = __riscv_vfmul_vf_f16m4(a_0, left_weight, vl);
             odd_1 = __riscv_vfmul_vf_f16m4(a_1, left_weight, vl);
             odd_0 = __riscv_vfmacc_vf_f16m4(odd_0, right_weight, b_0, vl);
@@ -685,14 +508,18 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.even + right + c), vl);
+            vfloat16m4_t a =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + tile.image + left + c), vl);
+            vfloat16m4_t b =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.even + tile.image + right + c), vl);
             even = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f16m4(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat16m4_t a = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m4_t b = __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + right + c), vl);
+            vfloat16m4_t a =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + left + c), vl);
+            vfloat16m4_t b =
+                __riscv_vle16_v_f16m4((const _Float16 *)(now.odd + tile.image + right + c), vl);
             odd = __riscv_vfmul_vf_f16m4(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f16m4(odd, right_weight, b, vl);
           }
@@ -716,154 +543,13 @@ RVVK_ZVFH static void f16_resize_bilinear_lmul4_unroll2_by_channels(
 }
 
 // lmul=4, unroll=2.
-// Worst error seen: 0.0041 at an output of 3.28, where the bound is 0.014.
+// Worst error seen: 0.0038 at an output of -2.5, where the bound is 0.014.
 RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f16_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul4_unroll2_by_channels,
-    f16_resize_bilinear_vector_by_gathering, false, 0};
-  return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
-}
-
-RVVK_ZVFH static void f16_resize_bilinear_lmul2_unroll3_by_channels(
-    const rvvk_f16_resize_tile *given) {
-  const rvvk_f16_resize_tile tile = *given;  // A copy stays in registers across vector stores.
-  for (size_t column = 0; column < tile.columns; column++) {
-    const bool has_right = tile.right_weight[column] > 0;
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
-        tile.depth : left;
-    const _Float16 left_weight = rvvk_half(tile.left_weight[column]);
-    const _Float16 right_weight =
-        has_right ? rvvk_half(tile.right_weight[column]) : (_Float16)0x1p-24f;
-    size_t c = 0;
-    for (const size_t vl = __riscv_vsetvlmax_e16m2(); tile.channels - c >= 3 * vl; c += 3 * vl) {
-      vfloat16m2_t even_0 = __riscv_vundefined_f16m2();
-      vfloat16m2_t even_1 = __riscv_vundefined_f16m2();
-      vfloat16m2_t even_2 = __riscv_vundefined_f16m2();
-      vfloat16m2_t odd_0 = __riscv_vundefined_f16m2();
-      vfloat16m2_t odd_1 = __riscv_vundefined_f16m2();
-      vfloat16m2_t odd_2 = __riscv_vundefined_f16m2();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f16_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m2_t a_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + vl), vl);
-            vfloat16m2_t a_2 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c + 2 * vl), vl);
-            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-            vfloat16m2_t b_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + vl), vl);
-            vfloat16m2_t b_2 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c + 2 * vl), vl);
-            even_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-            even_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-            even_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
-            even_0 = __riscv_vfmacc_vf_f16m2(even_0, right_weight, b_0, vl);
-            even_1 = __riscv_vfmacc_vf_f16m2(even_1, right_weight, b_1, vl);
-            even_2 = __riscv_vfmacc_vf_f16m2(even_2, right_weight, b_2, vl);
-          }
-          if (now.odd) {
-            vfloat16m2_t a_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m2_t a_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + vl), vl);
-            vfloat16m2_t a_2 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c + 2 * vl), vl);
-            vfloat16m2_t b_0 = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-            vfloat16m2_t b_1 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + vl), vl);
-            vfloat16m2_t b_2 =
-                __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c + 2 * vl), vl);
-            odd_0 = __riscv_vfmul_vf_f16m2(a_0, left_weight, vl);
-            odd_1 = __riscv_vfmul_vf_f16m2(a_1, left_weight, vl);
-            odd_2 = __riscv_vfmul_vf_f16m2(a_2, left_weight, vl);
-            odd_0 = __riscv_vfmacc_vf_f16m2(odd_0, right_weight, b_0, vl);
-            odd_1 = __riscv_vfmacc_vf_f16m2(odd_1, right_weight, b_1, vl);
-            odd_2 = __riscv_vfmacc_vf_f16m2(odd_2, right_weight, b_2, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat16m2_t value_0;
-        vfloat16m2_t value_1;
-        vfloat16m2_t value_2;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value_0 = __riscv_vfmul_vf_f16m2(even_0, (_Float16)1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f16m2(even_1, (_Float16)1.0f, vl);
-            value_2 = __riscv_vfmul_vf_f16m2(even_2, (_Float16)1.0f, vl);
-          } else {
-            value_0 = __riscv_vfmul_vf_f16m2(odd_0, (_Float16)1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f16m2(odd_1, (_Float16)1.0f, vl);
-            value_2 = __riscv_vfmul_vf_f16m2(odd_2, (_Float16)1.0f, vl);
-          }
-        } else {
-          value_0 = __riscv_vfmul_vf_f16m2(even_0, rvvk_half(now.even_weight), vl);
-          value_1 = __riscv_vfmul_vf_f16m2(even_1, rvvk_half(now.even_weight), vl);
-          value_2 = __riscv_vfmul_vf_f16m2(even_2, rvvk_half(now.even_weight), vl);
-          value_0 = __riscv_vfmacc_vf_f16m2(value_0, rvvk_half(now.odd_weight), odd_0, vl);
-          value_1 = __riscv_vfmacc_vf_f16m2(value_1, rvvk_half(now.odd_weight), odd_1, vl);
-          value_2 = __riscv_vfmacc_vf_f16m2(value_2, rvvk_half(now.odd_weight), odd_2, vl);
-        }
-        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value_0, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + vl), value_1, vl);
-        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at + 2 * vl), value_2, vl);
-      }
-    }
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e16m2(tile.channels - c);
-      vfloat16m2_t even = __riscv_vundefined_f16m2();
-      vfloat16m2_t odd = __riscv_vundefined_f16m2();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f16_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f16_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + left + c), vl);
-            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.even + right + c), vl);
-            even = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
-            even = __riscv_vfmacc_vf_f16m2(even, right_weight, b, vl);
-          }
-          if (now.odd) {
-            vfloat16m2_t a = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + left + c), vl);
-            vfloat16m2_t b = __riscv_vle16_v_f16m2((const _Float16 *)(now.odd + right + c), vl);
-            odd = __riscv_vfmul_vf_f16m2(a, left_weight, vl);
-            odd = __riscv_vfmacc_vf_f16m2(odd, right_weight, b, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat16m2_t value;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value = __riscv_vfmul_vf_f16m2(even, (_Float16)1.0f, vl);
-          } else {
-            value = __riscv_vfmul_vf_f16m2(odd, (_Float16)1.0f, vl);
-          }
-        } else {
-          value = __riscv_vfmul_vf_f16m2(even, rvvk_half(now.even_weight), vl);
-          value = __riscv_vfmacc_vf_f16m2(value, rvvk_half(now.odd_weight), odd, vl);
-        }
-        __riscv_vse16_v_f16m2((_Float16 *)(tile.y + at), value, vl);
-      }
-    }
-  }
-}
-
-// lmul=2, unroll=3.
-// Worst error seen: 67 at an output of 5.98e+04, where the bound is 2.2e+02.
-RVVK_ZVFH static rvvk_status f16_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
-    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f16_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f16_resize_fillers fillers = {f16_resize_bilinear_lmul2_unroll3_by_channels,
     f16_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f16_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -885,23 +571,10 @@ static rvvk_status f16_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resi
   }
 }
 
-static rvvk_status f16_resize_bilinear_for_spacemit_k3(const rvvk_resizing *resizing,
-    const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_resize_depth(resizing) <= 6) {
-    return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
-  } else {
-    if (rvvk_resize_depth(resizing) <= 96) {
-      return f16_resize_bilinear_lmul1_unroll3(resizing, x, y, post, work);
-    } else {
-      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
-    }
-  }
-}
-
 static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing,
     const rvvk_f16 *x, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 96) {
-    return f16_resize_bilinear_lmul2_unroll2(resizing, x, y, post, work);
+    return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
   } else {
     return f16_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
   }
@@ -909,10 +582,14 @@ static rvvk_status f16_resize_bilinear_for_generic(const rvvk_resizing *resizing
 
 static rvvk_status f16_resize_bilinear_for_k230(const rvvk_resizing *resizing, const rvvk_f16 *x,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_resize_depth(resizing) <= 96) {
-    return f16_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
-  } else {
+  if (rvvk_resize_depth(resizing) <= 6) {
     return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 32) {
+      return f16_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
+    } else {
+      return f16_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+    }
   }
 }
 
@@ -946,7 +623,7 @@ rvvk_status rvvk_f16_resize_bilinear(const rvvk_resizing *resizing, const rvvk_f
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_resize_bilinear_first_call, f16_resize_bilinear_portable,
     f16_resize_bilinear_for_spacemit_k1,  // spacemit-k1
-    f16_resize_bilinear_for_spacemit_k3,  // spacemit-k3
+    f16_resize_bilinear_for_spacemit_k1,  // spacemit-k3
     f16_resize_bilinear_lmul4_unroll1,  // sifive-x280
     f16_resize_bilinear_for_generic,  // generic
     f16_resize_bilinear_for_k230,  // k230

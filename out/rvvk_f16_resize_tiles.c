@@ -118,27 +118,47 @@ static void rvvk_f16_resize_with_chain(const rvvk_f16_resize_plan *plan,
   }
 }
 
-// Output rows are counted through all images.
-static void rvvk_f16_resize_bands(const rvvk_f16_resize_plan *plan, rvvk_f16_resize_tile *tile,
-    rvvk_range share) {
+// The same rows of so many images, which share the plan of each band. Rows are counted
+// through all images.
+static void rvvk_f16_resize_bands(const rvvk_f16_resize_plan *plan, rvvk_f16_resize_tile tile,
+    rvvk_range share, size_t images) {
   const rvvk_resizing *r = plan->resizing;
-  const size_t row_size = r->input_width * tile->depth;
+  const size_t row_size = r->input_width * tile.depth, image_size = r->input_height * row_size;
+  const size_t first_image = share.begin / r->output_height;
+  const size_t channels = r->layout == RVVK_NCHW ? r->channels : 1, first_channel =
+      first_image % channels;
   rvvk_f16_resize_row rows[RVVK_F16_RESIZE_BAND];
+  tile.row = rows;
   for (size_t row = share.begin, count; row < share.end; row += count) {
-    const size_t image = row / r->output_height, first = row % r->output_height;
-    count = RVVK_MIN(RVVK_MIN(share.end - row, r->output_height - first), plan->band);
-    rvvk_f16_resize_plan_rows(&plan->down, plan->x + image * r->input_height * row_size, row_size,
-        first, count, rows);
-    tile->row = rows;
-    tile->rows_end = rows + count;
-    tile->channel = r->layout == RVVK_NCHW ? image % r->channels : 0;
-    tile->index = row * tile->y_step + plan->pixel * tile->depth;
-    tile->y = plan->y + tile->index;
-    if (plan->post) {
-      rvvk_f16_resize_with_chain(plan, *tile);
-    } else {
-      plan->fill(tile);
+    count = RVVK_MIN(share.end - row, plan->band);
+    rvvk_f16_resize_plan_rows(&plan->down, plan->x + first_image * image_size, row_size,
+        row - first_image * r->output_height, count, rows);
+    tile.rows_end = rows + count;
+    tile.channel = first_channel;
+    for (size_t image = 0; image < images; image++) {
+      tile.image = image * image_size;
+      tile.index = (image * r->output_height + row) * tile.y_step + plan->pixel * tile.depth;
+      tile.y = plan->y + tile.index;
+      if (plan->post) {
+        rvvk_f16_resize_with_chain(plan, tile);
+      } else {
+        plan->fill(&tile);
+      }
+      tile.channel = tile.channel + 1 < channels ? tile.channel + 1 : 0;
     }
+  }
+}
+
+static void rvvk_f16_resize_images(const rvvk_f16_resize_plan *plan,
+    const rvvk_f16_resize_tile *tile, rvvk_range share) {
+  enum { MOST_IMAGES = 16 };
+  const size_t height = plan->resizing->output_height;
+  while (share.begin < share.end) {
+    const size_t left = share.end - share.begin, count =
+        RVVK_MIN(left, height - share.begin % height);
+    const size_t images = count == height ? RVVK_MIN(left / height, MOST_IMAGES) : 1;
+    rvvk_f16_resize_bands(plan, *tile, (rvvk_range){share.begin, share.begin + count}, images);
+    share.begin += images * count;
   }
 }
 
@@ -181,7 +201,7 @@ rvvk_status rvvk_f16_resize_by_tiles(const rvvk_f16_resize_fillers *fillers,
     plan.pixels = RVVK_MIN(width - plan.pixel, columns / copies);
     tile.columns = plan.pixels * copies;
     rvvk_f16_resize_plan_columns(&plan, depth);
-    rvvk_f16_resize_bands(&plan, &tile, rows);
+    rvvk_f16_resize_images(&plan, &tile, rows);
   }
   return RVVK_OK;
 }

@@ -4,7 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_half.h"
+#include "rvvk_f16_short_rows.h"
 
 // ---- rvvk_f16_rmsnorm ---------------------------------------------------------------------------
 
@@ -138,80 +138,19 @@ RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll2(size_t rows, size_t n, const rvv
   if (n == 0) {
     return;
   }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float square = f16_rmsnorm_lmul4_unroll2_spread(n, in, share) + epsilon;
-    // Not sqrtf, whose call to set errno would make vectors spill.
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_rmsnorm_lmul4_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul2_sum(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-// The mean square.
-RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul2_unroll1_spread(size_t n, const rvvk_f16 *x,
-    float share) {
-  vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    squares = __riscv_vfwmacc_vv_f32m2_tu(squares, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_rmsnorm_lmul2_sum(squares) * share;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul2_unroll1_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
-  size_t done = 0;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m1(n);
-    vfloat32m2_t d =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfmul_vf_f32m2(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m2(d, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m2(d,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=2, unroll=1.
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f16_short_rmsnorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
     return;
   }
   const float share = 1 / (float)n;
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
-    const float square = f16_rmsnorm_lmul2_unroll1_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_rmsnorm_lmul2_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
+    const float square = f16_rmsnorm_lmul4_unroll2_spread(n, in, share) + epsilon;
+    // Not sqrtf, whose call to set errno would make vectors spill.
+    float root;
+    __asm__("fsqrt.s %0, %1, dyn" : "=f"(root) : "f"(square));
+    const float scale = 1 / root;
+    f16_rmsnorm_lmul4_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
   }
 }
 
@@ -321,12 +260,17 @@ RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll3(size_t rows, size_t n, const rvv
   if (n == 0) {
     return;
   }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f16_short_rmsnorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    return;
+  }
   const float share = 1 / (float)n;
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul4_unroll3_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    float root;
+    __asm__("fsqrt.s %0, %1, dyn" : "=f"(root) : "f"(square));
+    const float scale = 1 / root;
     f16_rmsnorm_lmul4_unroll3_scale(n, in, y + row * y_stride, gamma, beta, scale);
   }
 }
@@ -393,291 +337,18 @@ RVVK_ZVFH static void f16_rmsnorm_lmul8_unroll1(size_t rows, size_t n, const rvv
   if (n == 0) {
     return;
   }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f16_short_rmsnorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
+    return;
+  }
   const float share = 1 / (float)n;
   for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     const float square = f16_rmsnorm_lmul8_unroll1_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    float root;
+    __asm__("fsqrt.s %0, %1, dyn" : "=f"(root) : "f"(square));
+    const float scale = 1 / root;
     f16_rmsnorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul1_unroll1_sum(vfloat32m1_t m1) {
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-// The mean square.
-RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul1_unroll1_spread(size_t n, const rvvk_f16 *x,
-    float share) {
-  vfloat32m1_t squares = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16mf2(n);
-    vfloat16mf2_t vx = __riscv_vle16_v_f16mf2((const _Float16 *)(x), vl);
-    squares = __riscv_vfwmacc_vv_f32m1_tu(squares, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_rmsnorm_lmul1_unroll1_sum(squares) * share;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul1_unroll1_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
-  size_t done = 0;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16mf2(n);
-    vfloat32m1_t d =
-        __riscv_vfwcvt_f_f_v_f32m1(__riscv_vle16_v_f16mf2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfmul_vf_f32m1(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m1(d, __riscv_vfwcvt_f_f_v_f32m1(
-          __riscv_vle16_v_f16mf2((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m1(d,
-          __riscv_vle16_v_f16mf2((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16mf2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16mf2(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=1, unroll=1.
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_rmsnorm_lmul1_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float square = f16_rmsnorm_lmul1_unroll1_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_rmsnorm_lmul1_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-// The mean square.
-RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul2_unroll2_spread(size_t n, const rvvk_f16 *x,
-    float share) {
-  vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    squares = __riscv_vfwmacc_vv_f32m2_tu(squares, vx_0, vx_0, vl);
-    squares = __riscv_vfwmacc_vv_f32m2_tu(squares, vx_1, vx_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    squares = __riscv_vfwmacc_vv_f32m2_tu(squares, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_rmsnorm_lmul2_sum(squares) * share;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul2_unroll2_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
-  size_t done = 0;
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    vfloat32m2_t d_1 =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl), vl);
-    d_0 = __riscv_vfmul_vf_f32m2(d_0, scale, vl);
-    d_1 = __riscv_vfmul_vf_f32m2(d_1, scale, vl);
-    if (gamma) {
-      d_0 = __riscv_vfmul_vv_f32m2(d_0, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (gamma) {
-      d_1 = __riscv_vfmul_vv_f32m2(d_1, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done + vl), vl), vl), vl);
-    }
-    if (beta) {
-      d_0 = __riscv_vfwadd_wv_f32m2(d_0,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
-    }
-    if (beta) {
-      d_1 = __riscv_vfwadd_wv_f32m2(d_1,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done + vl), vl), vl);
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d_0, vl), vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), __riscv_vfncvt_f_f_w_f16m1(d_1, vl), vl);
-
-    x += step;
-    y += step;
-    done += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat32m2_t d =
-        __riscv_vfwcvt_f_f_v_f32m2(__riscv_vle16_v_f16m1((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfmul_vf_f32m2(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m2(d, __riscv_vfwcvt_f_f_v_f32m2(
-          __riscv_vle16_v_f16m1((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m2(d,
-          __riscv_vle16_v_f16m1((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16m1((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m1(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=2, unroll=2.
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_rmsnorm_lmul2_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float square = f16_rmsnorm_lmul2_unroll2_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_rmsnorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-// The mean square.
-RVVK_ZVFH RVVK_INLINE float f16_rmsnorm_lmul4_unroll1_spread(size_t n, const rvvk_f16 *x,
-    float share) {
-  vfloat32m4_t squares = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    squares = __riscv_vfwmacc_vv_f32m4_tu(squares, vx, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_rmsnorm_lmul4_sum(squares) * share;
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_rmsnorm_lmul4_unroll1_scale(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, const rvvk_f16 *gamma, const rvvk_f16 *beta, float scale) {
-  size_t done = 0;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat32m4_t d =
-        __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2((const _Float16 *)(x), vl), vl);
-    d = __riscv_vfmul_vf_f32m4(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m4(d, __riscv_vfwcvt_f_f_v_f32m4(
-          __riscv_vle16_v_f16m2((const _Float16 *)(gamma + done), vl), vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfwadd_wv_f32m4(d,
-          __riscv_vle16_v_f16m2((const _Float16 *)(beta + done), vl), vl);
-    }
-    __riscv_vse16_v_f16m2((_Float16 *)(y), __riscv_vfncvt_f_f_w_f16m2(d, vl), vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=4, unroll=1.
-// Worst error seen: 0.00049, where the bound is 0.00098.
-RVVK_ZVFH static void f16_rmsnorm_lmul4_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    const float square = f16_rmsnorm_lmul4_unroll1_spread(n, in, share) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    f16_rmsnorm_lmul4_unroll1_scale(n, in, y + row * y_stride, gamma, beta, scale);
-  }
-}
-
-static void f16_rmsnorm_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
-  if (n <= 32) {
-    f16_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f16_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f16_rmsnorm_for_spacemit_k3(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
-  if (n <= 32) {
-    f16_rmsnorm_lmul2_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f16_rmsnorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f16_rmsnorm_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
-  if (n <= 32) {
-    f16_rmsnorm_lmul1_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f16_rmsnorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f16_rmsnorm_for_generic(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
-  if (n <= 32) {
-    f16_rmsnorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f16_rmsnorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f16_rmsnorm_for_k230(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
-  if (n <= 32) {
-    f16_rmsnorm_lmul4_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f16_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f16_rmsnorm_for_spacemit_k3_a100(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta,
-    float epsilon) {
-  if (n <= 32) {
-    f16_rmsnorm_lmul1_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f16_rmsnorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
 }
 
@@ -691,18 +362,18 @@ static void f16_rmsnorm_first_call(size_t rows, size_t n, const rvvk_f16 *x, siz
 
 void rvvk_f16_rmsnorm(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon) {
-  RVVK_PROBE_DEBUG_STACK(16, 221);
+  RVVK_PROBE_DEBUG_STACK(16, 407);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
       size_t y_stride, const rvvk_f16 *gamma, const rvvk_f16 *beta, float epsilon);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_rmsnorm_first_call, f16_rmsnorm_portable,
-    f16_rmsnorm_for_spacemit_k1,  // spacemit-k1
-    f16_rmsnorm_for_spacemit_k3,  // spacemit-k3
-    f16_rmsnorm_for_sifive_x280,  // sifive-x280
-    f16_rmsnorm_for_generic,  // generic
-    f16_rmsnorm_for_k230,  // k230
-    f16_rmsnorm_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f16_rmsnorm_lmul4_unroll2,  // spacemit-k1
+    f16_rmsnorm_lmul4_unroll3,  // spacemit-k3
+    f16_rmsnorm_lmul8_unroll1,  // sifive-x280
+    f16_rmsnorm_lmul4_unroll3,  // generic
+    f16_rmsnorm_lmul4_unroll2,  // k230
+    f16_rmsnorm_lmul4_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

@@ -6,6 +6,9 @@
 #ifndef RVVK_F16_SHARED_H
 #define RVVK_F16_SHARED_H
 
+#include "rvvk_copies.h"
+#include "rvvk_estimate.h"
+
 // What tiles with f16 outputs and post-ops need besides.
 
 #include "rvvk_f16_postops.h"
@@ -28,49 +31,164 @@ static inline void rvvk_f16_finish_block(const rvvk_postops *post, void *values,
 
 #if defined(RVVK_ZVFH)
 
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_vectors1_unroll16_copy_row(const void *row,
+    size_t bytes, void *copy, size_t step) {
+  enum { PIECE = 32 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m1(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m1_t x0 = __riscv_vle8_v_u8m1(from, vl);
+      const vuint8m1_t x1 = __riscv_vle8_v_u8m1(from + PIECE, vl);
+      const vuint8m1_t x2 = __riscv_vle8_v_u8m1(from + 2 * PIECE, vl);
+      const vuint8m1_t x3 = __riscv_vle8_v_u8m1(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m1(to, x0, vl);
+      __riscv_vse8_v_u8m1(to + step, x1, vl);
+      __riscv_vse8_v_u8m1(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m1(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
+    }
+  }
+}
+
 RVVK_ZVFH RVVK_INLINE void f16_lmul4_store(const rvvk_block *block, size_t row, size_t column,
-    rvvk_f16 *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    rvvk_f16 *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat16m2_t x = __riscv_vfncvt_f_f_w_f16m2(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m2(x,
+        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f16m2_b8(x, x, vl);
-    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    vfloat16m2_t y = __riscv_vfmax_vf_f16m2_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m2_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
     x = y;
   }
   __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH RVVK_INLINE void f16_rows3_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, rvvk_f16 *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_rows7_lmul4_copy_row(const void *row, size_t bytes,
+    void *copy, size_t step) {
+  enum { PIECE = 4 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m1(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m1_t x0 = __riscv_vle8_v_u8m1(from, vl);
+      const vuint8m1_t x1 = __riscv_vle8_v_u8m1(from + PIECE, vl);
+      const vuint8m1_t x2 = __riscv_vle8_v_u8m1(from + 2 * PIECE, vl);
+      const vuint8m1_t x3 = __riscv_vle8_v_u8m1(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m1(to, x0, vl);
+      __riscv_vse8_v_u8m1(to + step, x1, vl);
+      __riscv_vse8_v_u8m1(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m1(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
+    }
+  }
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_rows5_lmul4_copy_row(const void *row, size_t bytes,
+    void *copy, size_t step) {
+  enum { PIECE = 8 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m1(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m1_t x0 = __riscv_vle8_v_u8m1(from, vl);
+      const vuint8m1_t x1 = __riscv_vle8_v_u8m1(from + PIECE, vl);
+      const vuint8m1_t x2 = __riscv_vle8_v_u8m1(from + 2 * PIECE, vl);
+      const vuint8m1_t x3 = __riscv_vle8_v_u8m1(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m1(to, x0, vl);
+      __riscv_vse8_v_u8m1(to + step, x1, vl);
+      __riscv_vse8_v_u8m1(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m1(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
+    }
+  }
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_vectors1_unroll8_copy_row(const void *row,
+    size_t bytes, void *copy, size_t step) {
+  enum { PIECE = 16 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m1(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m1_t x0 = __riscv_vle8_v_u8m1(from, vl);
+      const vuint8m1_t x1 = __riscv_vle8_v_u8m1(from + PIECE, vl);
+      const vuint8m1_t x2 = __riscv_vle8_v_u8m1(from + 2 * PIECE, vl);
+      const vuint8m1_t x3 = __riscv_vle8_v_u8m1(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m1(to, x0, vl);
+      __riscv_vse8_v_u8m1(to + step, x1, vl);
+      __riscv_vse8_v_u8m1(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m1(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
+    }
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE void f16_lmul8_vectors1_store(const rvvk_block *block, size_t row,
+    size_t column, rvvk_f16 *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat16m4_t x = __riscv_vfncvt_f_f_w_f16m4(sum, vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f16m4(x,
+        __riscv_vle16_v_f16m4((const _Float16 *)((const rvvk_f16 *)tail->residual + block->index +
+        row * block->index_stride + column), vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f16m4_b4(x, x, vl);
-    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)steps->alpha, vl);
-    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)steps->beta, vl);
+    vfloat16m4_t y = __riscv_vfmax_vf_f16m4_mu(y_is_number, x, x, (_Float16)tail->alpha, vl);
+    y = __riscv_vfmin_vf_f16m4_mu(y_is_number, y, y, (_Float16)tail->beta, vl);
     x = y;
   }
   __riscv_vse16_v_f16m4((_Float16 *)out, x, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows6_lmul4_whole(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows7_lmul4_unroll4_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -80,58 +198,66 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows6_lmul4_whole(const rvvk_bl
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
     c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
     c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a0[2], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a0[3], b0, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a0[4], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a0[5], b0, vl); \
-  a0 += a_stride
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv a7, %[a0]; flh ft0, (a7)\n"
+        "flh ft1, 2(a7)\n"
+        "flh ft2, 4(a7)\n"
+        "flh ft3, 6(a7)\n"
+        "flh ft4, 8(a7)\n"
+        "flh ft5, 10(a7)\n"
+        "flh ft6, 12(a7)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        "vfwmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
   }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -142,76 +268,496 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows6_lmul4_whole(const rvvk_bl
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
     __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_lmul4_edge3_edge(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows7_lmul4_unroll4_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  const rvvk_tile_half *a1 = a0 + r1;
-  const rvvk_tile_half *a2 = a0 + r2;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat16m2_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv a7, %[a0]; flh ft0, (a7)\n"
+        "beqz t1, 9f; flh ft1, 2(a7)\n"
+        "beqz t2, 9f; flh ft2, 4(a7)\n"
+        "beqz t3, 9f; flh ft3, 6(a7)\n"
+        "beqz t4, 9f; flh ft4, 8(a7)\n"
+        "beqz t5, 9f; flh ft5, 10(a7)\n"
+        "beqz t6, 9f; flh ft6, 12(a7)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_whole(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows7_lmul4_unroll8_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0 && vl == block->lanes) {
+    {
+      register vfloat32m4_t in_v4 __asm__("v4") = c0;
+      register vfloat32m4_t in_v8 __asm__("v8") = c1;
+      register vfloat32m4_t in_v12 __asm__("v12") = c2;
+      register vfloat32m4_t in_v16 __asm__("v16") = c3;
+      register vfloat32m4_t in_v20 __asm__("v20") = c4;
+      register vfloat32m4_t in_v24 __asm__("v24") = c5;
+      register vfloat32m4_t in_v28 __asm__("v28") = c6;
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e16, m1, ta, ma\n"
+          "vle16.v v0, (%[w])\n"
+          "add a7, %[w], %[half]\n"
+          "vle16.v v1, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "mv a6, %[a0]; flh ft0, (a6)\n"
+          "flh ft1, 2(a6)\n"
+          "flh ft2, 4(a6)\n"
+          "flh ft3, 6(a6)\n"
+          "flh ft4, 8(a6)\n"
+          "flh ft5, 10(a6)\n"
+          "flh ft6, 12(a6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf v4, ft0, v0\n"
+          "vfwmacc.vf v8, ft1, v0\n"
+          "vfwmacc.vf v12, ft2, v0\n"
+          "vfwmacc.vf v16, ft3, v0\n"
+          "vfwmacc.vf v20, ft4, v0\n"
+          "vfwmacc.vf v24, ft5, v0\n"
+          "vfwmacc.vf v28, ft6, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "add a6, a6, %[a_stride]\n"
+          "vfwmacc.vf v6, ft0, v1; flh ft0, (a6)\n"
+          "vfwmacc.vf v10, ft1, v1; flh ft1, 2(a6)\n"
+          "vfwmacc.vf v14, ft2, v1; flh ft2, 4(a6)\n"
+          "vfwmacc.vf v18, ft3, v1; flh ft3, 6(a6)\n"
+          "vfwmacc.vf v22, ft4, v1; flh ft4, 8(a6)\n"
+          "vfwmacc.vf v26, ft5, v1; flh ft5, 10(a6)\n"
+          "vfwmacc.vf v30, ft6, v1; flh ft6, 12(a6)\n"
+          "vle16.v v1, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfwmacc.vf v4, ft0, v0\n"
+          "vfwmacc.vf v8, ft1, v0\n"
+          "vfwmacc.vf v12, ft2, v0\n"
+          "vfwmacc.vf v16, ft3, v0\n"
+          "vfwmacc.vf v20, ft4, v0\n"
+          "vfwmacc.vf v24, ft5, v0\n"
+          "vfwmacc.vf v28, ft6, v0\n"
+          "vle16.v v0, (%[w])\n"
+          "add a6, a6, %[a_stride]\n"
+          "vfwmacc.vf v6, ft0, v1; flh ft0, (a6)\n"
+          "vfwmacc.vf v10, ft1, v1; flh ft1, 2(a6)\n"
+          "vfwmacc.vf v14, ft2, v1; flh ft2, 4(a6)\n"
+          "vfwmacc.vf v18, ft3, v1; flh ft3, 6(a6)\n"
+          "vfwmacc.vf v22, ft4, v1; flh ft4, 8(a6)\n"
+          "vfwmacc.vf v26, ft5, v1; flh ft5, 10(a6)\n"
+          "vfwmacc.vf v30, ft6, v1; flh ft6, 12(a6)\n"
+          "vle16.v v1, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfwmacc.vf v4, ft0, v0\n"
+          "vfwmacc.vf v8, ft1, v0\n"
+          "vfwmacc.vf v12, ft2, v0\n"
+          "vfwmacc.vf v16, ft3, v0\n"
+          "vfwmacc.vf v20, ft4, v0\n"
+          "vfwmacc.vf v24, ft5, v0\n"
+          "vfwmacc.vf v28, ft6, v0\n"
+          "vfwmacc.vf v6, ft0, v1\n"
+          "vfwmacc.vf v10, ft1, v1\n"
+          "vfwmacc.vf v14, ft2, v1\n"
+          "vfwmacc.vf v18, ft3, v1\n"
+          "vfwmacc.vf v22, ft4, v1\n"
+          "vfwmacc.vf v26, ft5, v1\n"
+          "vfwmacc.vf v30, ft6, v1\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+          "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+          [a_stride] "r"(a_stride * sizeof *a0)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "ft0",
+          "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+      c0 = in_v4;
+      c1 = in_v8;
+      c2 = in_v12;
+      c3 = in_v16;
+      c4 = in_v20;
+      c5 = in_v24;
+      c6 = in_v28;
+    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv a7, %[a0]; flh ft0, (a7)\n"
+        "flh ft1, 2(a7)\n"
+        "flh ft2, 4(a7)\n"
+        "flh ft3, 6(a7)\n"
+        "flh ft4, 8(a7)\n"
+        "flh ft5, 10(a7)\n"
+        "flh ft6, 12(a7)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        "vfwmacc.vf %[c3], ft3, v0\n"
+        "vfwmacc.vf %[c4], ft4, v0\n"
+        "vfwmacc.vf %[c5], ft5, v0\n"
+        "vfwmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows7_lmul4_unroll8_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat16m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv a7, %[a0]; flh ft0, (a7)\n"
+        "beqz t1, 9f; flh ft1, 2(a7)\n"
+        "beqz t2, 9f; flh ft2, 4(a7)\n"
+        "beqz t3, 9f; flh ft3, 6(a7)\n"
+        "beqz t4, 9f; flh ft4, 8(a7)\n"
+        "beqz t5, 9f; flh ft5, 10(a7)\n"
+        "beqz t6, 9f; flh ft6, 12(a7)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (a7)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(a7)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(a7)\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0; flh ft3, 6(a7)\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0; flh ft4, 8(a7)\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0; flh ft5, 10(a7)\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0; flh ft6, 12(a7)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfwmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfwmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfwmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfwmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (1 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f16_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f16_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f16_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f16_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_unroll16_whole(
+    const rvvk_block *block, size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
@@ -221,7 +767,7 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_whole(const rvvk_bl
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -232,51 +778,45 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_whole(const rvvk_bl
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m8(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m8(c2, a0[2], b0, vl); \
-  a0 += a_stride
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "flh ft1, 2(t3)\n"
+        "flh ft2, 4(t3)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+        [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
   }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -286,117 +826,137 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_whole(const rvvk_bl
     __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  f16_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f16_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_edge(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_unroll16_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  const rvvk_tile_half *a1 = a0 + r1;
-  const rvvk_tile_half *a2 = a0 + r2;
   vfloat32m8_t c0, c1, c2;
   vfloat16m4_t b0;
   if (block->first) {
     c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
     c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m8(sums, vl);
-    c1 = __riscv_vle32_v_f32m8(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl);
-    w += w_stride;
-    c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl);
-    c1 = __riscv_vfwmacc_vf_f32m8(c1, a1[0], b0, vl);
-    c2 = __riscv_vfwmacc_vf_f32m8(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "beqz t1, 9f; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; flh ft2, 4(t3)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m8(sums, c0, vl);
-    __riscv_vse32_v_f32m8(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m8(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f16_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f16_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul4_whole(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows1_lmul8_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
   const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat16m2_t b0, b1;
+  vfloat32m8_t c0;
+  vfloat16m4_t b0;
   if (block->first) {
-    c0 = __riscv_vfwcvt_f_f_v_f32m4(__riscv_vle16_v_f16m2(
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
         (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
-    c2 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c4 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c1 = __riscv_vfwcvt_f_f_v_f32m4(
-        __riscv_vle16_v_f16m2((const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column + vl), vl), vl);
-    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 2 * width + vl, vl);
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
 #define RVVK_STEP(i) \
-  b0 = __riscv_vle16_v_f16m2((const _Float16 *)w, vl); \
-  b1 = __riscv_vle16_v_f16m2((const _Float16 *)(w + w_gap), vl); \
+  b0 = __riscv_vle16_v_f16m4((const _Float16 *)w, vl); \
   w += w_stride; \
-  c0 = __riscv_vfwmacc_vf_f32m4(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfwmacc_vf_f32m4(c1, a0[0], b1, vl); \
-  c2 = __riscv_vfwmacc_vf_f32m4(c2, a0[1], b0, vl); \
-  c3 = __riscv_vfwmacc_vf_f32m4(c3, a0[1], b1, vl); \
-  c4 = __riscv_vfwmacc_vf_f32m4(c4, a0[2], b0, vl); \
-  c5 = __riscv_vfwmacc_vf_f32m4(c5, a0[2], b1, vl); \
+  c0 = __riscv_vfwmacc_vf_f32m8(c0, a0[0], b0, vl); \
   a0 += a_stride
-  for (; depth % 2 != 0; depth -= 1) {
+  for (; depth % 4 != 0; depth -= 1) {
     RVVK_STEP(0);
   }
-  for (; depth != 0; depth -= 2) {
+  for (; depth != 0; depth -= 4) {
     RVVK_STEP(0);
     RVVK_KEEP_ORDER();
     RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(2);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(3);
     RVVK_KEEP_ORDER();
   }
 #undef RVVK_STEP
@@ -404,23 +964,326 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul4_whole(const rvvk_bl
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m4(sums + width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width + vl, c5, vl);
+    __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
-  f16_lmul4_store(block, row, column, c, c0, steps, vl);
-  f16_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f16_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f16_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f16_lmul4_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f16_lmul4_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows2_lmul8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m8_t c0, c1;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t2, %[a0]; flh ft0, (t2)\n"
+        "flh ft1, 2(t2)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t2, t2, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t2)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t2)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t2, t2, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t2)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t2)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+        [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows2_lmul8_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m8_t c0, c1;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "mv t2, %[a0]; flh ft0, (t2)\n"
+        "beqz t1, 9f; flh ft1, 2(t2)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t2, t2, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t2)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t2)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t2, t2, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t2)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t2)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_unroll4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "flh ft1, 2(t3)\n"
+        "flh ft2, 4(t3)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "vfwmacc.vf %[c1], ft1, v0\n"
+        "vfwmacc.vf %[c2], ft2, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+        [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_ZVFH static void f16_ppmm_rows3_lmul8_unroll4_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_tile_half *a0 = (const rvvk_tile_half *)block->a + row;
+  vfloat32m8_t c0, c1, c2;
+  vfloat16m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vfwcvt_f_f_v_f32m8(__riscv_vle16_v_f16m4(
+        (const _Float16 *)((const rvvk_f16 *)block->sections[RVVK_FLOAT_BIAS] + column), vl), vl);
+    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m8(c0, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m8(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "mv t3, %[a0]; flh ft0, (t3)\n"
+        "beqz t1, 9f; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; flh ft2, 4(t3)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t3, t3, %[a_stride]\n"
+        "vfwmacc.vf %[c0], ft0, v0; flh ft0, (t3)\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0; flh ft1, 2(t3)\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0; flh ft2, 4(t3)\n"
+        "9:\n"
+        "vle16.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfwmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfwmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfwmacc.vf %[c2], ft2, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [vtype] "r"(0xc8 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4) - (vl <= block->lanes / 8)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "ft1", "ft2", "v0", "v1",
+        "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  rvvk_f16 *c = (rvvk_f16 *)block->c + row * stride + column;
+  f16_lmul8_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f16_lmul8_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f16_lmul8_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 #endif

@@ -4,7 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_half.h"
+#include "rvvk_f16_short_rows.h"
 
 // ---- rvvk_f16_softmax ---------------------------------------------------------------------------
 
@@ -34,7 +34,7 @@ static void f16_softmax_portable(size_t rows, size_t n, const rvvk_f16 *x, size_
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul2_constants1_max(vfloat16m2_t m2) {
+RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul2_unroll2_max(vfloat16m2_t m2) {
   const vfloat16m1_t m1 =
       __riscv_vfmax_vv_f16m1(__riscv_vget_v_f16m2_f16m1(m2, 0), __riscv_vget_v_f16m2_f16m1(m2, 1),
       __riscv_vsetvlmax_e16m1());
@@ -42,7 +42,7 @@ RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul2_constants1_max(vfloat16m2_t m2)
       __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
 }
 
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_constants1_sum(vfloat32m4_t m4) {
+RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_unroll2_sum(vfloat32m4_t m4) {
   const vfloat32m2_t m2 =
       __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
       __riscv_vsetvlmax_e32m2());
@@ -74,7 +74,7 @@ RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul2_unroll2_largest(size_t n, const
     n -= vl;
     x += vl;
   }
-  return f16_softmax_lmul2_constants1_max(largest);
+  return f16_softmax_lmul2_unroll2_max(largest);
 }
 
 // Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
@@ -157,7 +157,7 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_unroll2_exponentials(size_t n, con
     x += vl;
     y += vl;
   }
-  return f16_softmax_lmul2_constants1_sum(sum);
+  return f16_softmax_lmul2_unroll2_sum(sum);
 }
 
 RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul2_unroll2_divide(size_t n, rvvk_f16 *y, float sum) {
@@ -195,173 +195,19 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul2_unroll2_divide(size_t n, rvvk_f16 *
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul2_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
+  if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f16_short_softmax(rows, n, x, x_stride, y, y_stride);
+    return;
+  }
+  for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     rvvk_f16 *out = y + row * y_stride;
     const _Float16 largest = f16_softmax_lmul2_unroll2_largest(n, in);
     f16_softmax_lmul2_unroll2_divide(n, out,
         f16_softmax_lmul2_unroll2_exponentials(n, in, out, largest));
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_unroll2_max(vfloat16m1_t m1) {
-  return __riscv_vfmv_f_s_f16m1_f16(
-      __riscv_vfredmax_vs_f16m1_f16m1(m1, m1, __riscv_vsetvlmax_e16m1()));
-}
-
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_sum(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul1_unroll2_largest(size_t n, const rvvk_f16 *x) {
-  vfloat16m1_t largest = __riscv_vfmv_v_f_f16m1((_Float16)-INFINITY, __riscv_vsetvlmax_e16m1());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t vx_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t vx_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx_0, vl);
-    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t vx = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    largest = __riscv_vfmax_vv_f16m1_tu(largest, largest, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_softmax_lmul1_unroll2_max(largest);
-}
-
-// Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul1_unroll2_exponentials(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, _Float16 largest) {
-  const uint16_t lowest_bits = 0xcd33;  // -20.794415
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.878p+10f;  // 1566
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e16m1();
-  const vfloat16m1_t v_p0 = __riscv_vfmv_v_f_f16m1((_Float16)1.0f, vl);
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t z_0 = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    vfloat16m1_t z_1 = __riscv_vle16_v_f16m1((const _Float16 *)(x + vl), vl);
-    z_0 = __riscv_vfsub_vf_f16m1(z_0, largest, vl);
-    z_1 = __riscv_vfsub_vf_f16m1(z_1, largest, vl);
-    z_0 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_0), lowest_bits, vl));
-    z_1 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z_1), lowest_bits, vl));
-    vfloat16m1_t t_0 =
-        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_0, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t t_1 =
-        __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z_1, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k_0 = __riscv_vfsub_vf_f16m1(t_0, rounder, vl);
-    vfloat16m1_t k_1 = __riscv_vfsub_vf_f16m1(t_1, rounder, vl);
-    vfloat16m1_t r_0 = __riscv_vfmacc_vf_f16m1(z_0, minus_ln2_high, k_0, vl);
-    vfloat16m1_t r_1 = __riscv_vfmacc_vf_f16m1(z_1, minus_ln2_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m1(r_0, minus_ln2_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m1(r_1, minus_ln2_low, k_1, vl);
-    vfloat16m1_t p_0 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_0, p2, vl), p1, vl);
-    vfloat16m1_t p_1 = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r_1, p2, vl), p1, vl);
-    p_0 = __riscv_vfmadd_vv_f16m1(p_0, r_0, v_p0, vl);
-    p_1 = __riscv_vfmadd_vv_f16m1(p_1, r_1, v_p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m1(p_0, r_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m1(p_1, r_1, vl);
-    vfloat16m1_t s_0 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_0), 10, vl));
-    vfloat16m1_t s_1 = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t_1), 10, vl));
-    vfloat16m1_t e_0 = __riscv_vfmadd_vv_f16m1(p_0, s_0, s_0, vl);
-    vfloat16m1_t e_1 = __riscv_vfmadd_vv_f16m1(p_1, s_1, s_1, vl);
-    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e_0, vl);
-    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e_1, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), e_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t z = __riscv_vle16_v_f16m1((const _Float16 *)(x), vl);
-    z = __riscv_vfsub_vf_f16m1(z, largest, vl);
-    z = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vminu_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(z), lowest_bits, vl));
-    vfloat16m1_t t = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(z, inv_ln2, vl), rounder, vl);
-    vfloat16m1_t k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
-    vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m1(r, minus_ln2_low, k, vl);
-    vfloat16m1_t p = __riscv_vfadd_vf_f16m1(__riscv_vfmul_vf_f16m1(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m1(p, r, vl);
-    vfloat16m1_t s = __riscv_vreinterpret_v_u16m1_f16m1(
-        __riscv_vsll_vx_u16m1(__riscv_vreinterpret_v_f16m1_u16m1(t), 10, vl));
-    vfloat16m1_t e = __riscv_vfmadd_vv_f16m1(p, s, s, vl);
-    sum = __riscv_vfwadd_wv_f32m2_tu(sum, sum, e, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f16_softmax_lmul1_unroll2_sum(sum);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul1_unroll2_divide(size_t n, rvvk_f16 *y, float sum) {
-  const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
-  const _Float16 scale = (_Float16)(1 / (sum * power));
-  size_t vl = __riscv_vsetvlmax_e16m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m1_t e_0 = __riscv_vle16_v_f16m1((const _Float16 *)(y), vl);
-    vfloat16m1_t e_1 = __riscv_vle16_v_f16m1((const _Float16 *)(y + vl), vl);
-    e_0 = __riscv_vfmul_vf_f16m1(e_0, scale, vl);
-    e_1 = __riscv_vfmul_vf_f16m1(e_1, scale, vl);
-    e_0 = __riscv_vfmul_vf_f16m1(e_0, (_Float16)power, vl);
-    e_1 = __riscv_vfmul_vf_f16m1(e_1, (_Float16)power, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e_0, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y + vl), e_1, vl);
-
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m1(n);
-    vfloat16m1_t e = __riscv_vle16_v_f16m1((const _Float16 *)(y), vl);
-    e = __riscv_vfmul_vf_f16m1(e, scale, vl);
-    e = __riscv_vfmul_vf_f16m1(e, (_Float16)power, vl);
-    __riscv_vse16_v_f16m1((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=2, constants=1.
-// Worst error seen: 0.0045, relative, where the bound is 0.012.
-RVVK_ZVFH static void f16_softmax_lmul1_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    rvvk_f16 *out = y + row * y_stride;
-    const _Float16 largest = f16_softmax_lmul1_unroll2_largest(n, in);
-    f16_softmax_lmul1_unroll2_divide(n, out,
-        f16_softmax_lmul1_unroll2_exponentials(n, in, out, largest));
   }
 }
 
@@ -528,7 +374,14 @@ RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll2_divide(size_t n, rvvk_f16 *
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
 RVVK_ZVFH static void f16_softmax_lmul4_unroll2(size_t rows, size_t n, const rvvk_f16 *x,
     size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
+  if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f16_short_softmax(rows, n, x, x_stride, y, y_stride);
+    return;
+  }
+  for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     rvvk_f16 *out = y + row * y_stride;
     const _Float16 largest = f16_softmax_lmul4_unroll2_largest(n, in);
@@ -551,74 +404,8 @@ RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul4_unroll1_largest(size_t n, const
 }
 
 // Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants0_exponentials(size_t n,
-    const rvvk_f16 *x, rvvk_f16 *y, _Float16 largest) {
-  const uint16_t lowest_bits = 0xcd33;  // -20.794415
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.878p+10f;  // 1566
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  vfloat32m8_t sum = __riscv_vfmv_v_f_f32m8(0.0f, __riscv_vsetvlmax_e32m8());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t z = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    z = __riscv_vfsub_vf_f16m4(z, largest, vl);
-    z = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vminu_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(z), lowest_bits, vl));
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(z, inv_ln2, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_ln2_low, k, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(r, p2, vl), p1, vl);
-    p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vv_f16m4(p, r, vl), (_Float16)1.0f, vl);
-    p = __riscv_vfmul_vv_f16m4(p, r, vl);
-    vfloat16m4_t s = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vsll_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(t), 10, vl));
-    vfloat16m4_t e = __riscv_vfmadd_vv_f16m4(p, s, s, vl);
-    sum = __riscv_vfwadd_wv_f32m8_tu(sum, sum, e, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f16_softmax_lmul4_sum(sum);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
-  const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
-  const _Float16 scale = (_Float16)(1 / (sum * power));
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t e = __riscv_vle16_v_f16m4((const _Float16 *)(y), vl);
-    e = __riscv_vfmul_vf_f16m4(e, scale, vl);
-    e = __riscv_vfmul_vf_f16m4(e, (_Float16)power, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=0.
-// Worst error seen: 0.0045, relative, where the bound is 0.012.
-RVVK_ZVFH static void f16_softmax_lmul4_unroll1_constants0(size_t rows, size_t n,
-    const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    rvvk_f16 *out = y + row * y_stride;
-    const _Float16 largest = f16_softmax_lmul4_unroll1_largest(n, in);
-    f16_softmax_lmul4_unroll1_divide(n, out,
-        f16_softmax_lmul4_unroll1_constants0_exponentials(n, in, out, largest));
-  }
-}
-
-// Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants1_exponentials(size_t n,
-    const rvvk_f16 *x, rvvk_f16 *y, _Float16 largest) {
+RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_exponentials(size_t n, const rvvk_f16 *x,
+    rvvk_f16 *y, _Float16 largest) {
   const uint16_t lowest_bits = 0xcd33;  // -20.794415
   const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
   const _Float16 rounder = (_Float16)0x1.878p+10f;  // 1566
@@ -657,138 +444,47 @@ RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul4_unroll1_constants1_exponentials(si
   return f16_softmax_lmul4_sum(sum);
 }
 
+RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul4_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
+  const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
+  const _Float16 scale = (_Float16)(1 / (sum * power));
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m4(n);
+    vfloat16m4_t e = __riscv_vle16_v_f16m4((const _Float16 *)(y), vl);
+    e = __riscv_vfmul_vf_f16m4(e, scale, vl);
+    e = __riscv_vfmul_vf_f16m4(e, (_Float16)power, vl);
+    __riscv_vse16_v_f16m4((_Float16 *)(y), e, vl);
+
+    n -= vl;
+    y += vl;
+  }
+}
+
 // lmul=4, unroll=1, constants=1.
 // Worst error seen: 0.0045, relative, where the bound is 0.012.
-RVVK_ZVFH static void f16_softmax_lmul4_unroll1_constants1(size_t rows, size_t n,
-    const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
+RVVK_ZVFH static void f16_softmax_lmul4_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
+    size_t x_stride, rvvk_f16 *y, size_t y_stride) {
+  if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f16_short_softmax(rows, n, x, x_stride, y, y_stride);
+    return;
+  }
+  for (size_t row = 0; row < rows; row++) {
     const rvvk_f16 *in = x + row * x_stride;
     rvvk_f16 *out = y + row * y_stride;
     const _Float16 largest = f16_softmax_lmul4_unroll1_largest(n, in);
     f16_softmax_lmul4_unroll1_divide(n, out,
-        f16_softmax_lmul4_unroll1_constants1_exponentials(n, in, out, largest));
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE _Float16 f16_softmax_lmul2_unroll1_largest(size_t n, const rvvk_f16 *x) {
-  vfloat16m2_t largest = __riscv_vfmv_v_f_f16m2((_Float16)-INFINITY, __riscv_vsetvlmax_e16m2());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    largest = __riscv_vfmax_vv_f16m2_tu(largest, largest, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f16_softmax_lmul2_constants1_max(largest);
-}
-
-// Stores 2^15 e^(x - largest), lifted clear of underflow, and returns the sum.
-RVVK_ZVFH RVVK_INLINE float f16_softmax_lmul2_unroll1_exponentials(size_t n, const rvvk_f16 *x,
-    rvvk_f16 *y, _Float16 largest) {
-  const uint16_t lowest_bits = 0xcd33;  // -20.794415
-  const _Float16 inv_ln2 = (_Float16)0x1.714p+0f;  // 1.442695
-  const _Float16 rounder = (_Float16)0x1.878p+10f;  // 1566
-  const _Float16 minus_ln2_high = (_Float16)-0x1.63p-1f;  // -0.69335938
-  const _Float16 minus_ln2_low = (_Float16)0x1.bdp-13f;  // 0.00021219254
-  const _Float16 p1 = (_Float16)0x1.02p-1f;  // 0.50390625
-  const _Float16 p2 = (_Float16)0x1.54cp-3f;  // 0.16638184
-
-  vfloat32m4_t sum = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-  size_t vl = __riscv_vsetvlmax_e16m2();
-  const vfloat16m2_t v_p0 = __riscv_vfmv_v_f_f16m2((_Float16)1.0f, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t z = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    z = __riscv_vfsub_vf_f16m2(z, largest, vl);
-    z = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vminu_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(z), lowest_bits, vl));
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(z, inv_ln2, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(z, minus_ln2_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_ln2_low, k, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(r, p2, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f16m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, r, vl);
-    vfloat16m2_t s = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vsll_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(t), 10, vl));
-    vfloat16m2_t e = __riscv_vfmadd_vv_f16m2(p, s, s, vl);
-    sum = __riscv_vfwadd_wv_f32m4_tu(sum, sum, e, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f16_softmax_lmul2_constants1_sum(sum);
-}
-
-RVVK_ZVFH RVVK_INLINE void f16_softmax_lmul2_unroll1_divide(size_t n, rvvk_f16 *y, float sum) {
-  const float power = sum > 0x1p24f ? 0x1p-24f : 0x1p-15f;
-  const _Float16 scale = (_Float16)(1 / (sum * power));
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t e = __riscv_vle16_v_f16m2((const _Float16 *)(y), vl);
-    e = __riscv_vfmul_vf_f16m2(e, scale, vl);
-    e = __riscv_vfmul_vf_f16m2(e, (_Float16)power, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=1.
-// Worst error seen: 0.0045, relative, where the bound is 0.012.
-RVVK_ZVFH static void f16_softmax_lmul2_unroll1(size_t rows, size_t n, const rvvk_f16 *x,
-    size_t x_stride, rvvk_f16 *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const rvvk_f16 *in = x + row * x_stride;
-    rvvk_f16 *out = y + row * y_stride;
-    const _Float16 largest = f16_softmax_lmul2_unroll1_largest(n, in);
-    f16_softmax_lmul2_unroll1_divide(n, out,
-        f16_softmax_lmul2_unroll1_exponentials(n, in, out, largest));
-  }
-}
-
-static void f16_softmax_for_spacemit_k1(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride) {
-  if (n <= 32) {
-    f16_softmax_lmul1_unroll2(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f16_softmax_lmul2_unroll2(rows, n, x, x_stride, y, y_stride);
-  }
-}
-
-static void f16_softmax_for_sifive_x280(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride) {
-  if (n <= 32) {
-    f16_softmax_lmul4_unroll1_constants0(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f16_softmax_lmul4_unroll2(rows, n, x, x_stride, y, y_stride);
+        f16_softmax_lmul4_unroll1_exponentials(n, in, out, largest));
   }
 }
 
 static void f16_softmax_for_generic(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
     rvvk_f16 *y, size_t y_stride) {
-  if (n <= 32) {
-    f16_softmax_lmul1_unroll2(rows, n, x, x_stride, y, y_stride);
-  } else {
-    if (n <= 256) {
-      f16_softmax_lmul2_unroll2(rows, n, x, x_stride, y, y_stride);
-    } else {
-      f16_softmax_lmul4_unroll1_constants1(rows, n, x, x_stride, y, y_stride);
-    }
-  }
-}
-
-static void f16_softmax_for_k230(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride,
-    rvvk_f16 *y, size_t y_stride) {
-  if (n <= 32) {
-    f16_softmax_lmul2_unroll1(rows, n, x, x_stride, y, y_stride);
-  } else {
+  if (n <= 256) {
     f16_softmax_lmul2_unroll2(rows, n, x, x_stride, y, y_stride);
+  } else {
+    f16_softmax_lmul4_unroll1(rows, n, x, x_stride, y, y_stride);
   }
 }
 
@@ -802,18 +498,18 @@ static void f16_softmax_first_call(size_t rows, size_t n, const rvvk_f16 *x, siz
 
 void rvvk_f16_softmax(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
     size_t y_stride) {
-  RVVK_PROBE_DEBUG_STACK(16, 594);
+  RVVK_PROBE_DEBUG_STACK(16, 791);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t rows, size_t n, const rvvk_f16 *x, size_t x_stride, rvvk_f16 *y,
       size_t y_stride);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_softmax_first_call, f16_softmax_portable,
-    f16_softmax_for_spacemit_k1,  // spacemit-k1
-    f16_softmax_for_spacemit_k1,  // spacemit-k3
-    f16_softmax_for_sifive_x280,  // sifive-x280
+    f16_softmax_lmul2_unroll2,  // spacemit-k1
+    f16_softmax_lmul2_unroll2,  // spacemit-k3
+    f16_softmax_lmul4_unroll2,  // sifive-x280
     f16_softmax_for_generic,  // generic
-    f16_softmax_for_k230,  // k230
-    f16_softmax_for_spacemit_k1,  // spacemit-k3-a100
+    f16_softmax_lmul2_unroll2,  // k230
+    f16_softmax_lmul2_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](rows, n, x, x_stride, y, y_stride);
 #else

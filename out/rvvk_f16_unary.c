@@ -6,35 +6,6 @@
 
 #include "rvvk_half.h"
 
-// Range reduction of any finite angle, for the rare lanes of sin and cos.
-
-#ifdef RVVK_ZVFH
-// The r between -pi/2 and pi/2 whose sine is sin x, or cos x, for abs(x) of at least 1. Inlined,
-// because a call would cost the loop around it all its vector registers.
-RVVK_ZVFH RVVK_INLINE _Float16 rvvk_f16_sine_argument(float x, bool cosine) {
-  // 1/pi in binary, from the place of 2^31 down.
-  static const uint32_t inverse_pi[] =
-      {0x0, 0x517cc1b7, 0x27220a94, 0xfe13abe8, 0xfa9a6ee0, 0x6db14acc, 0x9e21c820, 0xff28b1d5};
-  uint32_t bits = 0;
-  memcpy(&bits, &x, sizeof bits);
-
-  // x is an integer times a power of two, so only 96 bits of 1/pi matter to x/pi modulo 2.
-  const uint32_t start = ((bits >> 23) & 0xff) - 119;
-  const uint32_t *words = inverse_pi + start / 32;
-  const uint64_t high =
-      ((uint64_t)words[0] << 32 | words[1]) << start % 32 | (uint64_t)words[2] << start % 32 >> 32;
-  const uint64_t low = ((uint64_t)words[2] << 32 | words[3]) << start % 32 >> 32;
-  const uint64_t integer = (bits & 0x7fffff) | 0x800000;
-  uint64_t turns = integer * high + (integer * low >> 32);  // 2^64 is a whole turn
-
-  const uint64_t quarter = UINT64_C(1) << 62;
-  turns = (x < 0 ? -turns : turns) + (cosine ? quarter : 0);
-  turns = (turns + quarter) >> 63 ? 2 * quarter - turns : turns;
-  // x - x makes infinity a NaN.
-  return (_Float16)((float)((double)(int64_t)turns * 0x1.921fb54442d18p-62) + (x - x));
-}
-#endif
-
 // ---- rvvk_f16_exp -------------------------------------------------------------------------------
 
 static void f16_exp_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
@@ -1225,180 +1196,28 @@ static void f16_sin_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-    // sin x = (-1)^k sin r, with x = k pi + r
-    vfloat16m4_t t_0 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
-    vfloat16m4_t t_1 =
-        __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_1, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
-    vfloat16m4_t k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
-    vfloat16m4_t near_0 = vx_0;
-    vfloat16m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-      {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
-      }
-      {
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
-      }
-    }
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-    vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
-    vfloat16m4_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
-    }
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, square, vl);
-    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, inv_pi, vl), rounder, vl);
-    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
-    vfloat16m2_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfabs_v_f16m2(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m2(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
-    }
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
-        __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
-    vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, square, vl);
-    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
+RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_sin_lmul4_constants0_reduce(vfloat16m4_t x, size_t vl) {
+  // x = 2 whole + rest
+  const vint16m4_t whole =
+      __riscv_vfcvt_x_f_v_i16m4(__riscv_vfmul_vf_f16m4(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m4_t rest =
+      __riscv_vfmacc_vf_f16m4(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m4(whole, vl), vl);
+  vint16m4_t turns =
+      __riscv_vfcvt_x_f_v_i16m4(__riscv_vfmul_vf_f16m4(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m4(turns, __riscv_vmulh_vx_i16m4(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m4(turns, 0x517d, whole, vl);
+  // sin a = sin(abs(a + pi/2) - pi/2), where the sum wraps
+  turns = __riscv_vadd_vx_i16m4(turns, 0x4000, vl);
+  turns = __riscv_vsub_vx_i16m4(
+      __riscv_vmax_vv_i16m4(turns, __riscv_vrsub_vx_i16m4(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m4_t reduced =
+      __riscv_vfmul_vf_f16m4(__riscv_vfcvt_f_x_v_f16m4(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
 }
 
 // lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
-RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+// Worst error seen: 1.1e-03 at 0x1.c98p+5.
+RVVK_ZVFH static void f16_sin_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
   const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
@@ -1419,6 +1238,7 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t vx_1 = loaded_1;
       vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
       vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      // sin x = (-1)^k sin r, with x = k pi + r
       vfloat16m4_t t_0 =
           __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(vx_0, inv_pi, vl), rounder, vl);
       vfloat16m4_t t_1 =
@@ -1430,44 +1250,35 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
           __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
+          // Lanes beyond 32 get their r here, and the steps below leave it as it is.
+          vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+              __riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)0.0f, vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, rounder, far, vl);
+          const vfloat16m4_t reduced = f16_sin_lmul4_constants0_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f16m4(reduced, near_0, __riscv_vmnot_m_b4(far, vl), vl);
+          k_0 = __riscv_vfsub_vf_f16m4(t_0, rounder, vl);
         }
         {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
+          vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+              __riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)0.0f, vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, rounder, far, vl);
+          const vfloat16m4_t reduced = f16_sin_lmul4_constants0_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f16m4(reduced, near_1, __riscv_vmnot_m_b4(far, vl), vl);
+          k_1 = __riscv_vfsub_vf_f16m4(t_1, rounder, vl);
         }
       }
       vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
       vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      // sin r = r + r^3 P(r^2)
       vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
       vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
       vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
@@ -1502,16 +1313,12 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+          __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+      const vfloat16m4_t reduced = f16_sin_lmul4_constants0_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+      k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -1530,8 +1337,87 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
   }
 }
 
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_sin_lmul2_unroll1_reduce(vfloat16m2_t x, size_t vl) {
+  const vint16m2_t whole =
+      __riscv_vfcvt_x_f_v_i16m2(__riscv_vfmul_vf_f16m2(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m2_t rest =
+      __riscv_vfmacc_vf_f16m2(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m2(whole, vl), vl);
+  vint16m2_t turns =
+      __riscv_vfcvt_x_f_v_i16m2(__riscv_vfmul_vf_f16m2(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m2(turns, __riscv_vmulh_vx_i16m2(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m2(turns, 0x517d, whole, vl);
+  turns = __riscv_vadd_vx_i16m2(turns, 0x4000, vl);
+  turns = __riscv_vsub_vx_i16m2(
+      __riscv_vmax_vv_i16m2(turns, __riscv_vrsub_vx_i16m2(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m2_t reduced =
+      __riscv_vfmul_vf_f16m2(__riscv_vfcvt_f_x_v_f16m2(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
+// Worst error seen: 1.1e-03 at 0x1.c98p+5.
+RVVK_ZVFH static void f16_sin_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(vx, inv_pi, vl), rounder, vl);
+    vfloat16m2_t k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    vfloat16m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
+      vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmacc_vf_f16m2(
+          __riscv_vfabs_v_f16m2(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m2(t, rounder, far, vl);
+      const vfloat16m2_t reduced = f16_sin_lmul2_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m2(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfsub_vf_f16m2(t, rounder, vl);
+    }
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
+        __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
+    vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, square, vl);
+    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat16m8_t f16_sin_lmul8_unroll1_reduce(vfloat16m8_t x, size_t vl) {
+  const vint16m8_t whole =
+      __riscv_vfcvt_x_f_v_i16m8(__riscv_vfmul_vf_f16m8(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m8_t rest =
+      __riscv_vfmacc_vf_f16m8(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m8(whole, vl), vl);
+  vint16m8_t turns =
+      __riscv_vfcvt_x_f_v_i16m8(__riscv_vfmul_vf_f16m8(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m8(turns, __riscv_vmulh_vx_i16m8(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m8(turns, 0x517d, whole, vl);
+  turns = __riscv_vadd_vx_i16m8(turns, 0x4000, vl);
+  turns = __riscv_vsub_vx_i16m8(
+      __riscv_vmax_vv_i16m8(turns, __riscv_vrsub_vx_i16m8(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m8_t reduced =
+      __riscv_vfmul_vf_f16m8(__riscv_vfcvt_f_x_v_f16m8(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
+}
+
 // lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+// Worst error seen: 1.1e-03 at 0x1.c98p+5.
 RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -1555,17 +1441,12 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       vfloat16m8_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-        vbool2_t far =
-            __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
-        t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
-        k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b2(far, vl)) >= 0;) {
-          const vbool2_t one = __riscv_vmsof_m_b2(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m8_f16(
-              __riscv_vslidedown_vx_f16m8(near, (size_t)lane, vl));
-          near = __riscv_vfmerge_vfm_f16m8(near, rvvk_f16_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b2(far, one, vl);
-        }
+        vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfmacc_vf_f16m8(
+            __riscv_vfabs_v_f16m8(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+        t = __riscv_vfmerge_vfm_f16m8(t, rounder, far, vl);
+        const vfloat16m8_t reduced = f16_sin_lmul8_unroll1_reduce(near, vl);
+        near = __riscv_vmerge_vvm_f16m8(reduced, near, __riscv_vmnot_m_b2(far, vl), vl);
+        k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
       }
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
@@ -1599,16 +1480,12 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m8_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b2(far, vl)) >= 0;) {
-        const vbool2_t one = __riscv_vmsof_m_b2(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m8_f16(__riscv_vslidedown_vx_f16m8(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m8(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b2(far, one, vl);
-      }
+      vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfmacc_vf_f16m8(
+          __riscv_vfabs_v_f16m8(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m8(t, rounder, far, vl);
+      const vfloat16m8_t reduced = f16_sin_lmul8_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m8(reduced, near, __riscv_vmnot_m_b2(far, vl), vl);
+      k = __riscv_vfsub_vf_f16m8(t, rounder, vl);
     }
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
@@ -1628,7 +1505,7 @@ RVVK_ZVFH static void f16_sin_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+// Worst error seen: 1.1e-03 at 0x1.c98p+5.
 RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -1648,16 +1525,12 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+          __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+      const vfloat16m4_t reduced = f16_sin_lmul4_constants0_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+      k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -1677,7 +1550,7 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+// Worst error seen: 1.1e-03 at 0x1.c98p+5.
 RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -1701,17 +1574,12 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-        t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-          near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
+        vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+            __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+        t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+        const vfloat16m4_t reduced = f16_sin_lmul4_constants0_reduce(near, vl);
+        near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+        k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
       }
       vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -1745,16 +1613,12 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+          __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+      const vfloat16m4_t reduced = f16_sin_lmul4_constants0_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+      k = __riscv_vfsub_vf_f16m4(t, rounder, vl);
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -1773,8 +1637,25 @@ RVVK_ZVFH static void f16_sin_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
   }
 }
 
+RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_sin_lmul1_unroll1_reduce(vfloat16m1_t x, size_t vl) {
+  const vint16m1_t whole =
+      __riscv_vfcvt_x_f_v_i16m1(__riscv_vfmul_vf_f16m1(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m1_t rest =
+      __riscv_vfmacc_vf_f16m1(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m1(whole, vl), vl);
+  vint16m1_t turns =
+      __riscv_vfcvt_x_f_v_i16m1(__riscv_vfmul_vf_f16m1(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m1(turns, __riscv_vmulh_vx_i16m1(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m1(turns, 0x517d, whole, vl);
+  turns = __riscv_vadd_vx_i16m1(turns, 0x4000, vl);
+  turns = __riscv_vsub_vx_i16m1(
+      __riscv_vmax_vv_i16m1(turns, __riscv_vrsub_vx_i16m1(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m1_t reduced =
+      __riscv_vfmul_vf_f16m1(__riscv_vfcvt_f_x_v_f16m1(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
+}
+
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
-// Worst error seen: 9.2e-04 at 0x1.bdcp+6.
+// Worst error seen: 1.1e-03 at 0x1.c98p+5.
 RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -1794,17 +1675,12 @@ RVVK_ZVFH static void f16_sin_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f16m1_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far =
-          __riscv_vmfgt_vf_f16m1_b16(__riscv_vfabs_v_f16m1(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m1(near, rvvk_f16_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f16m1_b16(__riscv_vfmacc_vf_f16m1(
+          __riscv_vfabs_v_f16m1(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m1(t, rounder, far, vl);
+      const vfloat16m1_t reduced = f16_sin_lmul1_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m1(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfsub_vf_f16m1(t, rounder, vl);
     }
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m1(r, minus_pi_low, k, vl);
@@ -1827,15 +1703,7 @@ static void f16_sin_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul2_unroll1(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2_in_turn(n, x, y);
-  }
-}
-
-static void f16_sin_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_sin_lmul2_unroll1(n, x, y);
-  } else {
-    f16_sin_lmul4_unroll2_ahead(n, x, y);
+    f16_sin_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -1851,7 +1719,7 @@ static void f16_sin_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_sin_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_sin_lmul4_unroll2_ahead(n, x, y);
+    f16_sin_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -1871,15 +1739,15 @@ static void f16_sin_first_call(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_sin(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 596);
+  RVVK_PROBE_DEBUG_STACK(16, 926);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_sin_first_call, f16_sin_portable,
     f16_sin_for_spacemit_k1,  // spacemit-k1
-    f16_sin_for_spacemit_k3,  // spacemit-k3
+    f16_sin_for_spacemit_k1,  // spacemit-k3
     f16_sin_for_sifive_x280,  // sifive-x280
-    f16_sin_for_spacemit_k3,  // generic
+    f16_sin_for_spacemit_k1,  // generic
     f16_sin_for_k230,  // k230
     f16_sin_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
@@ -1900,188 +1768,28 @@ static void f16_cos_portable(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 
 #if defined(RVVK_ZVFH)
 
-// lmul=4, unroll=2, loads=in_turn, scheme=horner, constants=0, degree=5.
-// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
-RVVK_ZVFH static void f16_cos_lmul4_unroll2_in_turn(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  size_t vl = __riscv_vsetvlmax_e16m4();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat16m4_t vx_0 = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t vx_1 = __riscv_vle16_v_f16m4((const _Float16 *)(x + vl), vl);
-    vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
-    vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
-    // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
-    vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
-    vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
-    t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
-    t_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_1, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k_0 =
-        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m4_t k_1 =
-        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m4_t near_0 = vx_0;
-    vfloat16m4_t near_1 = vx_1;
-    if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
-        __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
-      {
-        // Beyond 32, a lane is reduced on its own, and the steps below leave it as it is.
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-        t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-        k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-          near_0 = __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
-      }
-      {
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-        t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-        k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-          near_1 = __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
-      }
-    }
-    vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
-    vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
-    r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
-    r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
-    // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
-    r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
-    r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
-    // sin r = r + r^3 P(r^2)
-    vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
-    vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
-    vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
-    vfloat16m4_t p_1 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_1, p1, vl), p0, vl);
-    p_0 = __riscv_vfmul_vv_f16m4(p_0, square_0, vl);
-    p_1 = __riscv_vfmul_vv_f16m4(p_1, square_1, vl);
-    vfloat16m4_t vy_0 = __riscv_vfmadd_vv_f16m4(p_0, r_0, r_0, vl);
-    vfloat16m4_t vy_1 = __riscv_vfmadd_vv_f16m4(p_1, r_1, r_1, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy_0, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y + vl), vy_1, vl);
-
-    x += step;
-    y += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e16m4(n);
-    vfloat16m4_t vx = __riscv_vle16_v_f16m4((const _Float16 *)(x), vl);
-    vfloat16m4_t x_squared = __riscv_vfmul_vv_f16m4(vx, vx, vl);
-    vfloat16m4_t t = __riscv_vfadd_vf_f16m4(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t, inv_pi, vl), rounder, vl);
-    vfloat16m4_t k =
-        __riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m4_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
-    }
-    vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m4_f16m4(
-        __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r), sign_bit,
-        __riscv_vreinterpret_v_f16m4_u16m4(t), vl));
-    vfloat16m4_t square = __riscv_vfmul_vv_f16m4(r, r, vl);
-    vfloat16m4_t p = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m4(p, square, vl);
-    vfloat16m4_t vy = __riscv_vfmadd_vv_f16m4(p, r, r, vl);
-    __riscv_vse16_v_f16m4((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
-// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
-RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
-  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
-  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
-  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
-  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
-  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
-  const uint16_t sign_bit = 0x8000;  // 32768
-  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
-  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
-
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e16m2(n);
-    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
-    vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
-    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(vx, half_pi, vl);
-    t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_pi, vl), rounder, vl);
-    vfloat16m2_t k =
-        __riscv_vfsub_vf_f16m2(__riscv_vfsub_vf_f16m2(t, rounder, vl), (_Float16)0.5f, vl);
-    vfloat16m2_t near = vx;
-    if (RVVK_UNLIKELY(
-        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfabs_v_f16m2(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m2(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m2(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m2_f16(__riscv_vslidedown_vx_f16m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m2(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
-    }
-    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
-    r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
-    r = __riscv_vreinterpret_v_u16m2_f16m2(
-        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
-        __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
-    vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
-    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
-    p = __riscv_vfmul_vv_f16m2(p, square, vl);
-    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
-    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
+RVVK_ZVFH RVVK_INLINE vfloat16m4_t f16_cos_lmul4_constants0_reduce(vfloat16m4_t x, size_t vl) {
+  // x = 2 whole + rest
+  const vint16m4_t whole =
+      __riscv_vfcvt_x_f_v_i16m4(__riscv_vfmul_vf_f16m4(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m4_t rest =
+      __riscv_vfmacc_vf_f16m4(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m4(whole, vl), vl);
+  vint16m4_t turns =
+      __riscv_vfcvt_x_f_v_i16m4(__riscv_vfmul_vf_f16m4(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m4(turns, __riscv_vmulh_vx_i16m4(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m4(turns, 0x517d, whole, vl);
+  // cos a = sin(abs(a + pi) - pi/2), where the sum wraps
+  turns = __riscv_vadd_vx_i16m4(turns, INT16_MIN, vl);
+  turns = __riscv_vsub_vx_i16m4(
+      __riscv_vmax_vv_i16m4(turns, __riscv_vrsub_vx_i16m4(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m4_t reduced =
+      __riscv_vfmul_vf_f16m4(__riscv_vfcvt_f_x_v_f16m4(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
 }
 
 // lmul=4, unroll=2, loads=ahead, scheme=horner, constants=0, degree=5.
 // Worst error seen: 2.00 ULP at 0x1.6a4p-4.
-RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+RVVK_ZVFH static void f16_cos_lmul4_unroll2(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
   const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
   const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
@@ -2103,6 +1811,7 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t vx_1 = loaded_1;
       vfloat16m4_t x_squared_0 = __riscv_vfmul_vv_f16m4(vx_0, vx_0, vl);
       vfloat16m4_t x_squared_1 = __riscv_vfmul_vv_f16m4(vx_1, vx_1, vl);
+      // cos x = (-1)^j sin r, with x = k pi + r and k = j - 1/2
       vfloat16m4_t t_0 = __riscv_vfadd_vf_f16m4(vx_0, half_pi, vl);
       vfloat16m4_t t_1 = __riscv_vfadd_vf_f16m4(vx_1, half_pi, vl);
       t_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(t_0, inv_pi, vl), rounder, vl);
@@ -2116,44 +1825,37 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(
           __riscv_vfmax_vv_f16m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)32.0f, vl);
-          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, (_Float16)0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f16m4(k_0, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f16m4(near_0, rvvk_f16_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
+          // Lanes beyond 32 get their r here, and the steps below leave it as it is.
+          vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+              __riscv_vfabs_v_f16m4(vx_0, vl), (_Float16)0.0f, vx_0, vl), (_Float16)32.0f, vl);
+          t_0 = __riscv_vfmerge_vfm_f16m4(t_0, rounder, far, vl);
+          const vfloat16m4_t reduced = f16_cos_lmul4_constants0_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f16m4(reduced, near_0, __riscv_vmnot_m_b4(far, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f16m4(__riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_0,
+              rounder, vl), (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
         }
         {
-          vbool4_t far =
-              __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)32.0f, vl);
-          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, (_Float16)0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f16m4(k_1, (_Float16)0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-            const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-                __riscv_vslidedown_vx_f16m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f16m4(near_1, rvvk_f16_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b4(far, one, vl);
-          }
+          vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+              __riscv_vfabs_v_f16m4(vx_1, vl), (_Float16)0.0f, vx_1, vl), (_Float16)32.0f, vl);
+          t_1 = __riscv_vfmerge_vfm_f16m4(t_1, rounder, far, vl);
+          const vfloat16m4_t reduced = f16_cos_lmul4_constants0_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f16m4(reduced, near_1, __riscv_vmnot_m_b4(far, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f16m4(__riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t_1,
+              rounder, vl), (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
         }
       }
       vfloat16m4_t r_0 = __riscv_vfmacc_vf_f16m4(near_0, minus_pi_high, k_0, vl);
       vfloat16m4_t r_1 = __riscv_vfmacc_vf_f16m4(near_1, minus_pi_high, k_1, vl);
       r_0 = __riscv_vfmacc_vf_f16m4(r_0, minus_pi_low, k_0, vl);
       r_1 = __riscv_vfmacc_vf_f16m4(r_1, minus_pi_low, k_1, vl);
+      // The low bit of t tells odd from even. Moved to the top and added, it flips the sign.
       r_0 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_0), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_0), vl));
       r_1 = __riscv_vreinterpret_v_u16m4_f16m4(
           __riscv_vmacc_vx_u16m4(__riscv_vreinterpret_v_f16m4_u16m4(r_1), sign_bit,
           __riscv_vreinterpret_v_f16m4_u16m4(t_1), vl));
+      // sin r = r + r^3 P(r^2)
       vfloat16m4_t square_0 = __riscv_vfmul_vv_f16m4(r_0, r_0, vl);
       vfloat16m4_t square_1 = __riscv_vfmul_vv_f16m4(r_1, r_1, vl);
       vfloat16m4_t p_0 = __riscv_vfadd_vf_f16m4(__riscv_vfmul_vf_f16m4(square_0, p1, vl), p0, vl);
@@ -2190,16 +1892,13 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+          __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+      const vfloat16m4_t reduced = f16_cos_lmul4_constants0_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(__riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl),
+          (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -2216,6 +1915,89 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll2_ahead(size_t n, const rvvk_f16 *x, r
     x += vl;
     y += vl;
   }
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat16m2_t f16_cos_lmul2_unroll1_reduce(vfloat16m2_t x, size_t vl) {
+  const vint16m2_t whole =
+      __riscv_vfcvt_x_f_v_i16m2(__riscv_vfmul_vf_f16m2(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m2_t rest =
+      __riscv_vfmacc_vf_f16m2(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m2(whole, vl), vl);
+  vint16m2_t turns =
+      __riscv_vfcvt_x_f_v_i16m2(__riscv_vfmul_vf_f16m2(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m2(turns, __riscv_vmulh_vx_i16m2(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m2(turns, 0x517d, whole, vl);
+  turns = __riscv_vadd_vx_i16m2(turns, INT16_MIN, vl);
+  turns = __riscv_vsub_vx_i16m2(
+      __riscv_vmax_vv_i16m2(turns, __riscv_vrsub_vx_i16m2(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m2_t reduced =
+      __riscv_vfmul_vf_f16m2(__riscv_vfcvt_f_x_v_f16m2(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
+}
+
+// lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
+// Worst error seen: 2.00 ULP at 0x1.6a4p-4.
+RVVK_ZVFH static void f16_cos_lmul2_unroll1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
+  const _Float16 half_pi = (_Float16)0x1.92p+0f;  // 1.5707963
+  const _Float16 inv_pi = (_Float16)0x1.46p-2f;  // 0.31830989
+  const _Float16 rounder = (_Float16)0x1.8p+10f;  // 1536
+  const _Float16 far_squared = (_Float16)0x1p+10f;  // 1024
+  const _Float16 minus_pi_high = (_Float16)-0x1.92p+1f;  // -3.140625
+  const _Float16 minus_pi_low = (_Float16)-0x1.fb4p-11f;  // -0.00096750259
+  const uint16_t sign_bit = 0x8000;  // 32768
+  const _Float16 p0 = (_Float16)-0x1.54p-3f;  // -0.16601562
+  const _Float16 p1 = (_Float16)0x1.f18p-8f;  // 0.0075912476
+
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e16m2(n);
+    vfloat16m2_t vx = __riscv_vle16_v_f16m2((const _Float16 *)(x), vl);
+    vfloat16m2_t x_squared = __riscv_vfmul_vv_f16m2(vx, vx, vl);
+    vfloat16m2_t t = __riscv_vfadd_vf_f16m2(vx, half_pi, vl);
+    t = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(t, inv_pi, vl), rounder, vl);
+    vfloat16m2_t k =
+        __riscv_vfsub_vf_f16m2(__riscv_vfsub_vf_f16m2(t, rounder, vl), (_Float16)0.5f, vl);
+    vfloat16m2_t near = vx;
+    if (RVVK_UNLIKELY(
+        __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f16m2_b8(x_squared, far_squared, vl), vl) >= 0)) {
+      vbool8_t far = __riscv_vmfgt_vf_f16m2_b8(__riscv_vfmacc_vf_f16m2(
+          __riscv_vfabs_v_f16m2(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m2(t, rounder, far, vl);
+      const vfloat16m2_t reduced = f16_cos_lmul2_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m2(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m2(__riscv_vfsub_vf_f16m2(__riscv_vfsub_vf_f16m2(t, rounder, vl),
+          (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
+    }
+    vfloat16m2_t r = __riscv_vfmacc_vf_f16m2(near, minus_pi_high, k, vl);
+    r = __riscv_vfmacc_vf_f16m2(r, minus_pi_low, k, vl);
+    r = __riscv_vreinterpret_v_u16m2_f16m2(
+        __riscv_vmacc_vx_u16m2(__riscv_vreinterpret_v_f16m2_u16m2(r), sign_bit,
+        __riscv_vreinterpret_v_f16m2_u16m2(t), vl));
+    vfloat16m2_t square = __riscv_vfmul_vv_f16m2(r, r, vl);
+    vfloat16m2_t p = __riscv_vfadd_vf_f16m2(__riscv_vfmul_vf_f16m2(square, p1, vl), p0, vl);
+    p = __riscv_vfmul_vv_f16m2(p, square, vl);
+    vfloat16m2_t vy = __riscv_vfmadd_vv_f16m2(p, r, r, vl);
+    __riscv_vse16_v_f16m2((_Float16 *)(y), vy, vl);
+
+    n -= vl;
+    x += vl;
+    y += vl;
+  }
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat16m8_t f16_cos_lmul8_unroll1_reduce(vfloat16m8_t x, size_t vl) {
+  const vint16m8_t whole =
+      __riscv_vfcvt_x_f_v_i16m8(__riscv_vfmul_vf_f16m8(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m8_t rest =
+      __riscv_vfmacc_vf_f16m8(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m8(whole, vl), vl);
+  vint16m8_t turns =
+      __riscv_vfcvt_x_f_v_i16m8(__riscv_vfmul_vf_f16m8(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m8(turns, __riscv_vmulh_vx_i16m8(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m8(turns, 0x517d, whole, vl);
+  turns = __riscv_vadd_vx_i16m8(turns, INT16_MIN, vl);
+  turns = __riscv_vsub_vx_i16m8(
+      __riscv_vmax_vv_i16m8(turns, __riscv_vrsub_vx_i16m8(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m8_t reduced =
+      __riscv_vfmul_vf_f16m8(__riscv_vfcvt_f_x_v_f16m8(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
 }
 
 // lmul=8, unroll=1, loads=ahead, scheme=horner, constants=0, degree=5.
@@ -2246,17 +2028,13 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
       vfloat16m8_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-        vbool2_t far =
-            __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
-        t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
-        k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b2(far, vl)) >= 0;) {
-          const vbool2_t one = __riscv_vmsof_m_b2(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m8_f16(
-              __riscv_vslidedown_vx_f16m8(near, (size_t)lane, vl));
-          near = __riscv_vfmerge_vfm_f16m8(near, rvvk_f16_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b2(far, one, vl);
-        }
+        vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfmacc_vf_f16m8(
+            __riscv_vfabs_v_f16m8(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+        t = __riscv_vfmerge_vfm_f16m8(t, rounder, far, vl);
+        const vfloat16m8_t reduced = f16_cos_lmul8_unroll1_reduce(near, vl);
+        near = __riscv_vmerge_vvm_f16m8(reduced, near, __riscv_vmnot_m_b2(far, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m8(__riscv_vfsub_vf_f16m8(
+            __riscv_vfsub_vf_f16m8(t, rounder, vl), (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
       }
       vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
@@ -2292,16 +2070,13 @@ RVVK_ZVFH static void f16_cos_lmul8_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m8_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b2(__riscv_vmfgt_vf_f16m8_b2(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfabs_v_f16m8(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m8(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m8(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b2(far, vl)) >= 0;) {
-        const vbool2_t one = __riscv_vmsof_m_b2(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m8_f16(__riscv_vslidedown_vx_f16m8(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m8(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b2(far, one, vl);
-      }
+      vbool2_t far = __riscv_vmfgt_vf_f16m8_b2(__riscv_vfmacc_vf_f16m8(
+          __riscv_vfabs_v_f16m8(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m8(t, rounder, far, vl);
+      const vfloat16m8_t reduced = f16_cos_lmul8_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m8(reduced, near, __riscv_vmnot_m_b2(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m8(__riscv_vfsub_vf_f16m8(__riscv_vfsub_vf_f16m8(t, rounder, vl),
+          (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
     }
     vfloat16m8_t r = __riscv_vfmacc_vf_f16m8(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m8(r, minus_pi_low, k, vl);
@@ -2344,16 +2119,13 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_in_turn(size_t n, const rvvk_f16 *x,
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+          __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+      const vfloat16m4_t reduced = f16_cos_lmul4_constants0_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(__riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl),
+          (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -2400,17 +2172,13 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
       vfloat16m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-        vbool4_t far =
-            __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-        t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-        k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-          const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f16m4_f16(
-              __riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-          near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b4(far, one, vl);
-        }
+        vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+            __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+        t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+        const vfloat16m4_t reduced = f16_cos_lmul4_constants0_reduce(near, vl);
+        near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+        k = __riscv_vfmerge_vfm_f16m4(__riscv_vfsub_vf_f16m4(
+            __riscv_vfsub_vf_f16m4(t, rounder, vl), (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
       }
       vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -2446,16 +2214,13 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     vfloat16m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b4(__riscv_vmfgt_vf_f16m4_b4(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfabs_v_f16m4(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m4(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m4(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b4(far, vl)) >= 0;) {
-        const vbool4_t one = __riscv_vmsof_m_b4(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m4_f16(__riscv_vslidedown_vx_f16m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m4(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b4(far, one, vl);
-      }
+      vbool4_t far = __riscv_vmfgt_vf_f16m4_b4(__riscv_vfmacc_vf_f16m4(
+          __riscv_vfabs_v_f16m4(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m4(t, rounder, far, vl);
+      const vfloat16m4_t reduced = f16_cos_lmul4_constants0_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m4(reduced, near, __riscv_vmnot_m_b4(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m4(__riscv_vfsub_vf_f16m4(__riscv_vfsub_vf_f16m4(t, rounder, vl),
+          (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
     }
     vfloat16m4_t r = __riscv_vfmacc_vf_f16m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m4(r, minus_pi_low, k, vl);
@@ -2472,6 +2237,23 @@ RVVK_ZVFH static void f16_cos_lmul4_unroll1_ahead(size_t n, const rvvk_f16 *x, r
     x += vl;
     y += vl;
   }
+}
+
+RVVK_ZVFH RVVK_INLINE vfloat16m1_t f16_cos_lmul1_unroll1_reduce(vfloat16m1_t x, size_t vl) {
+  const vint16m1_t whole =
+      __riscv_vfcvt_x_f_v_i16m1(__riscv_vfmul_vf_f16m1(x, (_Float16)0.5f, vl), vl);
+  const vfloat16m1_t rest =
+      __riscv_vfmacc_vf_f16m1(x, (_Float16)-2.0f, __riscv_vfcvt_f_x_v_f16m1(whole, vl), vl);
+  vint16m1_t turns =
+      __riscv_vfcvt_x_f_v_i16m1(__riscv_vfmul_vf_f16m1(rest, (_Float16)0x1.46p+13f, vl), vl);
+  turns = __riscv_vadd_vv_i16m1(turns, __riscv_vmulh_vx_i16m1(whole, -0x3e49, vl), vl);
+  turns = __riscv_vmacc_vx_i16m1(turns, 0x517d, whole, vl);
+  turns = __riscv_vadd_vx_i16m1(turns, INT16_MIN, vl);
+  turns = __riscv_vsub_vx_i16m1(
+      __riscv_vmax_vv_i16m1(turns, __riscv_vrsub_vx_i16m1(turns, 0, vl), vl), 0x4000, vl);
+  const vfloat16m1_t reduced =
+      __riscv_vfmul_vf_f16m1(__riscv_vfcvt_f_x_v_f16m1(turns, vl), (_Float16)0x1.92p-14f, vl);
+  return reduced;
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=0, degree=5.
@@ -2498,17 +2280,13 @@ RVVK_ZVFH static void f16_cos_lmul1_unroll1(size_t n, const rvvk_f16 *x, rvvk_f1
     vfloat16m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f16m1_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far =
-          __riscv_vmfgt_vf_f16m1_b16(__riscv_vfabs_v_f16m1(vx, vl), (_Float16)32.0f, vl);
-      t = __riscv_vfmerge_vfm_f16m1(t, (_Float16)0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f16m1(k, (_Float16)0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f16m1_f16(__riscv_vslidedown_vx_f16m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f16m1(near, rvvk_f16_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f16m1_b16(__riscv_vfmacc_vf_f16m1(
+          __riscv_vfabs_v_f16m1(vx, vl), (_Float16)0.0f, vx, vl), (_Float16)32.0f, vl);
+      t = __riscv_vfmerge_vfm_f16m1(t, rounder, far, vl);
+      const vfloat16m1_t reduced = f16_cos_lmul1_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f16m1(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f16m1(__riscv_vfsub_vf_f16m1(__riscv_vfsub_vf_f16m1(t, rounder, vl),
+          (_Float16)0.5f, vl), (_Float16)0.0f, far, vl);
     }
     vfloat16m1_t r = __riscv_vfmacc_vf_f16m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f16m1(r, minus_pi_low, k, vl);
@@ -2531,15 +2309,7 @@ static void f16_cos_for_spacemit_k1(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul2_unroll1(n, x, y);
   } else {
-    f16_cos_lmul4_unroll2_in_turn(n, x, y);
-  }
-}
-
-static void f16_cos_for_spacemit_k3(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  if (n <= 48) {
-    f16_cos_lmul2_unroll1(n, x, y);
-  } else {
-    f16_cos_lmul4_unroll2_ahead(n, x, y);
+    f16_cos_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -2555,7 +2325,7 @@ static void f16_cos_for_k230(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
   if (n <= 48) {
     f16_cos_lmul4_unroll1_in_turn(n, x, y);
   } else {
-    f16_cos_lmul4_unroll2_ahead(n, x, y);
+    f16_cos_lmul4_unroll2(n, x, y);
   }
 }
 
@@ -2575,15 +2345,15 @@ static void f16_cos_first_call(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
 #endif  // defined(RVVK_ZVFH)
 
 void rvvk_f16_cos(size_t n, const rvvk_f16 *x, rvvk_f16 *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 628);
+  RVVK_PROBE_DEBUG_STACK(16, 990);
 #if defined(RVVK_ZVFH)
   typedef void function(size_t n, const rvvk_f16 *x, rvvk_f16 *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f16_cos_first_call, f16_cos_portable,
     f16_cos_for_spacemit_k1,  // spacemit-k1
-    f16_cos_for_spacemit_k3,  // spacemit-k3
+    f16_cos_for_spacemit_k1,  // spacemit-k3
     f16_cos_for_sifive_x280,  // sifive-x280
-    f16_cos_for_spacemit_k3,  // generic
+    f16_cos_for_spacemit_k1,  // generic
     f16_cos_for_k230,  // k230
     f16_cos_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

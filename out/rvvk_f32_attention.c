@@ -4,20 +4,22 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_attention_nest.h"
+#include "rvvk_f32_attention_few.h"
 #include "rvvk_strided_rows.h"
 
 // ---- rvvk_f32_attention -------------------------------------------------------------------------
 
 // Adds the products with the patch of b from row k and column j, which is read once for
 // all the rows.
-static void f32_attention_portable_add_patch(const rvvk_attention_tile *tile, size_t k, size_t j) {
-  const size_t depth = RVVK_MIN(tile->depth - k, 32), last = RVVK_MIN(tile->columns - j, 4) - 1;
+static void f32_attention_portable_add_patch(const rvvk_attention_tile *tile, size_t k,
+    size_t depth, size_t j, size_t width) {
+  const size_t last = width - 1, jumps = RVVK_JUMPS_BEFORE(tile->depth, k) +
+      RVVK_JUMPS_BEFORE(tile->columns, j);
   // A narrow patch repeats its last column.
   const size_t at[] = {0, RVVK_MIN(1, last), RVVK_MIN(2, last), RVVK_MIN(3, last)};
   float patch[32][4];
   for (size_t step = 0; step < depth; step++) {
-    const float *b = (const float *)tile->b + (k + step) * tile->b_stride + j;
+    const float *b = (const float *)tile->b + (k + step) * tile->b_stride + j + jumps;
     patch[step][0] = b[at[0]];
     patch[step][1] = b[at[1]];
     patch[step][2] = b[at[2]];
@@ -40,116 +42,143 @@ static void f32_attention_portable_add_patch(const rvvk_attention_tile *tile, si
   }
 }
 
-static void f32_attention_portable_multiply(const rvvk_attention_tile *tile) {
-  for (size_t i = 0; i < tile->rows && !tile->adds; i++) {
-    memset(tile->c[i], 0, tile->columns * sizeof(float));
+static void f32_attention_portable_rescale(size_t n, float *y, float factor) {
+  for (size_t i = 0; i < n; i++) {
+    y[i] *= factor;
   }
-  for (size_t k = 0; k < tile->depth; k += 32) {
-    for (size_t j = 0; j < tile->columns; j += 4) {
-      f32_attention_portable_add_patch(tile, k, j);
+}
+
+static bool f32_attention_portable_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  for (size_t i = 0; i < tile->rows && !tile->adds; i++) {
+    memset(tile->c[i] + first, 0, (end - first) * sizeof(float));
+  }
+  for (size_t k = tile->depth.begin, depth; k < tile->depth.end; k += depth) {
+    depth = RVVK_MIN(RVVK_END_OF_RUN(tile->depth, k) - k, 32);
+    for (size_t j = first, width; j < end; j += width) {
+      width = RVVK_MIN(RVVK_END_OF_RUN(tile->columns, j) - j, 4);
+      f32_attention_portable_add_patch(tile, k, depth, j, width);
     }
   }
-  for (size_t i = 0; i < tile->rows && !tile->adds; i++) {
-    for (size_t j = 0; j < tile->columns; j++) {
-      tile->c[i][j] *= tile->scale;
-    }
-  }
-}
-
-static void f32_attention_portable_add_mask(size_t n, float *scores, const float *mask) {
-  for (size_t i = 0; i < n; i++) {
-    scores[i] = mask[i] == -INFINITY ? -INFINITY : scores[i] + mask[i];
-  }
-}
-
-static float f32_attention_portable_weigh(size_t n, float *scores, float *largest) {
-  for (size_t i = 0; i < n; i++) {
-    *largest = scores[i] > *largest ? scores[i] : *largest;
-  }
-  float sum = 0;
-  for (size_t i = 0; i < n; i++) {
-    scores[i] = expf(scores[i] - *largest);
-    sum += scores[i];
-  }
-  return sum;
-}
-
-static bool f32_attention_portable_rescale(size_t n, float *y, float factor) {
   bool is_finite = true;
-  for (size_t i = 0; i < n; i++) {
-    const float product = y[i] * factor;
-    y[i] = product == 0 ? 0 : product;
-    is_finite &= isfinite(product) != 0;
+  for (size_t i = 0; i < tile->rows && tile->factors; i++) {
+    float *c = tile->c[i];
+    f32_attention_portable_rescale(end - first, c + first, tile->factors[i]);
+    for (size_t j = first; j < end && tile->is_output; j++) {
+      c[j] = c[j] == 0 ? 0 : c[j];
+      is_finite &= isfinite(c[j]) != 0;
+    }
   }
   return is_finite;
+}
+
+static void f32_attention_portable_weigh(const rvvk_attention_scores *tile) {
+  for (size_t row = 0; row < tile->rows; row++) {
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(*tile, tile->seen[row].begin), RVVK_PLACE_OF(*tile, tile->seen[row].end)};
+    const float *mask = tile->masks[row] ? tile->masks[row] + tile->span : NULL;
+    float *scores = tile->scores[row];
+    float largest = tile->largest[row], sum = 0;
+    for (size_t i = seen.begin; i < seen.end; i++) {
+      if (mask) {
+        scores[i] = mask[i] == -INFINITY ? -INFINITY : scores[i] + mask[i];
+      }
+      largest = scores[i] > largest ? scores[i] : largest;
+    }
+    for (size_t i = tile->tokens.begin - tile->span; i < tile->tokens.end - tile->span; i++) {
+      scores[i] = i >= seen.begin && i < seen.end ? expf(scores[i] - largest) : 0;
+      sum += scores[i];
+    }
+    tile->largest[row] = largest;
+    tile->sums[row] = sum;
+  }
 }
 
 static rvvk_status f32_attention_portable(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(float), RVVK_ATTENTION_TILE_ROWS, f32_attention_portable_multiply,
-        f32_attention_portable_add_mask, f32_attention_portable_weigh,
-        f32_attention_portable_rescale};
+        f32_attention_portable_weigh, f32_attention_portable_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 #if defined(RVVK_V)
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul8_rows3_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
+RVVK_V RVVK_INLINE bool f32_attention_lmul8_rows3_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m8(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m8(RVVK_MIN(end_of_run, end) - j);
     vfloat32m8_t c0 = __riscv_vundefined_f32m8(), c1 = c0, c2 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m8(c[0] + j, vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
     if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m8(c[1] + j, vl) :
         __riscv_vfmv_v_f_f32m8(0.0f, vl);
     if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m8(c[2] + j, vl) :
         __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat32m8_t b0 = __riscv_vle32_v_f32m8(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m8(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m8(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m8(c2, a[2][k], b0, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k < stop; k++) {
+        const vfloat32m8_t b0 = __riscv_vle32_v_f32m8(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m8(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m8(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m8(c2, a[2][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m8_t zero = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m8(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m8(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m8(c2, factors[2], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c2, vl);
+      __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
+      is_finite &= !(__riscv_vfirst_m_b4(__riscv_vmfne_vf_f32m8_b4(zero, 0.0f, vl), vl) >= 0);
+      continue;
     }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m8(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m8(c2, tile->scale, vl);
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m8(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m8(c2, factors[2], vl);
     }
     __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
     if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
   }
+  return is_finite;
 }
 
-RVVK_V static void f32_attention_lmul8_rows3_multiply(const rvvk_attention_tile *tile) {
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul8_rows3_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
   switch (tile->rows) {
-  case 1: f32_attention_lmul8_rows3_tile(tile, 1); break;
-  case 2: f32_attention_lmul8_rows3_tile(tile, 2); break;
-  default: f32_attention_lmul8_rows3_tile(tile, 3); break;
+  case 1: return f32_attention_lmul8_rows3_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul8_rows3_tile(tile, first, end, 2);
+  default: return f32_attention_lmul8_rows3_tile(tile, first, end, 3);
   }
 }
 
-RVVK_V static void f32_attention_softmax_lmul4_add_mask(size_t n, float *scores,
-    const float *mask) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t addend = __riscv_vle32_v_f32m4(mask, vl);
-    vbool8_t hidden = __riscv_vmfeq_vf_f32m4_b8(addend, -INFINITY, vl);
-    vfloat32m4_t sum = __riscv_vfadd_vv_f32m4(__riscv_vle32_v_f32m4(scores, vl), addend, vl);
-    __riscv_vse32_v_f32m4(scores, __riscv_vmerge_vvm_f32m4(sum, addend, hidden, vl), vl);
-
-    n -= vl;
-    scores += vl;
-    mask += vl;
+RVVK_V static bool f32_attention_lmul8_rows3_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  // A short vl costs as much as a full one, so a last strip that is at most half full
+  // takes smaller groups.
+  const size_t lanes = __riscv_vsetvlmax_e32m8(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul8_rows3_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
   }
+  return f32_attention_lmul8_rows3_columns(tile, first, end);
 }
 
 RVVK_V RVVK_INLINE float f32_attention_softmax_lmul4_max(vfloat32m4_t m4) {
@@ -163,12 +192,20 @@ RVVK_V RVVK_INLINE float f32_attention_softmax_lmul4_max(vfloat32m4_t m4) {
       __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
 }
 
-RVVK_V RVVK_INLINE float f32_attention_softmax_lmul4_largest(size_t n, const float *scores,
-    float earlier) {
+RVVK_V RVVK_INLINE float f32_attention_softmax_lmul4_largest(size_t n, float *scores,
+    const float *mask, float earlier) {
   vfloat32m4_t largest = __riscv_vfmv_v_f_f32m4(earlier, __riscv_vsetvlmax_e32m4());
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
-    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, __riscv_vle32_v_f32m4(scores, vl), vl);
+    vfloat32m4_t score = __riscv_vle32_v_f32m4(scores, vl);
+    if (mask) {
+      const vfloat32m4_t addend = __riscv_vle32_v_f32m4(mask, vl);
+      const vbool8_t is_seen = __riscv_vmfne_vf_f32m4_b8(addend, -INFINITY, vl);
+      score = __riscv_vfadd_vv_f32m4_mu(is_seen, addend, addend, score, vl);
+      __riscv_vse32_v_f32m4(scores, score, vl);
+      mask += vl;
+    }
+    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, score, vl);
 
     n -= vl;
     scores += vl;
@@ -176,174 +213,110 @@ RVVK_V RVVK_INLINE float f32_attention_softmax_lmul4_largest(size_t n, const flo
   return f32_attention_softmax_lmul4_max(largest);
 }
 
-RVVK_V RVVK_INLINE vfloat32m4_t f32_attention_softmax_lmul4_exp(vfloat32m4_t z, size_t vl) {
+RVVK_V static void f32_attention_softmax_lmul4_weigh(const rvvk_attention_scores *given) {
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
   const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
 
-  // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
-  z = __riscv_vreinterpret_v_u32m4_f32m4(
-      __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-  // e^z = 2^k e^r, with z = k ln 2 + r
-  vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-  vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-  vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-  vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-  p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-  p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p1, vl);
-  p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p0, vl);
-  p = __riscv_vfmul_vv_f32m4(p, r, vl);
-  vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-      __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-  vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-  return e;
-}
-
-// The weights are summed down 64 columns and then across in order, which no VLEN or LMUL changes.
-RVVK_V static float f32_attention_softmax_lmul4_weigh(size_t n, float *scores, float *largest) {
-  const float shift = *largest = f32_attention_softmax_lmul4_largest(n, scores, *largest);
-  const size_t columns = RVVK_MIN(n, RVVK_KV_BLOCK);
-  vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
-  for (size_t j = 0, width; j < columns; j += width) {
-    width = __riscv_vsetvl_e32m4(columns - j);
-    vfloat32m4_t sums = __riscv_vfmv_v_f_f32m4(0.0f, width);
-    for (size_t i = j; i < n; i += RVVK_KV_BLOCK) {
-      const size_t vl = RVVK_MIN(width, n - i);
-      vfloat32m4_t z = __riscv_vfsub_vf_f32m4(__riscv_vle32_v_f32m4(scores + i, vl), shift, vl);
-      vfloat32m4_t e = f32_attention_softmax_lmul4_exp(z, vl);
-      sums = __riscv_vfadd_vv_f32m4_tu(sums, sums, e, vl);
-      __riscv_vse32_v_f32m4(scores + i, e, vl);
-    }
-    total = __riscv_vfredosum_vs_f32m4_f32m1(sums, total, width);
+  // The weights are summed down columns and then across in order, which no VLEN or LMUL changes.
+  enum { COLUMNS = 32 };
+  if (given->tokens.end - given->tokens.begin <= RVVK_MIN(COLUMNS, __riscv_vsetvlmax_e32m4())) {
+    rvvk_f32_attention_weigh_few(given);
+    return;
   }
-  return __riscv_vfmv_f_s_f32m1_f32(total);
+  const rvvk_attention_scores tile = *given;
+  for (size_t row = 0; row < tile.rows; row++) {
+    const size_t first = tile.tokens.begin - tile.span, end = tile.tokens.end - tile.span;
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(tile, tile.seen[row].begin), RVVK_PLACE_OF(tile, tile.seen[row].end)};
+    if (seen.begin > first || seen.end < end) {
+      rvvk_f32_attention_clear(tile.scores[row], first, seen.begin);
+      rvvk_f32_attention_clear(tile.scores[row], seen.end, end);
+    }
+    if (seen.begin >= seen.end) {
+      tile.sums[row] = 0;
+      continue;
+    }
+    const size_t n = seen.end - seen.begin;
+    float *scores = tile.scores[row] + seen.begin;
+    const float *mask = tile.masks[row] ? tile.masks[row] + tile.span + seen.begin : NULL;
+    const float shift = f32_attention_softmax_lmul4_largest(n, scores, mask, tile.largest[row]);
+    const size_t columns = RVVK_MIN(n, COLUMNS);
+    vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
+    for (size_t j = 0, width; j < columns; j += width) {
+      width = __riscv_vsetvl_e32m4(columns - j);
+      vfloat32m4_t sums = __riscv_vfmv_v_f_f32m4(0.0f, width);
+      for (size_t i = j; i < n; i += COLUMNS) {
+        const size_t vl = RVVK_MIN(width, n - i);
+        const vfloat32m4_t score = __riscv_vle32_v_f32m4(scores + i, vl);
+        vfloat32m4_t z = __riscv_vfsub_vf_f32m4(score, shift, vl);
+        // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
+        z = __riscv_vreinterpret_v_u32m4_f32m4(
+            __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+        // e^z = 2^k e^r, with z = k ln 2 + r
+        vfloat32m4_t t =
+            __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+        vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+        vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+        vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+        vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r, p5, vl);
+        p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+        p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+        vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+            __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+        vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+        sums = __riscv_vfadd_vv_f32m4_tu(sums, sums, e, vl);
+        __riscv_vse32_v_f32m4(scores + i, e, vl);
+      }
+      total = __riscv_vfredosum_vs_f32m4_f32m1(sums, total, width);
+    }
+    tile.largest[row] = shift;
+    tile.sums[row] = __riscv_vfmv_f_s_f32m1_f32(total);
+  }
 }
 
-RVVK_V static bool f32_attention_softmax_lmul4_rescale(size_t n, float *y, float factor) {
-  bool is_finite = true;
+RVVK_V static void f32_attention_softmax_lmul4_rescale(size_t n, float *y, float factor) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t product = __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(y, vl), factor, vl);
-    __riscv_vse32_v_f32m4(y, __riscv_vfadd_vf_f32m4(product, 0.0f, vl), vl);
-    is_finite &= !(__riscv_vfirst_m_b8(
-        __riscv_vmfne_vf_f32m4_b8(__riscv_vfmul_vf_f32m4(product, 0.0f, vl), 0.0f, vl), vl) >= 0);
+    __riscv_vse32_v_f32m4(y, __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(y, vl), factor, vl), vl);
 
     n -= vl;
     y += vl;
   }
-  return is_finite;
 }
 
 // lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=intrinsics.
-// Worst error seen: 0.062 of the bound.
+// Worst error seen: 0.11 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul8_rows3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   static const rvvk_attention_steps steps = {sizeof(float), 3, f32_attention_lmul8_rows3_multiply,
-    f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
-        f32_attention_softmax_lmul4_rescale};
+    f32_attention_softmax_lmul4_weigh, f32_attention_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul4_rows4_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
+RVVK_V RVVK_INLINE bool f32_attention_lmul4_rows6_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m4(tile->columns - j);
-    vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m4(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m4(c[3] + j, vl) :
-        __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k + 4 <= depth; k += 4) {
-      const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
-      b += b_stride;
-      const vfloat32m4_t b1 = __riscv_vle32_v_f32m4(b, vl);
-      b += b_stride;
-      const vfloat32m4_t b2 = __riscv_vle32_v_f32m4(b, vl);
-      b += b_stride;
-      const vfloat32m4_t b3 = __riscv_vle32_v_f32m4(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k + 1], b1, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k + 1], b1, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k + 1], b1, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k + 1], b1, vl);
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k + 2], b2, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k + 2], b2, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k + 2], b2, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k + 2], b2, vl);
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k + 3], b3, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k + 3], b3, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k + 3], b3, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k + 3], b3, vl);
-    }
-    for (; k < depth; k++) {
-      const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m4(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
-    if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
-  }
-}
-
-RVVK_V static void f32_attention_lmul4_rows4_multiply(const rvvk_attention_tile *tile) {
-  switch (tile->rows) {
-  case 1: f32_attention_lmul4_rows4_tile(tile, 1); break;
-  case 2: f32_attention_lmul4_rows4_tile(tile, 2); break;
-  case 3: f32_attention_lmul4_rows4_tile(tile, 3); break;
-  default: f32_attention_lmul4_rows4_tile(tile, 4); break;
-  }
-}
-
-// lmul=4, rows=4, unroll=4, softmax_lmul=4, steps_in=intrinsics.
-// Worst error seen: 0.062 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul4_rows4(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps = {sizeof(float), 4, f32_attention_lmul4_rows4_multiply,
-    f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
-        f32_attention_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-// `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul4_rows6_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m4(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
     vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
     if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
@@ -356,25 +329,52 @@ RVVK_V RVVK_INLINE void f32_attention_lmul4_rows6_tile(const rvvk_attention_tile
         __riscv_vfmv_v_f_f32m4(0.0f, vl);
     if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m4(c[5] + j, vl) :
         __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m4(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m4(c5, a[5][k], b0, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k < stop; k++) {
+        const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m4(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m4(c5, a[5][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m4(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m4(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m4(c5, factors[5], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c5, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
     }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m4(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, tile->scale, vl);
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, factors[5], vl);
     }
     __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
@@ -383,38 +383,379 @@ RVVK_V RVVK_INLINE void f32_attention_lmul4_rows6_tile(const rvvk_attention_tile
     if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
     if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
   }
+  return is_finite;
 }
 
-RVVK_V static void f32_attention_lmul4_rows6_multiply(const rvvk_attention_tile *tile) {
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul4_rows6_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
   switch (tile->rows) {
-  case 1: f32_attention_lmul4_rows6_tile(tile, 1); break;
-  case 2: f32_attention_lmul4_rows6_tile(tile, 2); break;
-  case 3: f32_attention_lmul4_rows6_tile(tile, 3); break;
-  case 4: f32_attention_lmul4_rows6_tile(tile, 4); break;
-  case 5: f32_attention_lmul4_rows6_tile(tile, 5); break;
-  default: f32_attention_lmul4_rows6_tile(tile, 6); break;
+  case 1: return f32_attention_lmul4_rows6_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul4_rows6_tile(tile, first, end, 2);
+  case 3: return f32_attention_lmul4_rows6_tile(tile, first, end, 3);
+  case 4: return f32_attention_lmul4_rows6_tile(tile, first, end, 4);
+  case 5: return f32_attention_lmul4_rows6_tile(tile, first, end, 5);
+  default: return f32_attention_lmul4_rows6_tile(tile, first, end, 6);
   }
 }
 
+RVVK_V static bool f32_attention_lmul4_rows6_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul4_rows6_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_attention_lmul4_rows6_columns(tile, first, end);
+}
+
 // lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics.
-// Worst error seen: 0.086 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul4(const rvvk_attention *attention,
+// Worst error seen: 0.11 of the bound.
+RVVK_V static rvvk_status f32_attention_lmul4_rows6(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   static const rvvk_attention_steps steps = {sizeof(float), 6, f32_attention_lmul4_rows6_multiply,
-    f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
-        f32_attention_softmax_lmul4_rescale};
+    f32_attention_softmax_lmul4_weigh, f32_attention_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul2_rows8_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
+RVVK_V RVVK_INLINE bool f32_attention_lmul4_rows7_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
+    vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
+        c0, c6 = c0;
+    c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m4(c[2] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m4(c[3] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m4(c[4] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m4(c[5] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m4(c[6] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k < stop; k++) {
+        const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m4(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m4(c5, a[5][k], b0, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m4(c6, a[6][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m4(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m4(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m4(c5, factors[5], zero, vl);
+      if (rows > 6) c6 = __riscv_vfmadd_vf_f32m4(c6, factors[6], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c5, vl);
+      if (rows > 6) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c6, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+      if (rows > 6) __riscv_vse32_v_f32m4(c[6] + j, c6, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
+    }
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, factors[5], vl);
+      if (rows > 6) c6 = __riscv_vfmul_vf_f32m4(c6, factors[6], vl);
+    }
+    __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+    if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+    if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+    if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+    if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+    if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+    if (rows > 6) __riscv_vse32_v_f32m4(c[6] + j, c6, vl);
+  }
+  return is_finite;
+}
+
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul4_rows7_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
+  switch (tile->rows) {
+  case 1: return f32_attention_lmul4_rows7_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul4_rows7_tile(tile, first, end, 2);
+  case 3: return f32_attention_lmul4_rows7_tile(tile, first, end, 3);
+  case 4: return f32_attention_lmul4_rows7_tile(tile, first, end, 4);
+  case 5: return f32_attention_lmul4_rows7_tile(tile, first, end, 5);
+  case 6: return f32_attention_lmul4_rows7_tile(tile, first, end, 6);
+  default: return f32_attention_lmul4_rows7_tile(tile, first, end, 7);
+  }
+}
+
+RVVK_V static bool f32_attention_lmul4_rows7_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul4_rows7_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_attention_lmul4_rows7_columns(tile, first, end);
+}
+
+// lmul=4, rows=7, unroll=1, softmax_lmul=4, steps_in=intrinsics.
+// Worst error seen: 0.11 of the bound.
+RVVK_V static rvvk_status f32_attention_lmul4_rows7(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
+  static const rvvk_attention_steps steps = {sizeof(float), 7, f32_attention_lmul4_rows7_multiply,
+    f32_attention_softmax_lmul4_weigh, f32_attention_softmax_lmul4_rescale};
+  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
+}
+
+// `rows` is a constant in each call, so its tests cost nothing.
+RVVK_V RVVK_INLINE bool f32_attention_lmul4_rows4_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
+  const float *const *a = tile->a;
+  float *const *c = tile->c;
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
+    vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0;
+    c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m4(c[2] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m4(c[3] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k + 4 <= stop; k += 4) {
+        const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        const vfloat32m4_t b1 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        const vfloat32m4_t b2 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        const vfloat32m4_t b3 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k + 1], b1, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k + 1], b1, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k + 1], b1, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k + 1], b1, vl);
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k + 2], b2, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k + 2], b2, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k + 2], b2, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k + 2], b2, vl);
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k + 3], b3, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k + 3], b3, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k + 3], b3, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k + 3], b3, vl);
+      }
+      for (; k < stop; k++) {
+        const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m4(c3, factors[3], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c3, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
+    }
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, factors[3], vl);
+    }
+    __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+    if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+    if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+    if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+  }
+  return is_finite;
+}
+
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul4_rows4_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
+  switch (tile->rows) {
+  case 1: return f32_attention_lmul4_rows4_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul4_rows4_tile(tile, first, end, 2);
+  case 3: return f32_attention_lmul4_rows4_tile(tile, first, end, 3);
+  default: return f32_attention_lmul4_rows4_tile(tile, first, end, 4);
+  }
+}
+
+RVVK_V static bool f32_attention_lmul4_rows4_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul4_rows4_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_attention_lmul4_rows4_columns(tile, first, end);
+}
+
+// lmul=4, rows=4, unroll=4, softmax_lmul=4, steps_in=intrinsics.
+// Worst error seen: 0.11 of the bound.
+RVVK_V static rvvk_status f32_attention_lmul4_rows4(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
+  static const rvvk_attention_steps steps = {sizeof(float), 4, f32_attention_lmul4_rows4_multiply,
+    f32_attention_softmax_lmul4_weigh, f32_attention_softmax_lmul4_rescale};
+  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
+}
+
+// `rows` is a constant in each call, so its tests cost nothing.
+RVVK_V RVVK_INLINE bool f32_attention_lmul4_rows3_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
+  const float *const *a = tile->a;
+  float *const *c = tile->c;
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
+    vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0;
+    c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m4(c[2] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k < stop; k++) {
+        const vfloat32m4_t b0 = __riscv_vle32_v_f32m4(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
+    }
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+    }
+    __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+    if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+    if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+  }
+  return is_finite;
+}
+
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul4_rows3_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
+  switch (tile->rows) {
+  case 1: return f32_attention_lmul4_rows3_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul4_rows3_tile(tile, first, end, 2);
+  default: return f32_attention_lmul4_rows3_tile(tile, first, end, 3);
+  }
+}
+
+RVVK_V static bool f32_attention_lmul4_rows3_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul4_rows3_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_attention_lmul4_rows3_columns(tile, first, end);
+}
+
+// lmul=4, rows=3, unroll=1, softmax_lmul=4, steps_in=intrinsics.
+// Worst error seen: 0.074 of the bound.
+RVVK_V static rvvk_status f32_attention_lmul4_rows3(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
+  static const rvvk_attention_steps steps = {sizeof(float), 3, f32_attention_lmul4_rows3_multiply,
+    f32_attention_softmax_lmul4_weigh, f32_attention_softmax_lmul4_rescale};
+  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
+}
+
+// `rows` is a constant in each call, so its tests cost nothing.
+RVVK_V RVVK_INLINE bool f32_attention_lmul2_rows8_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
+  const float *const *a = tile->a;
+  float *const *c = tile->c;
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m2(RVVK_MIN(end_of_run, end) - j);
     vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 =
         c0, c7 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -432,29 +773,62 @@ RVVK_V RVVK_INLINE void f32_attention_lmul2_rows8_tile(const rvvk_attention_tile
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
     if (rows > 7) c7 = tile->adds ? __riscv_vle32_v_f32m2(c[7] + j, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-      if (rows > 7) c7 = __riscv_vfmacc_vf_f32m2(c7, a[7][k], b0, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k < stop; k++) {
+        const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
+        if (rows > 7) c7 = __riscv_vfmacc_vf_f32m2(c7, a[7][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m2_t zero = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m2(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m2(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m2(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m2(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m2(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m2(c5, factors[5], zero, vl);
+      if (rows > 6) c6 = __riscv_vfmadd_vf_f32m2(c6, factors[6], zero, vl);
+      if (rows > 7) c7 = __riscv_vfmadd_vf_f32m2(c7, factors[7], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c5, vl);
+      if (rows > 6) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c6, vl);
+      if (rows > 7) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c7, vl);
+      __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
+      if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
+      if (rows > 7) __riscv_vse32_v_f32m2(c[7] + j, c7, vl);
+      is_finite &= !(__riscv_vfirst_m_b16(__riscv_vmfne_vf_f32m2_b16(zero, 0.0f, vl), vl) >= 0);
+      continue;
     }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
-      if (rows > 7) c7 = __riscv_vfmul_vf_f32m2(c7, tile->scale, vl);
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m2(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, factors[5], vl);
+      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, factors[6], vl);
+      if (rows > 7) c7 = __riscv_vfmul_vf_f32m2(c7, factors[7], vl);
     }
     __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
@@ -465,40 +839,54 @@ RVVK_V RVVK_INLINE void f32_attention_lmul2_rows8_tile(const rvvk_attention_tile
     if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
     if (rows > 7) __riscv_vse32_v_f32m2(c[7] + j, c7, vl);
   }
+  return is_finite;
 }
 
-RVVK_V static void f32_attention_lmul2_rows8_multiply(const rvvk_attention_tile *tile) {
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul2_rows8_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
   switch (tile->rows) {
-  case 1: f32_attention_lmul2_rows8_tile(tile, 1); break;
-  case 2: f32_attention_lmul2_rows8_tile(tile, 2); break;
-  case 3: f32_attention_lmul2_rows8_tile(tile, 3); break;
-  case 4: f32_attention_lmul2_rows8_tile(tile, 4); break;
-  case 5: f32_attention_lmul2_rows8_tile(tile, 5); break;
-  case 6: f32_attention_lmul2_rows8_tile(tile, 6); break;
-  case 7: f32_attention_lmul2_rows8_tile(tile, 7); break;
-  default: f32_attention_lmul2_rows8_tile(tile, 8); break;
+  case 1: return f32_attention_lmul2_rows8_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul2_rows8_tile(tile, first, end, 2);
+  case 3: return f32_attention_lmul2_rows8_tile(tile, first, end, 3);
+  case 4: return f32_attention_lmul2_rows8_tile(tile, first, end, 4);
+  case 5: return f32_attention_lmul2_rows8_tile(tile, first, end, 5);
+  case 6: return f32_attention_lmul2_rows8_tile(tile, first, end, 6);
+  case 7: return f32_attention_lmul2_rows8_tile(tile, first, end, 7);
+  default: return f32_attention_lmul2_rows8_tile(tile, first, end, 8);
   }
 }
 
+RVVK_V static bool f32_attention_lmul2_rows8_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m2(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul2_rows8_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_attention_lmul2_rows8_columns(tile, first, end);
+}
+
 // lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=intrinsics.
-// Worst error seen: 0.086 of the bound.
+// Worst error seen: 0.11 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul2_rows8(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   static const rvvk_attention_steps steps = {sizeof(float), 8, f32_attention_lmul2_rows8_multiply,
-    f32_attention_softmax_lmul4_add_mask, f32_attention_softmax_lmul4_weigh,
-        f32_attention_softmax_lmul4_rescale};
+    f32_attention_softmax_lmul4_weigh, f32_attention_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
+RVVK_V RVVK_INLINE bool f32_attention_lmul2_rows7_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m2(RVVK_MIN(end_of_run, end) - j);
     vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
         c0, c6 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -514,65 +902,95 @@ RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_tile(const rvvk_attention_tile
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
     if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m2(c[6] + j, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const float *b = (const float *)tile->b + j;
-    size_t k = 0;
-    for (; k + 4 <= depth; k += 4) {
-      const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      const vfloat32m2_t b1 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      const vfloat32m2_t b2 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      const vfloat32m2_t b3 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 1], b1, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 1], b1, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 1], b1, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 1], b1, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 1], b1, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 1], b1, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 1], b1, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 2], b2, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 2], b2, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 2], b2, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 2], b2, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 2], b2, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 2], b2, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 2], b2, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 3], b3, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 3], b3, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 3], b3, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 3], b3, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 3], b3, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 3], b3, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 3], b3, vl);
+    const float *strip = (const float *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const float *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k + 4 <= stop; k += 4) {
+        const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
+        b += b_stride;
+        const vfloat32m2_t b1 = __riscv_vle32_v_f32m2(b, vl);
+        b += b_stride;
+        const vfloat32m2_t b2 = __riscv_vle32_v_f32m2(b, vl);
+        b += b_stride;
+        const vfloat32m2_t b3 = __riscv_vle32_v_f32m2(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 1], b1, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 1], b1, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 1], b1, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 1], b1, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 1], b1, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 1], b1, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 1], b1, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 2], b2, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 2], b2, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 2], b2, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 2], b2, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 2], b2, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 2], b2, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 2], b2, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 3], b3, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 3], b3, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 3], b3, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 3], b3, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 3], b3, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 3], b3, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 3], b3, vl);
+      }
+      for (; k < stop; k++) {
+        const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
+        b += b_stride;
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m2_t zero = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m2(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m2(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m2(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m2(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m2(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m2(c5, factors[5], zero, vl);
+      if (rows > 6) c6 = __riscv_vfmadd_vf_f32m2(c6, factors[6], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c5, vl);
+      if (rows > 6) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c6, vl);
+      __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
+      if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
+      is_finite &= !(__riscv_vfirst_m_b16(__riscv_vmfne_vf_f32m2_b16(zero, 0.0f, vl), vl) >= 0);
+      continue;
     }
-    for (; k < depth; k++) {
-      const vfloat32m2_t b0 = __riscv_vle32_v_f32m2(b, vl);
-      b += b_stride;
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m2(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, factors[5], vl);
+      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, factors[6], vl);
     }
     __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
@@ -582,36 +1000,33 @@ RVVK_V RVVK_INLINE void f32_attention_lmul2_rows7_tile(const rvvk_attention_tile
     if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
     if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
   }
+  return is_finite;
 }
 
-RVVK_V static void f32_attention_lmul2_rows7_multiply(const rvvk_attention_tile *tile) {
+RVVK_V RVVK_NOINLINE static bool f32_attention_lmul2_rows7_columns(const rvvk_attention_tile *tile,
+    size_t first, size_t end) {
   switch (tile->rows) {
-  case 1: f32_attention_lmul2_rows7_tile(tile, 1); break;
-  case 2: f32_attention_lmul2_rows7_tile(tile, 2); break;
-  case 3: f32_attention_lmul2_rows7_tile(tile, 3); break;
-  case 4: f32_attention_lmul2_rows7_tile(tile, 4); break;
-  case 5: f32_attention_lmul2_rows7_tile(tile, 5); break;
-  case 6: f32_attention_lmul2_rows7_tile(tile, 6); break;
-  default: f32_attention_lmul2_rows7_tile(tile, 7); break;
+  case 1: return f32_attention_lmul2_rows7_tile(tile, first, end, 1);
+  case 2: return f32_attention_lmul2_rows7_tile(tile, first, end, 2);
+  case 3: return f32_attention_lmul2_rows7_tile(tile, first, end, 3);
+  case 4: return f32_attention_lmul2_rows7_tile(tile, first, end, 4);
+  case 5: return f32_attention_lmul2_rows7_tile(tile, first, end, 5);
+  case 6: return f32_attention_lmul2_rows7_tile(tile, first, end, 6);
+  default: return f32_attention_lmul2_rows7_tile(tile, first, end, 7);
   }
 }
 
-RVVK_V static void f32_attention_softmax_lmul2_add_mask(size_t n, float *scores,
-    const float *mask) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t addend = __riscv_vle32_v_f32m2(mask, vl);
-    vbool16_t hidden = __riscv_vmfeq_vf_f32m2_b16(addend, -INFINITY, vl);
-    vfloat32m2_t sum = __riscv_vfadd_vv_f32m2(__riscv_vle32_v_f32m2(scores, vl), addend, vl);
-    __riscv_vse32_v_f32m2(scores, __riscv_vmerge_vvm_f32m2(sum, addend, hidden, vl), vl);
-
-    n -= vl;
-    scores += vl;
-    mask += vl;
+RVVK_V static bool f32_attention_lmul2_rows7_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m2(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first || f32_attention_lmul2_rows7_columns(tile, first, last);
+    return rvvk_f32_attention_multiply_few(tile, last) && is_finite;
   }
+  return f32_attention_lmul2_rows7_columns(tile, first, end);
 }
 
-RVVK_V RVVK_INLINE float f32_attention_softmax_lmul2_max(vfloat32m2_t m2) {
+RVVK_V RVVK_INLINE float f32_attention_lmul2_rows7_max(vfloat32m2_t m2) {
   const vfloat32m1_t m1 =
       __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
       __riscv_vsetvlmax_e32m1());
@@ -619,100 +1034,114 @@ RVVK_V RVVK_INLINE float f32_attention_softmax_lmul2_max(vfloat32m2_t m2) {
       __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
 }
 
-RVVK_V RVVK_INLINE float f32_attention_softmax_lmul2_largest(size_t n, const float *scores,
-    float earlier) {
+RVVK_V RVVK_INLINE float f32_attention_lmul2_rows7_largest(size_t n, float *scores,
+    const float *mask, float earlier) {
   vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(earlier, __riscv_vsetvlmax_e32m2());
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, __riscv_vle32_v_f32m2(scores, vl), vl);
+    vfloat32m2_t score = __riscv_vle32_v_f32m2(scores, vl);
+    if (mask) {
+      const vfloat32m2_t addend = __riscv_vle32_v_f32m2(mask, vl);
+      const vbool16_t is_seen = __riscv_vmfne_vf_f32m2_b16(addend, -INFINITY, vl);
+      score = __riscv_vfadd_vv_f32m2_mu(is_seen, addend, addend, score, vl);
+      __riscv_vse32_v_f32m2(scores, score, vl);
+      mask += vl;
+    }
+    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, score, vl);
 
     n -= vl;
     scores += vl;
   }
-  return f32_attention_softmax_lmul2_max(largest);
+  return f32_attention_lmul2_rows7_max(largest);
 }
 
-RVVK_V RVVK_INLINE vfloat32m2_t f32_attention_softmax_lmul2_exp(vfloat32m2_t z, size_t vl) {
+RVVK_V static void f32_attention_lmul2_rows7_weigh(const rvvk_attention_scores *given) {
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
   const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
 
-  z = __riscv_vreinterpret_v_u32m2_f32m2(
-      __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-  vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-  vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-  vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-  vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
-  p = __riscv_vfmul_vv_f32m2(p, r, vl);
-  vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-      __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-  vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-  return e;
-}
-
-// The weights are summed down 64 columns and then across in order, which no VLEN or LMUL changes.
-RVVK_V static float f32_attention_softmax_lmul2_weigh(size_t n, float *scores, float *largest) {
-  const float shift = *largest = f32_attention_softmax_lmul2_largest(n, scores, *largest);
-  const size_t columns = RVVK_MIN(n, RVVK_KV_BLOCK);
-  vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
-  for (size_t j = 0, width; j < columns; j += width) {
-    width = __riscv_vsetvl_e32m2(columns - j);
-    vfloat32m2_t sums = __riscv_vfmv_v_f_f32m2(0.0f, width);
-    for (size_t i = j; i < n; i += RVVK_KV_BLOCK) {
-      const size_t vl = RVVK_MIN(width, n - i);
-      vfloat32m2_t z = __riscv_vfsub_vf_f32m2(__riscv_vle32_v_f32m2(scores + i, vl), shift, vl);
-      vfloat32m2_t e = f32_attention_softmax_lmul2_exp(z, vl);
-      sums = __riscv_vfadd_vv_f32m2_tu(sums, sums, e, vl);
-      __riscv_vse32_v_f32m2(scores + i, e, vl);
-    }
-    total = __riscv_vfredosum_vs_f32m2_f32m1(sums, total, width);
+  enum { COLUMNS = 32 };
+  if (given->tokens.end - given->tokens.begin <= RVVK_MIN(COLUMNS, __riscv_vsetvlmax_e32m4())) {
+    rvvk_f32_attention_weigh_few(given);
+    return;
   }
-  return __riscv_vfmv_f_s_f32m1_f32(total);
+  const rvvk_attention_scores tile = *given;
+  for (size_t row = 0; row < tile.rows; row++) {
+    const size_t first = tile.tokens.begin - tile.span, end = tile.tokens.end - tile.span;
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(tile, tile.seen[row].begin), RVVK_PLACE_OF(tile, tile.seen[row].end)};
+    if (seen.begin > first || seen.end < end) {
+      rvvk_f32_attention_clear(tile.scores[row], first, seen.begin);
+      rvvk_f32_attention_clear(tile.scores[row], seen.end, end);
+    }
+    if (seen.begin >= seen.end) {
+      tile.sums[row] = 0;
+      continue;
+    }
+    const size_t n = seen.end - seen.begin;
+    float *scores = tile.scores[row] + seen.begin;
+    const float *mask = tile.masks[row] ? tile.masks[row] + tile.span + seen.begin : NULL;
+    const float shift = f32_attention_lmul2_rows7_largest(n, scores, mask, tile.largest[row]);
+    const size_t columns = RVVK_MIN(n, COLUMNS);
+    vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
+    for (size_t j = 0, width; j < columns; j += width) {
+      width = __riscv_vsetvl_e32m2(columns - j);
+      vfloat32m2_t sums = __riscv_vfmv_v_f_f32m2(0.0f, width);
+      for (size_t i = j; i < n; i += COLUMNS) {
+        const size_t vl = RVVK_MIN(width, n - i);
+        const vfloat32m2_t score = __riscv_vle32_v_f32m2(scores + i, vl);
+        vfloat32m2_t z = __riscv_vfsub_vf_f32m2(score, shift, vl);
+        z = __riscv_vreinterpret_v_u32m2_f32m2(
+            __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+        vfloat32m2_t t =
+            __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+        vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+        vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+        vfloat32m2_t r_squared = __riscv_vfmul_vv_f32m2(r, r, vl);
+        vfloat32m2_t p = __riscv_vfmul_vf_f32m2(r, p5, vl);
+        p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+        p = __riscv_vfmul_vv_f32m2(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m2(p, p3, r, vl);
+        p = __riscv_vfadd_vf_f32m2(p, p2, vl);
+        p = __riscv_vfmul_vv_f32m2(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m2(p, p1, r, vl);
+        vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+            __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+        vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+        sums = __riscv_vfadd_vv_f32m2_tu(sums, sums, e, vl);
+        __riscv_vse32_v_f32m2(scores + i, e, vl);
+      }
+      total = __riscv_vfredosum_vs_f32m2_f32m1(sums, total, width);
+    }
+    tile.largest[row] = shift;
+    tile.sums[row] = __riscv_vfmv_f_s_f32m1_f32(total);
+  }
 }
 
-RVVK_V static bool f32_attention_softmax_lmul2_rescale(size_t n, float *y, float factor) {
-  bool is_finite = true;
+RVVK_V static void f32_attention_lmul2_rows7_rescale(size_t n, float *y, float factor) {
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t product = __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(y, vl), factor, vl);
-    __riscv_vse32_v_f32m2(y, __riscv_vfadd_vf_f32m2(product, 0.0f, vl), vl);
-    is_finite &= !(__riscv_vfirst_m_b16(
-        __riscv_vmfne_vf_f32m2_b16(__riscv_vfmul_vf_f32m2(product, 0.0f, vl), 0.0f, vl), vl) >= 0);
+    __riscv_vse32_v_f32m2(y, __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(y, vl), factor, vl), vl);
 
     n -= vl;
     y += vl;
   }
-  return is_finite;
 }
 
 // lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics.
-// Worst error seen: 0.062 of the bound.
+// Worst error seen: 0.074 of the bound.
 RVVK_V static rvvk_status f32_attention_lmul2_rows7(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   static const rvvk_attention_steps steps = {sizeof(float), 7, f32_attention_lmul2_rows7_multiply,
-    f32_attention_softmax_lmul2_add_mask, f32_attention_softmax_lmul2_weigh,
-        f32_attention_softmax_lmul2_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-// lmul=4, rows=6, unroll=1, softmax_lmul=2, steps_in=intrinsics.
-// Worst error seen: 0.062 of the bound.
-RVVK_V static rvvk_status f32_attention_lmul4_rows6_softmax_lmul2(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps = {sizeof(float), 6, f32_attention_lmul4_rows6_multiply,
-    f32_attention_softmax_lmul2_add_mask, f32_attention_softmax_lmul2_weigh,
-        f32_attention_softmax_lmul2_rescale};
+    f32_attention_lmul2_rows7_weigh, f32_attention_lmul2_rows7_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -722,10 +1151,9 @@ static rvvk_status f32_attention_for_spacemit_k1(const rvvk_attention *attention
     return f32_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
   } else {
     if (rvvk_attention_rows(attention) <= 8) {
-      return f32_attention_lmul4_rows4(attention, q, q_stride, cache, y, y_stride, work);
+      return f32_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
     } else {
-      return f32_attention_lmul4_rows6_softmax_lmul4(attention, q, q_stride, cache, y,
-          y_stride, work);
+      return f32_attention_lmul4_rows7(attention, q, q_stride, cache, y, y_stride, work);
     }
   }
 }
@@ -739,42 +1167,21 @@ static rvvk_status f32_attention_for_spacemit_k3(const rvvk_attention *attention
   }
 }
 
+static rvvk_status f32_attention_for_sifive_x280(const rvvk_attention *attention, const float *q,
+    size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
+  if (rvvk_attention_rows(attention) <= 3) {
+    return f32_attention_lmul4_rows3(attention, q, q_stride, cache, y, y_stride, work);
+  } else {
+    return f32_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
+  }
+}
+
 static rvvk_status f32_attention_for_generic(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 3) {
-    return f32_attention_lmul2_rows8(attention, q, q_stride, cache, y, y_stride, work);
-  } else {
-    if (rvvk_attention_rows(attention) <= 8) {
-      return f32_attention_lmul4_rows6_softmax_lmul4(attention, q, q_stride, cache, y,
-          y_stride, work);
-    } else {
-      return f32_attention_lmul2_rows8(attention, q, q_stride, cache, y, y_stride, work);
-    }
-  }
-}
-
-static rvvk_status f32_attention_for_k230(const rvvk_attention *attention, const float *q,
-    size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 8) {
-    return f32_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
   } else {
-    return f32_attention_lmul4_rows6_softmax_lmul4(attention, q, q_stride, cache, y,
-        y_stride, work);
-  }
-}
-
-static rvvk_status f32_attention_for_spacemit_k3_a100(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 3) {
-    return f32_attention_lmul2_rows7(attention, q, q_stride, cache, y, y_stride, work);
-  } else {
-    if (rvvk_attention_rows(attention) <= 8) {
-      return f32_attention_lmul4_rows6_softmax_lmul2(attention, q, q_stride, cache, y,
-          y_stride, work);
-    } else {
-      return f32_attention_lmul2_rows7(attention, q, q_stride, cache, y, y_stride, work);
-    }
+    return f32_attention_lmul2_rows8(attention, q, q_stride, cache, y, y_stride, work);
   }
 }
 
@@ -788,7 +1195,7 @@ static rvvk_status f32_attention_first_call(const rvvk_attention *attention, con
 
 rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, size_t q_stride,
     const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(16, 1064);
+  RVVK_PROBE_DEBUG_STACK(16, 1803);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_attention *attention, const float *q, size_t q_stride,
       const void *cache, float *y, size_t y_stride, const rvvk_work *work);
@@ -796,10 +1203,10 @@ rvvk_status rvvk_f32_attention(const rvvk_attention *attention, const float *q, 
     f32_attention_first_call, f32_attention_portable,
     f32_attention_for_spacemit_k1,  // spacemit-k1
     f32_attention_for_spacemit_k3,  // spacemit-k3
-    f32_attention_lmul8_rows3,  // sifive-x280
+    f32_attention_for_sifive_x280,  // sifive-x280
     f32_attention_for_generic,  // generic
-    f32_attention_for_k230,  // k230
-    f32_attention_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_attention_for_spacemit_k1,  // k230
+    f32_attention_lmul2_rows7,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](attention, q, q_stride, cache, y,
       y_stride, work);

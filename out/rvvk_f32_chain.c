@@ -5,6 +5,7 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_f32_postops.h"
+#include "rvvk_short_rows.h"
 
 // ---- rvvk_f32_chain -----------------------------------------------------------------------------
 
@@ -38,8 +39,30 @@ static rvvk_status f32_chain_portable(size_t rows, size_t channels, const float 
 
 #if defined(RVVK_V)
 
-// lmul=8, unroll=1.
-RVVK_V static rvvk_status f32_chain_lmul8_unroll1(size_t rows, size_t channels, const float *x,
+RVVK_V RVVK_NOINLINE static void f32_chain_lmul4_unroll1_rows(size_t rows, size_t channels,
+    const void *input, void *output, const rvvk_postops *post) {
+  const float *x = input;
+  float *y = output;
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t row = 0, height; row < rows && channels > 0; row += height) {
+    height = RVVK_MIN(rows - row, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t width = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      const float *from = x + place.index;
+      const size_t count = height * width;
+      for (size_t done = 0, vl; done < count; done += vl) {
+        vl = __riscv_vsetvl_e32m4(count - done);
+        __riscv_vse32_v_f32m4(block + done, __riscv_vle32_v_f32m4(from + done, vl), vl);
+      }
+      rvvk_f32_finish(post, block, height, width, y + row * channels + channel, channels, &place);
+    }
+  }
+}
+
+// lmul=4, unroll=1.
+RVVK_V static rvvk_status f32_chain_lmul4_unroll1(size_t rows, size_t channels, const float *x,
     float *y, const rvvk_postops *post) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
@@ -51,6 +74,19 @@ RVVK_V static rvvk_status f32_chain_lmul8_unroll1(size_t rows, size_t channels, 
   if (status != RVVK_OK) {
     return status;
   }
+  if (rvvk_are_short_rows(rows, channels) && post) {
+    rvvk_join_short_rows(f32_chain_lmul4_unroll1_rows, sizeof *x, rows, channels, (const char *)x,
+        (char *)y, post);
+  } else {
+    f32_chain_lmul4_unroll1_rows(rows, channels, x, y, post);
+  }
+  return RVVK_OK;
+}
+
+RVVK_V RVVK_NOINLINE static void f32_chain_lmul8_unroll1_rows(size_t rows, size_t channels,
+    const void *input, void *output, const rvvk_postops *post) {
+  const float *x = input;
+  float *y = output;
   enum { BLOCK = 1024 };
   float block[BLOCK];
   for (size_t row = 0, height; row < rows && channels > 0; row += height) {
@@ -66,6 +102,27 @@ RVVK_V static rvvk_status f32_chain_lmul8_unroll1(size_t rows, size_t channels, 
       }
       rvvk_f32_finish(post, block, height, width, y + row * channels + channel, channels, &place);
     }
+  }
+}
+
+// lmul=8, unroll=1.
+RVVK_V static rvvk_status f32_chain_lmul8_unroll1(size_t rows, size_t channels, const float *x,
+    float *y, const rvvk_postops *post) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  if (rows == 0 || channels == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status = rvvk_check_rows(rows, channels, channels, !x || !y);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  if (rvvk_are_short_rows(rows, channels) && post) {
+    rvvk_join_short_rows(f32_chain_lmul8_unroll1_rows, sizeof *x, rows, channels, (const char *)x,
+        (char *)y, post);
+  } else {
+    f32_chain_lmul8_unroll1_rows(rows, channels, x, y, post);
   }
   return RVVK_OK;
 }
@@ -86,7 +143,7 @@ rvvk_status rvvk_f32_chain(size_t rows, size_t channels, const float *x, float *
       const rvvk_postops *post);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_chain_first_call, f32_chain_portable,
-    f32_chain_lmul8_unroll1,  // spacemit-k1
+    f32_chain_lmul4_unroll1,  // spacemit-k1
     f32_chain_lmul8_unroll1,  // spacemit-k3
     f32_chain_lmul8_unroll1,  // sifive-x280
     f32_chain_lmul8_unroll1,  // generic

@@ -5,7 +5,7 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_conv_outputs.h"
-#include "rvvk_conv_patches.h"
+#include "rvvk_conv_plan.h"
 #include "rvvk_f32_shared.h"
 
 // ---- rvvk_f32_conv_pack -------------------------------------------------------------------------
@@ -180,7 +180,8 @@ static void f32_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
   }
   const float *w = weights;
   for (size_t run = 0; run < block->runs; run++) {
-    const float *a = ((const void *const *)block->a)[run * block->a_stride + row];
+    const float *a = (const float *)((const void *const *)block->a)[run * block->a_stride + row] +
+        block->a_offset;
     for (size_t step = 0; step < block->depth; step += 1) {
       const float factor = a[step];
       for (size_t j = 0; j < width; j++) {
@@ -210,8 +211,8 @@ static void f32_conv_portable_copy(const rvvk_patch_copy *c) {
 }
 
 static void f32_conv_portable_store_channel(size_t n, const void *values, size_t stride, void *run,
-    const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)steps, (void)index, (void)channel;
+    const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const float *column = values;
   float *out = run;
   for (size_t i = 0; i < n; i++) {
@@ -250,165 +251,139 @@ static rvvk_status f32_conv_portable(const rvvk_convolution *conv, const float *
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_conv_rows14_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m4_t b0;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat32m2_t b0;
   if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
+    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
+    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
+    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    const float *a6 = starts[6];
-    starts += a_stride;
     size_t depth = whole_depth;
     (void)b0;  // The assembly has its own registers for the weights.
-    if (vl == __riscv_vsetvlmax_e32m4()) {
+    if (depth != 0) {
       {
-        register vfloat32m4_t in_v4 __asm__("v4") = c0;
-        register vfloat32m4_t in_v8 __asm__("v8") = c1;
-        register vfloat32m4_t in_v12 __asm__("v12") = c2;
-        register vfloat32m4_t in_v16 __asm__("v16") = c3;
-        register vfloat32m4_t in_v20 __asm__("v20") = c4;
-        register vfloat32m4_t in_v24 __asm__("v24") = c5;
-        register vfloat32m4_t in_v28 __asm__("v28") = c6;
-        for (const float *const end = w + depth * w_stride; w != end;) {
-          __asm__ volatile(
-              "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-              "vle32.v v0, (%[w])\n"
-              "add t0, %[w], %[half]\n"
-              "vle32.v v2, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              "flw ft0, (%[a0])\n"
-              "flw ft1, (%[a1])\n"
-              "flw ft2, (%[a2])\n"
-              "flw ft3, (%[a3])\n"
-              "flw ft4, (%[a4])\n"
-              "flw ft5, (%[a5])\n"
-              "flw ft6, (%[a6])\n"
-              ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-              "beq %[w], %[end], 1f\n"
-              "vfmacc.vf v4, ft0, v0\n"
-              "vfmacc.vf v8, ft1, v0\n"
-              "vfmacc.vf v12, ft2, v0\n"
-              "vfmacc.vf v16, ft3, v0\n"
-              "vfmacc.vf v20, ft4, v0\n"
-              "vfmacc.vf v24, ft5, v0\n"
-              "vfmacc.vf v28, ft6, v0\n"
-              "vle32.v v0, (%[w])\n"
-              "vfmacc.vf v6, ft0, v2\n"
-              "flw ft0, 4*\\step(%[a0])\n"
-              "vfmacc.vf v10, ft1, v2\n"
-              "flw ft1, 4*\\step(%[a1])\n"
-              "vfmacc.vf v14, ft2, v2\n"
-              "flw ft2, 4*\\step(%[a2])\n"
-              "vfmacc.vf v18, ft3, v2\n"
-              "flw ft3, 4*\\step(%[a3])\n"
-              "vfmacc.vf v22, ft4, v2\n"
-              "flw ft4, 4*\\step(%[a4])\n"
-              "vfmacc.vf v26, ft5, v2\n"
-              "flw ft5, 4*\\step(%[a5])\n"
-              "vfmacc.vf v30, ft6, v2\n"
-              "flw ft6, 4*\\step(%[a6])\n"
-              "vle32.v v2, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              ".endr\n"
-              "1:\n"
-              "vfmacc.vf v4, ft0, v0\n"
-              "vfmacc.vf v8, ft1, v0\n"
-              "vfmacc.vf v12, ft2, v0\n"
-              "vfmacc.vf v16, ft3, v0\n"
-              "vfmacc.vf v20, ft4, v0\n"
-              "vfmacc.vf v24, ft5, v0\n"
-              "vfmacc.vf v28, ft6, v0\n"
-              "vfmacc.vf v6, ft0, v2\n"
-              "vfmacc.vf v10, ft1, v2\n"
-              "vfmacc.vf v14, ft2, v2\n"
-              "vfmacc.vf v18, ft3, v2\n"
-              "vfmacc.vf v22, ft4, v2\n"
-              "vfmacc.vf v26, ft5, v2\n"
-              "vfmacc.vf v30, ft6, v2\n"
-              : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
-              "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-              : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-              [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-              [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-              : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6",
-              "v0", "v1", "v2", "v3");
-          if (w != end) {
-            a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-          }
-        }
-        c0 = in_v4;
-        c1 = in_v8;
-        c2 = in_v12;
-        c3 = in_v16;
-        c4 = in_v20;
-        c5 = in_v24;
-        c6 = in_v28;
-      }
-    } else {
-      for (const float *const end = w + depth * w_stride; w != end;) {
+        uintptr_t table[] = {(uintptr_t)(vl),
+            (uintptr_t)(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+            (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(starts),
+            (uintptr_t)(a_offset * sizeof(float)), (uintptr_t)(w + depth * w_stride),
+            (uintptr_t)((block->in_passes ? 14 : 1) * 64)};
         __asm__ volatile(
-            "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            "flw ft3, (%[a3])\n"
-            "flw ft4, (%[a4])\n"
-            "flw ft5, (%[a5])\n"
-            "flw ft6, (%[a6])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf %[c0], ft0, v0\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf %[c1], ft1, v0\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf %[c2], ft2, v0\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vfmacc.vf %[c3], ft3, v0\n"
-            "flw ft3, 4*\\step(%[a3])\n"
-            "vfmacc.vf %[c4], ft4, v0\n"
-            "flw ft4, 4*\\step(%[a4])\n"
-            "vfmacc.vf %[c5], ft5, v0\n"
-            "flw ft5, 4*\\step(%[a5])\n"
-            "vfmacc.vf %[c6], ft6, v0\n"
-            "flw ft6, 4*\\step(%[a6])\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            ".endr\n"
+            "ld a0, 0(%[table])\n"
+            "ld s2, 8(%[table])\n"
+            "ld s3, 16(%[table])\n"
+            "ld s4, 24(%[table])\n"
+            "ld s5, 32(%[table])\n"
+            "ld s6, 40(%[table])\n"
+            "ld s7, 48(%[table])\n"
+            "ld s8, 56(%[table])\n"
+            "vsetvl zero, a0, s2\n"
+            "vle32.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "ld t0, 0(s5)\n"
+            "ld t1, 8(s5)\n"
+            "ld t2, 16(s5)\n"
+            "ld t3, 24(s5)\n"
+            "ld t4, 32(s5)\n"
+            "ld t5, 40(s5)\n"
+            "ld t6, 48(s5)\n"
+            "ld a7, 56(s5)\n"
+            "ld a6, 64(s5)\n"
+            "ld a5, 72(s5)\n"
+            "ld a4, 80(s5)\n"
+            "ld a3, 88(s5)\n"
+            "ld a2, 96(s5)\n"
+            "ld a1, 104(s5)\n"
+            "add t0, t0, s6; flw ft0, (t0)\n"
+            "add t1, t1, s6; flw ft1, (t1)\n"
+            "add t2, t2, s6; flw ft2, (t2)\n"
+            "add t3, t3, s6; flw ft3, (t3)\n"
+            "add t4, t4, s6; flw ft4, (t4)\n"
+            "add t5, t5, s6; flw ft5, (t5)\n"
+            "add t6, t6, s6; flw ft6, (t6)\n"
+            "add a7, a7, s6; flw ft7, (a7)\n"
+            "add a6, a6, s6; flw ft8, (a6)\n"
+            "add a5, a5, s6; flw ft9, (a5)\n"
+            "add a4, a4, s6; flw ft10, (a4)\n"
+            "add a3, a3, s6; flw ft11, (a3)\n"
+            "add a2, a2, s6; flw fa7, (a2)\n"
+            "add a1, a1, s6; flw fa6, (a1)\n"
             "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq s3, s7, 2f\n"
+            "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+            "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+            "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+            "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+            "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+            "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+            "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+            "vfmacc.vf %[c7], ft7, v0; flw ft7, 4*\\step(a7)\n"
+            "vfmacc.vf %[c8], ft8, v0; flw ft8, 4*\\step(a6)\n"
+            "vfmacc.vf %[c9], ft9, v0; flw ft9, 4*\\step(a5)\n"
+            "vfmacc.vf %[c10], ft10, v0; flw ft10, 4*\\step(a4)\n"
+            "vfmacc.vf %[c11], ft11, v0; flw ft11, 4*\\step(a3)\n"
+            "vfmacc.vf %[c12], fa7, v0; flw fa7, 4*\\step(a2)\n"
+            "vfmacc.vf %[c13], fa6, v0; flw fa6, 4*\\step(a1)\n"
+            "vle32.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            ".endr\n"
+            "beq s3, s7, 2f\n"
+            "vfmacc.vf %[c0], ft0, v0; add t0, t0, s8; flw ft0, (t0)\n"
+            "vfmacc.vf %[c1], ft1, v0; add t1, t1, s8; flw ft1, (t1)\n"
+            "vfmacc.vf %[c2], ft2, v0; add t2, t2, s8; flw ft2, (t2)\n"
+            "vfmacc.vf %[c3], ft3, v0; add t3, t3, s8; flw ft3, (t3)\n"
+            "vfmacc.vf %[c4], ft4, v0; add t4, t4, s8; flw ft4, (t4)\n"
+            "vfmacc.vf %[c5], ft5, v0; add t5, t5, s8; flw ft5, (t5)\n"
+            "vfmacc.vf %[c6], ft6, v0; add t6, t6, s8; flw ft6, (t6)\n"
+            "vfmacc.vf %[c7], ft7, v0; add a7, a7, s8; flw ft7, (a7)\n"
+            "vfmacc.vf %[c8], ft8, v0; add a6, a6, s8; flw ft8, (a6)\n"
+            "vfmacc.vf %[c9], ft9, v0; add a5, a5, s8; flw ft9, (a5)\n"
+            "vfmacc.vf %[c10], ft10, v0; add a4, a4, s8; flw ft10, (a4)\n"
+            "vfmacc.vf %[c11], ft11, v0; add a3, a3, s8; flw ft11, (a3)\n"
+            "vfmacc.vf %[c12], fa7, v0; add a2, a2, s8; flw fa7, (a2)\n"
+            "vfmacc.vf %[c13], fa6, v0; add a1, a1, s8; flw fa6, (a1)\n"
+            "vle32.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "j 1b\n"
+            "2:\n"
             "vfmacc.vf %[c0], ft0, v0\n"
             "vfmacc.vf %[c1], ft1, v0\n"
             "vfmacc.vf %[c2], ft2, v0\n"
@@ -416,189 +391,472 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_whole(const rvvk_block *
             "vfmacc.vf %[c4], ft4, v0\n"
             "vfmacc.vf %[c5], ft5, v0\n"
             "vfmacc.vf %[c6], ft6, v0\n"
-            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-            [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-            : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-            "v2", "v3");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-        }
+            "vfmacc.vf %[c7], ft7, v0\n"
+            "vfmacc.vf %[c8], ft8, v0\n"
+            "vfmacc.vf %[c9], ft9, v0\n"
+            "vfmacc.vf %[c10], ft10, v0\n"
+            "vfmacc.vf %[c11], ft11, v0\n"
+            "vfmacc.vf %[c12], fa7, v0\n"
+            "vfmacc.vf %[c13], fa6, v0\n"
+            "sd s3, 16(%[table])\n"
+            : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+            [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+            [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+            : [table] "r"(table)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "ft0", "ft1",
+            "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7", "fa6",
+            "v0", "v1");
+        w = (__typeof__(w))table[2];
       }
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
-RVVK_V static void f32_conv_rows7_lmul4_unroll16_halves_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_conv_rows14_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0;
-  vfloat32m4_t b0;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat32m2_t b0;
   if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const float *a0 = starts[0];
-    starts += a_stride;
     size_t depth = whole_depth;
     (void)b0;  // The assembly has its own registers for the weights.
-    if (vl == __riscv_vsetvlmax_e32m4()) {
+    if (depth != 0) {
       {
-        register vfloat32m4_t in_v4 __asm__("v4") = c0;
-        for (const float *const end = w + depth * w_stride; w != end;) {
-          __asm__ volatile(
-              "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-              "vle32.v v0, (%[w])\n"
-              "add t0, %[w], %[half]\n"
-              "vle32.v v2, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              "flw ft0, (%[a0])\n"
-              ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-              "beq %[w], %[end], 1f\n"
-              "vfmacc.vf v4, ft0, v0\n"
-              "vle32.v v0, (%[w])\n"
-              "vfmacc.vf v6, ft0, v2\n"
-              "flw ft0, 4*\\step(%[a0])\n"
-              "vle32.v v2, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              ".endr\n"
-              "1:\n"
-              "vfmacc.vf v4, ft0, v0\n"
-              "vfmacc.vf v6, ft0, v2\n"
-              : [w] "+&r"(w), "+&vr"(in_v4)
-              : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-              [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-              : "memory", "vl", "vtype", "t0", "ft0", "v0", "v1", "v2", "v3");
-          if (w != end) {
-            a0 += 16;
-          }
-        }
-        c0 = in_v4;
-      }
-    } else {
-      for (const float *const end = w + depth * w_stride; w != end;) {
+        uintptr_t table[] = {(uintptr_t)(vl),
+            (uintptr_t)(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+            (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(starts),
+            (uintptr_t)(a_offset * sizeof(float)), (uintptr_t)(w + depth * w_stride),
+            (uintptr_t)((block->in_passes ? rows : 1) * 64)};
         __asm__ volatile(
-            "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf %[c0], ft0, v0\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            ".endr\n"
+            "ld a0, 0(%[table])\n"
+            "ld s2, 8(%[table])\n"
+            "ld s3, 16(%[table])\n"
+            "ld s4, 24(%[table])\n"
+            "ld s5, 32(%[table])\n"
+            "ld s6, 40(%[table])\n"
+            "ld s7, 48(%[table])\n"
+            "ld s8, 56(%[table])\n"
+            "ld s9, 64(%[table])\n"
+            "vsetvl zero, a0, s2\n"
+            "vle32.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "li t1, 1; sltu t1, t1, s5\n"
+            "li t2, 2; sltu t2, t2, s5\n"
+            "li t3, 3; sltu t3, t3, s5\n"
+            "li t4, 4; sltu t4, t4, s5\n"
+            "li t5, 5; sltu t5, t5, s5\n"
+            "li t6, 6; sltu t6, t6, s5\n"
+            "li a7, 7; sltu a7, a7, s5\n"
+            "li a6, 8; sltu a6, a6, s5\n"
+            "li a5, 9; sltu a5, a5, s5\n"
+            "li a4, 10; sltu a4, a4, s5\n"
+            "li a3, 11; sltu a3, a3, s5\n"
+            "li a2, 12; sltu a2, a2, s5\n"
+            "li a1, 13; sltu a1, a1, s5\n"
+            "ld t0, 0(s6)\n"
+            "beqz t1, 9f; ld t1, 8(s6)\n"
+            "beqz t2, 9f; ld t2, 16(s6)\n"
+            "beqz t3, 9f; ld t3, 24(s6)\n"
+            "beqz t4, 9f; ld t4, 32(s6)\n"
+            "beqz t5, 9f; ld t5, 40(s6)\n"
+            "beqz t6, 9f; ld t6, 48(s6)\n"
+            "beqz a7, 9f; ld a7, 56(s6)\n"
+            "beqz a6, 9f; ld a6, 64(s6)\n"
+            "beqz a5, 9f; ld a5, 72(s6)\n"
+            "beqz a4, 9f; ld a4, 80(s6)\n"
+            "beqz a3, 9f; ld a3, 88(s6)\n"
+            "beqz a2, 9f; ld a2, 96(s6)\n"
+            "beqz a1, 9f; ld a1, 104(s6)\n"
+            "9:\n"
+            "add t0, t0, s7; flw ft0, (t0)\n"
+            "beqz t1, 9f; add t1, t1, s7; flw ft1, (t1)\n"
+            "beqz t2, 9f; add t2, t2, s7; flw ft2, (t2)\n"
+            "beqz t3, 9f; add t3, t3, s7; flw ft3, (t3)\n"
+            "beqz t4, 9f; add t4, t4, s7; flw ft4, (t4)\n"
+            "beqz t5, 9f; add t5, t5, s7; flw ft5, (t5)\n"
+            "beqz t6, 9f; add t6, t6, s7; flw ft6, (t6)\n"
+            "beqz a7, 9f; add a7, a7, s7; flw ft7, (a7)\n"
+            "beqz a6, 9f; add a6, a6, s7; flw ft8, (a6)\n"
+            "beqz a5, 9f; add a5, a5, s7; flw ft9, (a5)\n"
+            "beqz a4, 9f; add a4, a4, s7; flw ft10, (a4)\n"
+            "beqz a3, 9f; add a3, a3, s7; flw ft11, (a3)\n"
+            "beqz a2, 9f; add a2, a2, s7; flw fa7, (a2)\n"
+            "beqz a1, 9f; add a1, a1, s7; flw fa6, (a1)\n"
+            "9:\n"
             "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+            "beq s3, s8, 2f\n"
+            "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+            "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+            "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+            "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+            "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+            "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+            "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+            "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; flw ft7, 4*\\step(a7)\n"
+            "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0; flw ft8, 4*\\step(a6)\n"
+            "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0; flw ft9, 4*\\step(a5)\n"
+            "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0; flw ft10, 4*\\step(a4)\n"
+            "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0; flw ft11, 4*\\step(a3)\n"
+            "beqz a2, 9f; vfmacc.vf %[c12], fa7, v0; flw fa7, 4*\\step(a2)\n"
+            "beqz a1, 9f; vfmacc.vf %[c13], fa6, v0; flw fa6, 4*\\step(a1)\n"
+            "9:\n"
+            "vle32.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            ".endr\n"
+            "beq s3, s8, 2f\n"
+            "vfmacc.vf %[c0], ft0, v0; add t0, t0, s9; flw ft0, (t0)\n"
+            "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, s9; flw ft1, (t1)\n"
+            "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, s9; flw ft2, (t2)\n"
+            "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, s9; flw ft3, (t3)\n"
+            "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, s9; flw ft4, (t4)\n"
+            "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, s9; flw ft5, (t5)\n"
+            "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, s9; flw ft6, (t6)\n"
+            "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; add a7, a7, s9; flw ft7, (a7)\n"
+            "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0; add a6, a6, s9; flw ft8, (a6)\n"
+            "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0; add a5, a5, s9; flw ft9, (a5)\n"
+            "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0; add a4, a4, s9; flw ft10, (a4)\n"
+            "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0; add a3, a3, s9; flw ft11, (a3)\n"
+            "beqz a2, 9f; vfmacc.vf %[c12], fa7, v0; add a2, a2, s9; flw fa7, (a2)\n"
+            "beqz a1, 9f; vfmacc.vf %[c13], fa6, v0; add a1, a1, s9; flw fa6, (a1)\n"
+            "9:\n"
+            "vle32.v v0, (s3)\n"
+            "add s3, s3, s4\n"
+            "j 1b\n"
+            "2:\n"
             "vfmacc.vf %[c0], ft0, v0\n"
-            : [w] "+&r"(w), [c0] "+&vr"(c0)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-            : "memory", "vl", "vtype", "ft0", "v0", "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 16;
-        }
+            "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+            "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+            "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+            "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+            "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+            "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+            "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0\n"
+            "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0\n"
+            "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0\n"
+            "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0\n"
+            "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0\n"
+            "beqz a2, 9f; vfmacc.vf %[c12], fa7, v0\n"
+            "beqz a1, 9f; vfmacc.vf %[c13], fa6, v0\n"
+            "9:\n"
+            "sd s3, 16(%[table])\n"
+            : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+            [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+            [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+            : [table] "r"(table)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "ft0",
+            "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+            "fa6", "v0", "v1");
+        w = (__typeof__(w))table[2];
       }
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f32_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f32_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
-RVVK_V static void f32_conv_vector_copy(const rvvk_patch_copy *copy) {
+RVVK_V static void f32_conv_rows14_lmul2_merged(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = 1;
+  a_offset += column;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = (const float *)starts[0] + a_offset;
+    const float *a1 = rows > 1 ? (const float *)starts[1] + a_offset : a0;
+    const float *a2 = rows > 2 ? (const float *)starts[2] + a_offset : a0;
+    const float *a3 = rows > 3 ? (const float *)starts[3] + a_offset : a0;
+    const float *a4 = rows > 4 ? (const float *)starts[4] + a_offset : a0;
+    const float *a5 = rows > 5 ? (const float *)starts[5] + a_offset : a0;
+    const float *a6 = rows > 6 ? (const float *)starts[6] + a_offset : a0;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m2(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vv_f32m2(c0, b0, __riscv_vle32_v_f32m2(&a0[0], vl), vl);
+      c1 = __riscv_vfmacc_vv_f32m2(c1, b0, __riscv_vle32_v_f32m2(&a1[0], vl), vl);
+      c2 = __riscv_vfmacc_vv_f32m2(c2, b0, __riscv_vle32_v_f32m2(&a2[0], vl), vl);
+      c3 = __riscv_vfmacc_vv_f32m2(c3, b0, __riscv_vle32_v_f32m2(&a3[0], vl), vl);
+      c4 = __riscv_vfmacc_vv_f32m2(c4, b0, __riscv_vle32_v_f32m2(&a4[0], vl), vl);
+      c5 = __riscv_vfmacc_vv_f32m2(c5, b0, __riscv_vle32_v_f32m2(&a5[0], vl), vl);
+      c6 = __riscv_vfmacc_vv_f32m2(c6, b0, __riscv_vle32_v_f32m2(&a6[0], vl), vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_V static void f32_conv_vectors1_edge3_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
-  float *to = c.to;
-  // Vectors run along the channels, unless there are few of those and many pixels.
-  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
   const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
       c.channels : c.pixels;
   const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
   const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t i = 0, vl; i < length; i += vl) {
-    vl = __riscv_vsetvl_e32m4(length - i);
-    for (size_t line = 0; line < lines; line++) {
+  for (size_t line = 0; line < lines; line++) {
+    const float *from = c.from != NULL ? (const float *)c.from + line * from_line : NULL;
+    float *to = (float *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    // No prefetcher foresees the next channel.
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e32m4(length - i);
       vfloat32m4_t x;
-      if (c.from == NULL) {
+      if (from == NULL) {
         x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
       } else {
-        const float *from = (const float *)c.from + i * from_step + line * from_line;
-        x = from_step == 1 ? __riscv_vle32_v_f32m4(from, vl) :
-            __riscv_vlse32_v_f32m4(from, (ptrdiff_t)(from_step * sizeof(float)), vl);
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from + i * from_step, vl) :
+            __riscv_vlse32_v_f32m4(from + i * from_step,
+            (ptrdiff_t)(from_step * sizeof(float)), vl);
       }
       if (along_pixels) {
-        __riscv_vsse32_v_f32m4(to + i * c.to_stride + line,
+        __riscv_vsse32_v_f32m4(to + i * c.to_stride,
             (ptrdiff_t)(c.to_stride * sizeof(float)), x, vl);
       } else {
-        __riscv_vse32_v_f32m4(to + line * c.to_stride + i, x, vl);
+        __riscv_vse32_v_f32m4(to + i, x, vl);
       }
     }
   }
 }
 
-RVVK_V static void f32_conv_rows7_lmul4_store_channel(size_t n, const void *values, size_t stride,
-    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
+RVVK_V static void f32_conv_rows14_lmul2_store_channel(size_t n, const void *values, size_t stride,
+    void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const float *column = values;
   float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t x = __riscv_vlse32_v_f32m4(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f32m2(x,
+          __riscv_vle32_v_f32m2((const float *)tail->residual + index, vl), vl);
+    }
+    if (tail->clips) {
       // vfmax and vfmin would drop a NaN, so they skip it.
-      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+      vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
       x = y;
     }
-    __riscv_vse32_v_f32m4(out, x, vl);
+    if (tail->gates) {
+      vfloat32m2_t gate =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+      // A NaN that this drops comes back with x.
+      gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+      vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m2(out, x, vl);
   }
 }
 
-RVVK_V static void f32_conv_vector_pad(void *to, size_t length, size_t first, const void *values,
-    size_t count) {
+RVVK_V static void f32_conv_vectors1_edge3_pad(void *to, size_t length, size_t first,
+    const void *values, size_t count) {
   const float *from = values;
   float *out = to;
   for (size_t i = 0, vl; i < length; i += vl) {
@@ -613,483 +871,63 @@ RVVK_V static void f32_conv_vector_pad(void *to, size_t length, size_t first, co
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_rows7_lmul4_unroll16_halves_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_K230] = {12288, 32},
+} f32_conv_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 64},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {196608, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
-// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll16_halves(const rvvk_convolution *conv,
-    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul4_unroll16_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_rows7_lmul4_unroll16_halves_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows7_lmul4_store_channel, .pad =
-        f32_conv_vector_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    const float *a6 = starts[6];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          "flw ft3, (%[a3])\n"
-          "flw ft4, (%[a4])\n"
-          "flw ft5, (%[a5])\n"
-          "flw ft6, (%[a6])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "flw ft3, 4*\\step(%[a3])\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "flw ft4, 4*\\step(%[a4])\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "flw ft5, 4*\\step(%[a5])\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          "flw ft6, 4*\\step(%[a6])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-          "v2", "v3");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_V static void f32_conv_rows7_lmul4_unroll16_asm_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[r1];
-    const float *a2 = starts[r2];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16;
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows7_lmul4_unroll16_asm_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3.
-// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll16_asm(const rvvk_convolution *conv,
-    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul4_unroll16_asm_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_rows7_lmul4_unroll16_asm_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows7_lmul4_store_channel, .pad =
-        f32_conv_vector_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_rows3_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m8_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m8(out, x, vl);
-}
-
-RVVK_V static void f32_conv_rows3_lmul8_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m8_t c0, c1, c2;
-  vfloat32m8_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m8(sums, vl);
-    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          ".irp step, 1, 2, 3\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7");
-      if (w != end) {
-        a0 += 4, a1 += 4, a2 += 4;
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m8(sums, c0, vl);
-    __riscv_vse32_v_f32m8(sums + width, c1, vl);
-    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  f32_conv_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_conv_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-}
-
-RVVK_V static void f32_conv_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m8_t c0;
-  vfloat32m8_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m8(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          ".irp step, 1, 2, 3\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
-      if (w != end) {
-        a0 += 4;
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m8(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-}
-
-RVVK_V static void f32_conv_rows3_lmul8_store_channel(size_t n, const void *values, size_t stride,
-    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
-  const float *column = values;
-  float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
-    vl = __riscv_vsetvl_e32m8(n);
-    vfloat32m8_t x = __riscv_vlse32_v_f32m8(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
-      vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-      vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-      y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
-      x = y;
-    }
-    __riscv_vse32_v_f32m8(out, x, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-};
-
-// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=1.
-// Worst error seen: 1.2e-07 at an output of 1.36, where the bound is 2.4e-07.
-RVVK_V static rvvk_status f32_conv_rows3_lmul8(const rvvk_convolution *conv, const float *x,
+// rows=14, lmul=2, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 7e-09 at an output of -0.0631, where the bound is 1.2e-08.
+RVVK_V static rvvk_status f32_conv_rows14_lmul2(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f32_conv_rows14_lmul2_merged, .rows = 7, .spare_rows = 6, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(), .block_rows = RVVK_CONV_ROWS, .applies =
+        RVVK_APPLIES_HARDSWISH,
+  };
   const rvvk_tiling tiling = {
-    .whole = f32_conv_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f32_conv_rows3_lmul8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = f32_conv_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .whole = f32_conv_rows14_lmul2_whole, .rows = 14, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_rows14_lmul2_edge, .edge_rows = 14,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_conv_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f32_conv_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
+    .pass_bytes = 64,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows3_lmul8_store_channel, .pad =
-        f32_conv_vector_pad,
+    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_rows14_lmul2_store_channel,
+        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
-RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_conv_rows7_lmul4_halves_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1105,48 +943,155 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
 
   size_t runs = block->runs;
   do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    const float *a6 = starts[6];
-    starts += a_stride;
     size_t depth = whole_depth;
     (void)b0;  // The assembly has its own registers for the weights.
-    for (const float *const end = w + depth * w_stride; w != end;) {
+    if (depth != 0 && vl == block->lanes) {
+      {
+        register vfloat32m4_t in_v4 __asm__("v4") = c0;
+        register vfloat32m4_t in_v8 __asm__("v8") = c1;
+        register vfloat32m4_t in_v12 __asm__("v12") = c2;
+        register vfloat32m4_t in_v16 __asm__("v16") = c3;
+        register vfloat32m4_t in_v20 __asm__("v20") = c4;
+        register vfloat32m4_t in_v24 __asm__("v24") = c5;
+        register vfloat32m4_t in_v28 __asm__("v28") = c6;
+        __asm__ volatile(
+            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+            "vle32.v v0, (%[w])\n"
+            "add a7, %[w], %[half]\n"
+            "vle32.v v2, (a7)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add a7, a7, %[w_stride]\n"
+            "ld t0, 0(%[starts])\n"
+            "ld t1, 8(%[starts])\n"
+            "ld t2, 16(%[starts])\n"
+            "ld t3, 24(%[starts])\n"
+            "ld t4, 32(%[starts])\n"
+            "ld t5, 40(%[starts])\n"
+            "ld t6, 48(%[starts])\n"
+            "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+            "add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+            "add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+            "add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+            "add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+            "add t5, t5, %[a_offset]; flw ft5, (t5)\n"
+            "add t6, t6, %[a_offset]; flw ft6, (t6)\n"
+            "1:\n"
+            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+            "beq %[w], %[end], 2f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2; flw ft0, 4*\\step(t0)\n"
+            "vfmacc.vf v10, ft1, v2; flw ft1, 4*\\step(t1)\n"
+            "vfmacc.vf v14, ft2, v2; flw ft2, 4*\\step(t2)\n"
+            "vfmacc.vf v18, ft3, v2; flw ft3, 4*\\step(t3)\n"
+            "vfmacc.vf v22, ft4, v2; flw ft4, 4*\\step(t4)\n"
+            "vfmacc.vf v26, ft5, v2; flw ft5, 4*\\step(t5)\n"
+            "vfmacc.vf v30, ft6, v2; flw ft6, 4*\\step(t6)\n"
+            "vle32.v v2, (a7)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add a7, a7, %[w_stride]\n"
+            ".endr\n"
+            "beq %[w], %[end], 2f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+            "vfmacc.vf v10, ft1, v2; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+            "vfmacc.vf v14, ft2, v2; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+            "vfmacc.vf v18, ft3, v2; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+            "vfmacc.vf v22, ft4, v2; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+            "vfmacc.vf v26, ft5, v2; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+            "vfmacc.vf v30, ft6, v2; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+            "vle32.v v2, (a7)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add a7, a7, %[w_stride]\n"
+            "j 1b\n"
+            "2:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v8, ft1, v0\n"
+            "vfmacc.vf v12, ft2, v0\n"
+            "vfmacc.vf v16, ft3, v0\n"
+            "vfmacc.vf v20, ft4, v0\n"
+            "vfmacc.vf v24, ft5, v0\n"
+            "vfmacc.vf v28, ft6, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "vfmacc.vf v10, ft1, v2\n"
+            "vfmacc.vf v14, ft2, v2\n"
+            "vfmacc.vf v18, ft3, v2\n"
+            "vfmacc.vf v22, ft4, v2\n"
+            "vfmacc.vf v26, ft5, v2\n"
+            "vfmacc.vf v30, ft6, v2\n"
+            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+            "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+            [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+            [a_offset] "r"(a_offset * sizeof(float)), [end] "r"(w + depth * w_stride),
+            [a_pass] "r"((block->in_passes ? 7 : 1) * 32)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0",
+            "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+        c0 = in_v4;
+        c1 = in_v8;
+        c2 = in_v12;
+        c3 = in_v16;
+        c4 = in_v20;
+        c5 = in_v24;
+        c6 = in_v28;
+      }
+    } else if (depth != 0) {
       __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vsetvl zero, %[vl], %[vtype]\n"
           "vle32.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          "flw ft3, (%[a3])\n"
-          "flw ft4, (%[a4])\n"
-          "flw ft5, (%[a5])\n"
-          "flw ft6, (%[a6])\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "ld t5, 40(%[starts])\n"
+          "ld t6, 48(%[starts])\n"
+          "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+          "add t5, t5, %[a_offset]; flw ft5, (t5)\n"
+          "add t6, t6, %[a_offset]; flw ft6, (t6)\n"
+          "1:\n"
           ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "flw ft3, 4*\\step(%[a3])\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "flw ft4, 4*\\step(%[a4])\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "flw ft5, 4*\\step(%[a5])\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          "flw ft6, 4*\\step(%[a6])\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+          "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
           "vle32.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           ".endr\n"
-          "1:\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+          "vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
           "vfmacc.vf %[c0], ft0, v0\n"
           "vfmacc.vf %[c1], ft1, v0\n"
           "vfmacc.vf %[c2], ft2, v0\n"
@@ -1156,14 +1101,14 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
           "vfmacc.vf %[c6], ft6, v0\n"
           : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
           [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-          "v2", "v3");
-      if (w != end) {
-        a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-      }
+          : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(float)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 7 : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -1178,1160 +1123,873 @@ RVVK_V static void f32_conv_rows7_lmul4_unroll8_whole(const rvvk_block *block, s
     __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_V static void f32_conv_rows7_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_conv_rows7_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m4_t c0, c1, c2;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[r1];
-    const float *a2 = starts[r2];
-    starts += a_stride;
     size_t depth = whole_depth;
     (void)b0;  // The assembly has its own registers for the weights.
-    for (const float *const end = w + depth * w_stride; w != end;) {
+    if (depth != 0) {
       __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vsetvl zero, %[vl], %[vtype]\n"
           "vle32.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "li t3, 3; sltu t3, t3, %[rows]\n"
+          "li t4, 4; sltu t4, t4, %[rows]\n"
+          "li t5, 5; sltu t5, t5, %[rows]\n"
+          "li t6, 6; sltu t6, t6, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "beqz t3, 9f; ld t3, 24(%[starts])\n"
+          "beqz t4, 9f; ld t4, 32(%[starts])\n"
+          "beqz t5, 9f; ld t5, 40(%[starts])\n"
+          "beqz t6, 9f; ld t6, 48(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t5, %[a_offset]; flw ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t6, %[a_offset]; flw ft6, (t6)\n"
+          "9:\n"
+          "1:\n"
           ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+          "9:\n"
           "vle32.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           ".endr\n"
-          "1:\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+          "9:\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
           "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-      if (w != end) {
-        a0 += 8, a1 += 8, a2 += 8;
-      }
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+          [starts] "r"(starts), [a_offset] "r"(a_offset * sizeof(float)),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? rows : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_V static void f32_conv_lmul4_vectors1_merged(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
   }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  const size_t whole_depth = 1;
+  a_offset += column;
+  size_t runs = block->runs;
+  do {
+    const float *a0 = (const float *)starts[0] + a_offset;
+    const float *a1 = rows > 1 ? (const float *)starts[1] + a_offset : a0;
+    const float *a2 = rows > 2 ? (const float *)starts[2] + a_offset : a0;
+    const float *a3 = rows > 3 ? (const float *)starts[3] + a_offset : a0;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle32_v_f32m4(w, vl);
+      w += w_stride;
+      c0 = __riscv_vfmacc_vv_f32m4(c0, b0, __riscv_vle32_v_f32m4(&a0[0], vl), vl);
+      c1 = __riscv_vfmacc_vv_f32m4(c1, b0, __riscv_vle32_v_f32m4(&a1[0], vl), vl);
+      c2 = __riscv_vfmacc_vv_f32m4(c2, b0, __riscv_vle32_v_f32m4(&a2[0], vl), vl);
+      c3 = __riscv_vfmacc_vv_f32m4(c3, b0, __riscv_vle32_v_f32m4(&a3[0], vl), vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+}
+
+RVVK_V static void f32_conv_lmul4_vectors1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
+  const float *column = values;
+  float *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t x = __riscv_vlse32_v_f32m4(column, (ptrdiff_t)(stride * sizeof(float)), vl);
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f32m4(x,
+          __riscv_vle32_v_f32m4((const float *)tail->residual + index, vl), vl);
+    }
+    if (tail->clips) {
+      vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+      vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+      y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+      x = y;
+    }
+    if (tail->gates) {
+      vfloat32m4_t gate =
+          __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+      gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+      vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m4(out, x, vl);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_rows7_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {12288, 128},
+} f32_conv_rows7_lmul4_halves_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {393216, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 1.1e-07 at an output of 1.08, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_rows7_lmul4_halves(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling merged = {
+    .whole = f32_conv_lmul4_vectors1_merged, .rows = 4, .spare_rows = 3, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(), .block_rows = RVVK_CONV_ROWS, .applies =
+        RVVK_APPLIES_HARDSWISH,
+  };
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows7_lmul4_halves_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_rows7_lmul4_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_conv_rows7_lmul4_halves_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_conv_rows7_lmul4_halves_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = f32_rows7_lmul4_copy_row,
+    .pass_bytes = 32,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel,
+        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows5_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0 && vl == block->lanes) {
+      {
+        register vfloat32m4_t in_v4 __asm__("v4") = c0;
+        register vfloat32m4_t in_v16 __asm__("v16") = c1;
+        register vfloat32m4_t in_v20 __asm__("v20") = c2;
+        register vfloat32m4_t in_v24 __asm__("v24") = c3;
+        register vfloat32m4_t in_v28 __asm__("v28") = c4;
+        __asm__ volatile(
+            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+            "vle32.v v0, (%[w])\n"
+            "add t5, %[w], %[half]\n"
+            "vle32.v v2, (t5)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t5, t5, %[w_stride]\n"
+            "ld t0, 0(%[starts])\n"
+            "ld t1, 8(%[starts])\n"
+            "ld t2, 16(%[starts])\n"
+            "ld t3, 24(%[starts])\n"
+            "ld t4, 32(%[starts])\n"
+            "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+            "add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+            "add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+            "add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+            "add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+            "1:\n"
+            ".irp step, 1, 2, 3\n"
+            "beq %[w], %[end], 2f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v16, ft1, v0\n"
+            "vfmacc.vf v20, ft2, v0\n"
+            "vfmacc.vf v24, ft3, v0\n"
+            "vfmacc.vf v28, ft4, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2; flw ft0, 4*\\step(t0)\n"
+            "vfmacc.vf v18, ft1, v2; flw ft1, 4*\\step(t1)\n"
+            "vfmacc.vf v22, ft2, v2; flw ft2, 4*\\step(t2)\n"
+            "vfmacc.vf v26, ft3, v2; flw ft3, 4*\\step(t3)\n"
+            "vfmacc.vf v30, ft4, v2; flw ft4, 4*\\step(t4)\n"
+            "vle32.v v2, (t5)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t5, t5, %[w_stride]\n"
+            ".endr\n"
+            "beq %[w], %[end], 2f\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v16, ft1, v0\n"
+            "vfmacc.vf v20, ft2, v0\n"
+            "vfmacc.vf v24, ft3, v0\n"
+            "vfmacc.vf v28, ft4, v0\n"
+            "vle32.v v0, (%[w])\n"
+            "vfmacc.vf v6, ft0, v2; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+            "vfmacc.vf v18, ft1, v2; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+            "vfmacc.vf v22, ft2, v2; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+            "vfmacc.vf v26, ft3, v2; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+            "vfmacc.vf v30, ft4, v2; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+            "vle32.v v2, (t5)\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "add t5, t5, %[w_stride]\n"
+            "j 1b\n"
+            "2:\n"
+            "vfmacc.vf v4, ft0, v0\n"
+            "vfmacc.vf v16, ft1, v0\n"
+            "vfmacc.vf v20, ft2, v0\n"
+            "vfmacc.vf v24, ft3, v0\n"
+            "vfmacc.vf v28, ft4, v0\n"
+            "vfmacc.vf v6, ft0, v2\n"
+            "vfmacc.vf v18, ft1, v2\n"
+            "vfmacc.vf v22, ft2, v2\n"
+            "vfmacc.vf v26, ft3, v2\n"
+            "vfmacc.vf v30, ft4, v2\n"
+            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24),
+            "+&vr"(in_v28)
+            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+            [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+            [a_offset] "r"(a_offset * sizeof(float)), [end] "r"(w + depth * w_stride),
+            [a_pass] "r"((block->in_passes ? 5 : 1) * 16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2",
+            "ft3", "ft4", "v0", "v1", "v2", "v3");
+        c0 = in_v4;
+        c1 = in_v16;
+        c2 = in_v20;
+        c3 = in_v24;
+        c4 = in_v28;
+      }
+    } else if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "vfmacc.vf %[c1], ft1, v0\n"
+          "vfmacc.vf %[c2], ft2, v0\n"
+          "vfmacc.vf %[c3], ft3, v0\n"
+          "vfmacc.vf %[c4], ft4, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4)
+          : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(float)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 5 : 1) * 16)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "v0", "v1", "v2", "v3");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+RVVK_V static void f32_conv_rows5_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "li t1, 1; sltu t1, t1, %[rows]\n"
+          "li t2, 2; sltu t2, t2, %[rows]\n"
+          "li t3, 3; sltu t3, t3, %[rows]\n"
+          "li t4, 4; sltu t4, t4, %[rows]\n"
+          "ld t0, 0(%[starts])\n"
+          "beqz t1, 9f; ld t1, 8(%[starts])\n"
+          "beqz t2, 9f; ld t2, 16(%[starts])\n"
+          "beqz t3, 9f; ld t3, 24(%[starts])\n"
+          "beqz t4, 9f; ld t4, 32(%[starts])\n"
+          "9:\n"
+          "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "9:\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "9:\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+          "9:\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4)
+          : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+          [starts] "r"(starts), [a_offset] "r"(a_offset * sizeof(float)),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? rows : 1) * 16)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "v0", "v1", "v2", "v3");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {196608, 128},
+};
+
+// rows=5, lmul=4, vectors=1, unroll=4, loads=halves, edge=3.
+// Worst error seen: 7e-09 at an output of -0.0631, where the bound is 1.2e-08.
+RVVK_V static rvvk_status f32_conv_rows5_lmul4(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling merged = {
+    .whole = f32_conv_lmul4_vectors1_merged, .rows = 4, .spare_rows = 3, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(), .block_rows = RVVK_CONV_ROWS, .applies =
+        RVVK_APPLIES_HARDSWISH,
+  };
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_rows5_lmul4_whole, .rows = 5, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_rows5_lmul4_edge, .edge_rows = 5,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = f32_lmul4_vectors1_copy_row,
+    .pass_bytes = 16,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel,
+        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
+  };
+  return rvvk_run_convolution(&call, &tiling);
+}
+
+RVVK_V static void f32_conv_rows7_lmul4_asm_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    size_t depth = whole_depth;
+    (void)b0;  // The assembly has its own registers for the weights.
+    if (depth != 0) {
+      __asm__ volatile(
+          "vsetvl zero, %[vl], %[vtype]\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "ld t0, 0(%[starts])\n"
+          "ld t1, 8(%[starts])\n"
+          "ld t2, 16(%[starts])\n"
+          "ld t3, 24(%[starts])\n"
+          "ld t4, 32(%[starts])\n"
+          "ld t5, 40(%[starts])\n"
+          "ld t6, 48(%[starts])\n"
+          "add t0, t0, %[a_offset]; flw ft0, (t0)\n"
+          "add t1, t1, %[a_offset]; flw ft1, (t1)\n"
+          "add t2, t2, %[a_offset]; flw ft2, (t2)\n"
+          "add t3, t3, %[a_offset]; flw ft3, (t3)\n"
+          "add t4, t4, %[a_offset]; flw ft4, (t4)\n"
+          "add t5, t5, %[a_offset]; flw ft5, (t5)\n"
+          "add t6, t6, %[a_offset]; flw ft6, (t6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+          "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+          "vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+          "vle32.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "vfmacc.vf %[c1], ft1, v0\n"
+          "vfmacc.vf %[c2], ft2, v0\n"
+          "vfmacc.vf %[c3], ft3, v0\n"
+          "vfmacc.vf %[c4], ft4, v0\n"
+          "vfmacc.vf %[c5], ft5, v0\n"
+          "vfmacc.vf %[c6], ft6, v0\n"
+          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+          (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [starts] "r"(starts),
+          [a_offset] "r"(a_offset * sizeof(float)), [end] "r"(w + depth * w_stride),
+          [a_pass] "r"((block->in_passes ? 7 : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_rows7_lmul4_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {196608, 128},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=8, loads=asm, edge=3.
-// Worst error seen: 1.2e-07 at an output of -1.21, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_conv_rows7_lmul4_unroll8(const rvvk_convolution *conv,
-    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+// Worst error seen: 1.1e-07 at an output of 1.08, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_conv_rows7_lmul4_asm(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
+  const rvvk_tiling merged = {
+    .whole = f32_conv_lmul4_vectors1_merged, .rows = 4, .spare_rows = 3, .vectors = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(), .block_rows = RVVK_CONV_ROWS, .applies =
+        RVVK_APPLIES_HARDSWISH,
+  };
   const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul4_unroll8_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_rows7_lmul4_unroll8_edge, .edge_rows = 3,
+    .whole = f32_conv_rows7_lmul4_asm_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_rows7_lmul4_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(
+    .block_bytes = f32_conv_rows7_lmul4_asm_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_rows7_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_conv_rows7_lmul4_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = f32_rows7_lmul4_copy_row,
+    .pass_bytes = 32,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_rows7_lmul4_store_channel, .pad =
-        f32_conv_vector_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_V static void f32_conv_rows8_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
-  vfloat32m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    const float *a6 = starts[6];
-    const float *a7 = starts[7];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    for (; depth % 16 != 0; depth -= 1) {
-      b0 = __riscv_vle32_v_f32m2(w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-      c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-      c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-      c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-      c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-      c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
-    }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  b1 = __riscv_vle32_v_f32m2(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl); \
-  x0 = a0[next]; \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl); \
-  x1 = a1[next]; \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl); \
-  x2 = a2[next]; \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl); \
-  x3 = a3[next]; \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl); \
-  x4 = a4[next]; \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl); \
-  x5 = a5[next]; \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl); \
-  x6 = a6[next]; \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl); \
-  x7 = a7[next]; \
-  RVVK_KEEP_ORDER()
-    for (; depth != 0; depth -= 16) {
-      float x0 = a0[0];
-      float x1 = a1[0];
-      float x2 = a2[0];
-      float x3 = a3[0];
-      float x4 = a4[0];
-      float x5 = a5[0];
-      float x6 = a6[0];
-      float x7 = a7[0];
-      b0 = __riscv_vle32_v_f32m2(w, vl);
-      RVVK_STEP(1, b0, b1);
-      RVVK_STEP(2, b1, b0);
-      RVVK_STEP(3, b0, b1);
-      RVVK_STEP(4, b1, b0);
-      RVVK_STEP(5, b0, b1);
-      RVVK_STEP(6, b1, b0);
-      RVVK_STEP(7, b0, b1);
-      RVVK_STEP(8, b1, b0);
-      RVVK_STEP(9, b0, b1);
-      RVVK_STEP(10, b1, b0);
-      RVVK_STEP(11, b0, b1);
-      RVVK_STEP(12, b1, b0);
-      RVVK_STEP(13, b0, b1);
-      RVVK_STEP(14, b1, b0);
-      RVVK_STEP(15, b0, b1);
-      w += w_stride;
-
-      c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-      c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-      c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-      c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-      c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-      c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-      c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-      c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-      RVVK_KEEP_ORDER();
-      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
-    }
-#undef RVVK_STEP
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-}
-
-RVVK_V static void f32_conv_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m2_t c0, c1, c2;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[r1];
-    const float *a2 = starts[r2];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle32_v_f32m2(w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-      a0 += 1, a1 += 1, a2 += 1;
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_V static void f32_conv_lmul2_vectors1_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
-  const float *column = values;
-  float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
-      vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
-      x = y;
-    }
-    __riscv_vse32_v_f32m2(out, x, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {98304, 32},
-};
-
-// rows=8, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_conv_rows8_lmul2(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-    .edge = f32_conv_rows8_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul2_vectors1_store_channel, .pad =
-        f32_conv_vector_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_lmul1_edge3_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m1_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m1_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
-    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m1(out, x, vl);
-}
-
-RVVK_V static void f32_conv_rows6_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m1_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c2 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c4 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m1(c8, 1.0f, vl);
-    c1 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-    c3 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m1(c7, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m1(c9, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + width, vl);
-    c3 = __riscv_vle32_v_f32m1(sums + width + vl, vl);
-    c4 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
-    c5 = __riscv_vle32_v_f32m1(sums + 2 * width + vl, vl);
-    c6 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
-    c7 = __riscv_vle32_v_f32m1(sums + 3 * width + vl, vl);
-    c8 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
-    c9 = __riscv_vle32_v_f32m1(sums + 4 * width + vl, vl);
-    c10 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
-    c11 = __riscv_vle32_v_f32m1(sums + 5 * width + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    starts += a_stride;
-    size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m1(w, vl); \
-  b1 = __riscv_vle32_v_f32m1(w + w_gap, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m1(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m1(c1, a0[i], b1, vl); \
-  c2 = __riscv_vfmacc_vf_f32m1(c2, a1[i], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m1(c3, a1[i], b1, vl); \
-  c4 = __riscv_vfmacc_vf_f32m1(c4, a2[i], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m1(c5, a2[i], b1, vl); \
-  c6 = __riscv_vfmacc_vf_f32m1(c6, a3[i], b0, vl); \
-  c7 = __riscv_vfmacc_vf_f32m1(c7, a3[i], b1, vl); \
-  c8 = __riscv_vfmacc_vf_f32m1(c8, a4[i], b0, vl); \
-  c9 = __riscv_vfmacc_vf_f32m1(c9, a4[i], b1, vl); \
-  c10 = __riscv_vfmacc_vf_f32m1(c10, a5[i], b0, vl); \
-  c11 = __riscv_vfmacc_vf_f32m1(c11, a5[i], b1, vl)
-    for (; depth % 4 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-    }
-    for (; depth != 0; depth -= 4) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4;
-    }
-#undef RVVK_STEP
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m1(sums + width, c2, vl);
-    __riscv_vse32_v_f32m1(sums + width + vl, c3, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width, c4, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width + vl, c5, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width, c6, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width + vl, c7, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width, c8, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width + vl, c9, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width, c10, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width + vl, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul1_edge3_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 1, column, c + stride, c2, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 2, column, c + 2 * stride, c4, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 2, column + vl, c + 2 * stride + vl, c5, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 3, column, c + 3 * stride, c6, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 3, column + vl, c + 3 * stride + vl, c7, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 4, column, c + 4 * stride, c8, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 4, column + vl, c + 4 * stride + vl, c9, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 5, column, c + 5 * stride, c10, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 5, column + vl, c + 5 * stride + vl, c11, steps, vl);
-}
-
-RVVK_V static void f32_conv_lmul1_edge3_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m1_t c0, c1, c2;
-  vfloat32m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[r1];
-    const float *a2 = starts[r2];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle32_v_f32m1(w, vl);
-      w += w_stride;
-      c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-      c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
-      c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
-      a0 += 1, a1 += 1, a2 += 1;
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m1(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul1_edge3_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_conv_lmul1_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_conv_lmul1_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_V static void f32_conv_lmul1_edge3_store_channel(size_t n, const void *values, size_t stride,
-    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
-  const float *column = values;
-  float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t x = __riscv_vlse32_v_f32m1(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
-      vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
-      vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
-      y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
-      x = y;
-    }
-    __riscv_vse32_v_f32m1(out, x, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows6_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-};
-
-// rows=6, lmul=1, vectors=2, unroll=4, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_conv_rows6_lmul1(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows6_lmul1_whole, .rows = 6, .vectors = 2,
-    .edge = f32_conv_lmul1_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m1(),
-    .block_bytes = f32_conv_rows6_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows6_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul1_edge3_store_channel, .pad =
-        f32_conv_vector_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_V static void f32_conv_rows7_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    const float *a6 = starts[6];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    if (vl == __riscv_vsetvlmax_e32m2()) {
-      {
-        register vfloat32m2_t in_v2 __asm__("v2") = c0;
-        register vfloat32m2_t in_v4 __asm__("v4") = c1;
-        register vfloat32m2_t in_v6 __asm__("v6") = c2;
-        register vfloat32m2_t in_v24 __asm__("v24") = c3;
-        register vfloat32m2_t in_v26 __asm__("v26") = c4;
-        register vfloat32m2_t in_v28 __asm__("v28") = c5;
-        register vfloat32m2_t in_v30 __asm__("v30") = c6;
-        for (const float *const end = w + depth * w_stride; w != end;) {
-          __asm__ volatile(
-              "vsetvli zero, %[vl_2], e32, m1, ta, ma\n"
-              "vle32.v v0, (%[w])\n"
-              "add t0, %[w], %[half]\n"
-              "vle32.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              "flw ft0, (%[a0])\n"
-              "flw ft1, (%[a1])\n"
-              "flw ft2, (%[a2])\n"
-              "flw ft3, (%[a3])\n"
-              "flw ft4, (%[a4])\n"
-              "flw ft5, (%[a5])\n"
-              "flw ft6, (%[a6])\n"
-              ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-              "beq %[w], %[end], 1f\n"
-              "vfmacc.vf v2, ft0, v0\n"
-              "vfmacc.vf v4, ft1, v0\n"
-              "vfmacc.vf v6, ft2, v0\n"
-              "vfmacc.vf v24, ft3, v0\n"
-              "vfmacc.vf v26, ft4, v0\n"
-              "vfmacc.vf v28, ft5, v0\n"
-              "vfmacc.vf v30, ft6, v0\n"
-              "vle32.v v0, (%[w])\n"
-              "vfmacc.vf v3, ft0, v1\n"
-              "flw ft0, 4*\\step(%[a0])\n"
-              "vfmacc.vf v5, ft1, v1\n"
-              "flw ft1, 4*\\step(%[a1])\n"
-              "vfmacc.vf v7, ft2, v1\n"
-              "flw ft2, 4*\\step(%[a2])\n"
-              "vfmacc.vf v25, ft3, v1\n"
-              "flw ft3, 4*\\step(%[a3])\n"
-              "vfmacc.vf v27, ft4, v1\n"
-              "flw ft4, 4*\\step(%[a4])\n"
-              "vfmacc.vf v29, ft5, v1\n"
-              "flw ft5, 4*\\step(%[a5])\n"
-              "vfmacc.vf v31, ft6, v1\n"
-              "flw ft6, 4*\\step(%[a6])\n"
-              "vle32.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              ".endr\n"
-              "1:\n"
-              "vfmacc.vf v2, ft0, v0\n"
-              "vfmacc.vf v4, ft1, v0\n"
-              "vfmacc.vf v6, ft2, v0\n"
-              "vfmacc.vf v24, ft3, v0\n"
-              "vfmacc.vf v26, ft4, v0\n"
-              "vfmacc.vf v28, ft5, v0\n"
-              "vfmacc.vf v30, ft6, v0\n"
-              "vfmacc.vf v3, ft0, v1\n"
-              "vfmacc.vf v5, ft1, v1\n"
-              "vfmacc.vf v7, ft2, v1\n"
-              "vfmacc.vf v25, ft3, v1\n"
-              "vfmacc.vf v27, ft4, v1\n"
-              "vfmacc.vf v29, ft5, v1\n"
-              "vfmacc.vf v31, ft6, v1\n"
-              : [w] "+&r"(w), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6), "+&vr"(in_v24),
-              "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
-              : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-              [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-              [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-              : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6",
-              "v0", "v1");
-          if (w != end) {
-            a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-          }
-        }
-        c0 = in_v2;
-        c1 = in_v4;
-        c2 = in_v6;
-        c3 = in_v24;
-        c4 = in_v26;
-        c5 = in_v28;
-        c6 = in_v30;
-      }
-    } else {
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            "flw ft3, (%[a3])\n"
-            "flw ft4, (%[a4])\n"
-            "flw ft5, (%[a5])\n"
-            "flw ft6, (%[a6])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf %[c0], ft0, v0\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf %[c1], ft1, v0\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf %[c2], ft2, v0\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vfmacc.vf %[c3], ft3, v0\n"
-            "flw ft3, 4*\\step(%[a3])\n"
-            "vfmacc.vf %[c4], ft4, v0\n"
-            "flw ft4, 4*\\step(%[a4])\n"
-            "vfmacc.vf %[c5], ft5, v0\n"
-            "flw ft5, 4*\\step(%[a5])\n"
-            "vfmacc.vf %[c6], ft6, v0\n"
-            "flw ft6, 4*\\step(%[a6])\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf %[c0], ft0, v0\n"
-            "vfmacc.vf %[c1], ft1, v0\n"
-            "vfmacc.vf %[c2], ft2, v0\n"
-            "vfmacc.vf %[c3], ft3, v0\n"
-            "vfmacc.vf %[c4], ft4, v0\n"
-            "vfmacc.vf %[c5], ft5, v0\n"
-            "vfmacc.vf %[c6], ft6, v0\n"
-            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-            [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-            [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-            : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
-        if (w != end) {
-          a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-        }
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_V static void f32_conv_rows7_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m2_t c0, c1, c2;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[r1];
-    const float *a2 = starts[r2];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    (void)b0;  // The assembly has its own registers for the weights.
-    if (vl == __riscv_vsetvlmax_e32m2()) {
-      {
-        register vfloat32m2_t in_v2 __asm__("v2") = c0;
-        register vfloat32m2_t in_v4 __asm__("v4") = c1;
-        register vfloat32m2_t in_v6 __asm__("v6") = c2;
-        for (const float *const end = w + depth * w_stride; w != end;) {
-          __asm__ volatile(
-              "vsetvli zero, %[vl_2], e32, m1, ta, ma\n"
-              "vle32.v v0, (%[w])\n"
-              "add t0, %[w], %[half]\n"
-              "vle32.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              "flw ft0, (%[a0])\n"
-              "flw ft1, (%[a1])\n"
-              "flw ft2, (%[a2])\n"
-              ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-              "beq %[w], %[end], 1f\n"
-              "vfmacc.vf v2, ft0, v0\n"
-              "vfmacc.vf v4, ft1, v0\n"
-              "vfmacc.vf v6, ft2, v0\n"
-              "vle32.v v0, (%[w])\n"
-              "vfmacc.vf v3, ft0, v1\n"
-              "flw ft0, 4*\\step(%[a0])\n"
-              "vfmacc.vf v5, ft1, v1\n"
-              "flw ft1, 4*\\step(%[a1])\n"
-              "vfmacc.vf v7, ft2, v1\n"
-              "flw ft2, 4*\\step(%[a2])\n"
-              "vle32.v v1, (t0)\n"
-              "add %[w], %[w], %[w_stride]\n"
-              "add t0, t0, %[w_stride]\n"
-              ".endr\n"
-              "1:\n"
-              "vfmacc.vf v2, ft0, v0\n"
-              "vfmacc.vf v4, ft1, v0\n"
-              "vfmacc.vf v6, ft2, v0\n"
-              "vfmacc.vf v3, ft0, v1\n"
-              "vfmacc.vf v5, ft1, v1\n"
-              "vfmacc.vf v7, ft2, v1\n"
-              : [w] "+&r"(w), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-              : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-              [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-              [end] "r"(end)
-              : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "v0", "v1");
-          if (w != end) {
-            a0 += 8, a1 += 8, a2 += 8;
-          }
-        }
-        c0 = in_v2;
-        c1 = in_v4;
-        c2 = in_v6;
-      }
-    } else {
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf %[c0], ft0, v0\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf %[c1], ft1, v0\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf %[c2], ft2, v0\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vle32.v v0, (%[w])\n"
-            "add %[w], %[w], %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf %[c0], ft0, v0\n"
-            "vfmacc.vf %[c1], ft1, v0\n"
-            "vfmacc.vf %[c2], ft2, v0\n"
-            : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-            [a2] "r"(a2), [end] "r"(end)
-            : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1");
-        if (w != end) {
-          a0 += 8, a1 += 8, a2 += 8;
-        }
-      }
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows7_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
-};
-
-// rows=7, lmul=2, vectors=1, unroll=8, loads=halves, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_conv_rows7_lmul2(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows7_lmul2_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_rows7_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_conv_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul2_vectors1_store_channel, .pad =
-        f32_conv_vector_pad,
-  };
-  return rvvk_run_convolution(&call, &tiling);
-}
-
-RVVK_V static void f32_conv_rows8_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7;
-  vfloat32m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m1(sums + 7 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const float *a0 = starts[0];
-    const float *a1 = starts[1];
-    const float *a2 = starts[2];
-    const float *a3 = starts[3];
-    const float *a4 = starts[4];
-    const float *a5 = starts[5];
-    const float *a6 = starts[6];
-    const float *a7 = starts[7];
-    starts += a_stride;
-    size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m1(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m1(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m1(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m1(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m1(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfmacc_vf_f32m1(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m1(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfmacc_vf_f32m1(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfmacc_vf_f32m1(c7, a7[i], b0, vl)
-    for (; depth % 8 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
-    }
-    for (; depth != 0; depth -= 8) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(4);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(5);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(6);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(7);
-      RVVK_KEEP_ORDER();
-      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8;
-    }
-#undef RVVK_STEP
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + width, c1, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_conv_lmul1_edge3_store(block, row, column, c, c0, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_conv_lmul1_edge3_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {12288, 128},
-};
-
-// rows=8, lmul=1, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_conv_rows8_lmul1(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_rows8_lmul1_whole, .rows = 8, .vectors = 1,
-    .edge = f32_conv_lmul1_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m1(),
-    .block_bytes = f32_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vector_copy, .store_channel = f32_conv_lmul1_edge3_store_channel, .pad =
-        f32_conv_vector_pad,
+    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel,
+        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
 
 static rvvk_status f32_conv_for_spacemit_k1(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f32_conv_rows7_lmul4_unroll16_asm(conv, x, packed, y, post, work);
-  } else {
-    return f32_conv_rows7_lmul4_unroll16_halves(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 476.0f, 1.71f, 10.5f, 0.134f, 0.0f, 0.81f},
+    {7, 7, 32, 8, 358.0f, 4.03f, 21.9f, 0.148f, 0.0f, 0.448f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f32_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  default:
+    return f32_conv_rows7_lmul4_halves(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f32_conv_for_spacemit_k3(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 226.0f, 0.667f, 5.36f, 0.136f, 0.0f, 0.512f},
+    {5, 5, 32, 8, 126.0f, 2.52f, 11.1f, 0.102f, 0.0302f, 0.991f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f32_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  default:
+    return f32_conv_rows5_lmul4(conv, x, packed, y, post, work);
   }
 }
 
 static rvvk_status f32_conv_for_sifive_x280(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f32_conv_rows7_lmul4_unroll8(conv, x, packed, y, post, work);
-  } else {
-    return f32_conv_rows3_lmul8(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 32, 16, 617.0f, 0.0f, 7.48f, 0.117f, 0.0f, 0.131f},
+    {7, 7, 64, 16, 386.0f, 3.14f, 10.8f, 0.104f, 0.0934f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f32_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  default:
+    return f32_conv_rows7_lmul4_asm(conv, x, packed, y, post, work);
   }
 }
 
 static rvvk_status f32_conv_for_generic(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f32_conv_rows6_lmul1(conv, x, packed, y, post, work);
-  } else {
-    return f32_conv_rows8_lmul2(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 308.0f, 4.14f, 8.9f, 0.124f, 0.0f, 0.892f},
+    {7, 7, 32, 8, 327.0f, 2.24f, 13.6f, 0.129f, 0.0f, 1.07f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f32_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  default:
+    return f32_conv_rows7_lmul4_halves(conv, x, packed, y, post, work);
   }
 }
 
 static rvvk_status f32_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->out_channels / conv->groups : 0) <= 48) {
-    return f32_conv_rows8_lmul1(conv, x, packed, y, post, work);
-  } else {
-    return f32_conv_rows7_lmul2(conv, x, packed, y, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 64, 32, 699.0f, 11.2f, 0.0f, 0.0624f, 0.457f, 0.0f},
+    {5, 5, 128, 32, 307.0f, 6.23f, 17.9f, 0.0657f, 0.0845f, 0.0f},
+    {7, 7, 128, 32, 371.0f, 7.11f, 28.7f, 0.0647f, 0.0f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return f32_conv_rows14_lmul2(conv, x, packed, y, post, work);
+  case 1:
+    return f32_conv_rows5_lmul4(conv, x, packed, y, post, work);
+  default:
+    return f32_conv_rows7_lmul4_halves(conv, x, packed, y, post, work);
   }
 }
 
@@ -2345,17 +2003,17 @@ static rvvk_status f32_conv_first_call(const rvvk_convolution *conv, const float
 
 rvvk_status rvvk_f32_conv(const rvvk_convolution *conv, const float *x, const void *packed,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(88, 496);
+  RVVK_PROBE_DEBUG_STACK(88, 607);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const float *x, const void *packed,
       float *y, const rvvk_postops *post, const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_conv_first_call, f32_conv_portable,
     f32_conv_for_spacemit_k1,  // spacemit-k1
-    f32_conv_rows7_lmul4_unroll16_halves,  // spacemit-k3
+    f32_conv_for_spacemit_k3,  // spacemit-k3
     f32_conv_for_sifive_x280,  // sifive-x280
     f32_conv_for_generic,  // generic
-    f32_conv_for_spacemit_k1,  // k230
+    f32_conv_rows7_lmul4_halves,  // k230
     f32_conv_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, x, packed, y, post, work);

@@ -7,8 +7,8 @@
 #include "rvvk_f32_postops.h"
 #include "rvvk_f32_windows.h"
 #include "rvvk_depthwise_shape.h"
-#include "rvvk_scratch.h"
-#include "rvvk_tiles.h"
+#include "rvvk_channel_split.h"
+#include "rvvk_tail.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -20,87 +20,176 @@
 // In either layout the output is a stack of dense matrices. Channels last, each is a row of an
 // image, pixels by channels. Channels first, each is a channel of an image, rows by pixels.
 
-// Part of one of those matrices or, for sliding, several whole ones. `out` and `index` are of
-// its first value.
+// The same rows and columns of some of those matrices. `out` and `index` are of its first value.
 typedef struct {
   const rvvk_convolution *conv;
   const float *x;  // the image
   const float *weights, *bias;
+  // The axis that runs down a matrix, or one phase of it. Its inputs are `step` apart,
+  // from `offset` on.
+  rvvk_conv_axis along;
+  size_t offset, step;
   size_t matrix, matrices;  // the first, within the image, and how many
   rvvk_range rows, columns;
   float *out;
   size_t out_stride;
-  const rvvk_postop *steps;  // to apply in registers, or NULL
+  rvvk_tail tail;
   size_t index, index_stride, matrix_stride;
 } rvvk_f32_slab;
 
+#ifdef RVVK_V
+// Channels first, those of `vl` lanes from `column` on whose input under `tap` is not
+// in the padding.
+RVVK_V RVVK_INLINE rvvk_range rvvk_f32_lanes_inside(const rvvk_conv_axis *w, size_t tap,
+    size_t column, size_t vl) {
+  const size_t first = rvvk_f32_first_reaching(w, tap, 0, column, column + vl);
+  return (rvvk_range){first - column,
+      rvvk_f32_first_reaching(w, tap, w->input, first, column + vl) - column};
+}
+#endif
+
 typedef void rvvk_f32_slab_filler(const rvvk_f32_slab *slab);
 
-// By layout. Sliding is for those windows that `rvvk_can_slide` names, and may be NULL.
 typedef struct {
-  rvvk_f32_slab_filler *by_tiles[2], *by_sliding[2];
+  rvvk_f32_slab_filler *fill[RVVK_METHODS][2];  // by layout; tiles stand in for any that is NULL
   rvvk_applies applies;
   bool warms;  // whether to read each row of the input in order first
 } rvvk_f32_depthwise;
 
-// A call, whose slabs are at most `height` by `width` of matrices that are `rows` by `columns`.
+// A call, whose matrices are `rows` by `columns`.
 typedef struct {
-  rvvk_f32_slab_filler *fill;
+  rvvk_f32_slab_filler *fill, *tiles;
   bool slides, warms;
-  rvvk_f32_slab slab;  // what all of them share
   const float *x;
   float *y;
   const rvvk_postops *post;  // to run after each slab, or NULL
-  size_t matrices, rows, columns, height, width;
-  rvvk_range share;  // of the rows of all the matrices
+  size_t matrices, rows, columns;
 } rvvk_f32_depthwise_call;
 
-static inline void rvvk_f32_run_slabs(void *context, char *scratch) {
-  const rvvk_f32_depthwise_call *call = context;
-  rvvk_f32_slab slab = call->slab;
-  const rvvk_convolution *conv = slab.conv;
-  const bool channels_last = conv->layout == RVVK_NHWC;
-  const size_t rows = call->rows, columns = call->columns, matrices = call->matrices;
-  const size_t image_size = conv->groups * conv->height.input * conv->width.input;
-  float *values = (void *)scratch;
-  rvvk_range share = call->share;
-  size_t row = share.begin % rows, image = share.begin / rows / matrices;
-  slab.matrix = share.begin / rows % matrices;
-  while (share.begin < share.end) {
-    const size_t count = RVVK_MIN(RVVK_MIN(call->height, rows - row), share.end - share.begin);
-    slab.x = image_size > 0 ? call->x + image * image_size : slab.weights;
-    slab.rows = (rvvk_range){row, row + count};
-    slab.matrices = 1;
-    if (call->slides && count == rows && call->post == NULL) {
-      slab.matrices = RVVK_MIN(rvvk_band(conv, slab.matrix, sizeof *values, call->warms),
-          (share.end - share.begin) / rows);
-    }
-    if (call->warms && row == 0) {
-      rvvk_warm_rows(conv, slab.x, slab.matrix, slab.matrices, sizeof *values);
-    }
-    for (size_t column = 0; column < columns; column += call->width) {
-      slab.columns = (rvvk_range){column, RVVK_MIN(column + call->width, columns)};
-      slab.index = share.begin * columns + column;
-      slab.out = call->post ? values : call->y + slab.index;
-      slab.out_stride = slab.columns.end - column;
-      call->fill(&slab);
-      if (call->post) {
-        const rvvk_place place = {
-          .index = slab.index, .index_stride = columns,
-          .channel = channels_last ? column : slab.matrix,
-          .channels = channels_last ? RVVK_ALONG_COLUMNS : RVVK_ONE_CHANNEL,
-        };
-        rvvk_f32_finish(call->post, values, count, slab.out_stride, call->y + slab.index,
-            columns, &place);
+RVVK_NOINLINE static void rvvk_f32_fill_phases(rvvk_f32_slab_filler *fill,
+    const rvvk_f32_slab *whole) {
+  const size_t gap = whole->along.dilation;
+  rvvk_f32_slab slab = *whole;
+  slab.step *= gap, slab.out_stride *= gap, slab.index_stride *= gap;
+  for (size_t i = 0; i < RVVK_MIN(gap, whole->rows.end - whole->rows.begin); i++) {
+    const rvvk_phase phase = rvvk_phase_of(&whole->along, whole->rows.begin + i, whole->rows.end);
+    slab.along = phase.axis;
+    slab.offset = phase.first_input * whole->step;
+    slab.rows = (rvvk_range){0, phase.axis.output};
+    slab.out = whole->out + i * whole->out_stride;
+    slab.index = whole->index + i * whole->index_stride;
+    fill(&slab);
+  }
+}
+
+RVVK_INLINE void rvvk_f32_fill_slab(const rvvk_f32_depthwise_call *call,
+    const rvvk_f32_slab *slab) {
+  // Channels last, sliding needs two of the window's rows.
+  const rvvk_convolution *conv = slab->conv;
+  const bool is_thin = call->slides && conv->layout == RVVK_NHWC &&
+      rvvk_taps_inside(&conv->height, slab->matrix).count < 2;
+  rvvk_f32_slab_filler *const fill = is_thin ? call->tiles : call->fill;
+  if (slab->along.dilation > 1 && slab->along.stride == 1) {
+    rvvk_f32_fill_phases(fill, slab);
+  } else {
+    fill(slab);
+  }
+}
+
+// Applies the post-ops to so many `rows` of the slab from `index` on, which are dense at `values`.
+static inline void rvvk_f32_finish_rows(const rvvk_f32_depthwise_call *call,
+    const rvvk_f32_slab *slab, size_t index, float *values, size_t rows) {
+  const bool channels_last = slab->conv->layout == RVVK_NHWC;
+  const rvvk_place place = {
+    .index = index, .index_stride = call->columns,
+    .channel = channels_last ? slab->columns.begin : slab->matrix,
+    .channels = channels_last ? RVVK_ALONG_COLUMNS : RVVK_ONE_CHANNEL,
+  };
+  rvvk_f32_finish(call->post, values, rows, slab->columns.end - slab->columns.begin,
+      call->y + index,
+      call->columns, &place);
+}
+
+// For post-ops that read the output: a block at a time waits for them on the stack. Sliding starts
+// anew in each, so it is not too low.
+RVVK_NOINLINE static void rvvk_f32_fill_by_blocks(const rvvk_f32_depthwise_call *call,
+    const rvvk_f32_slab *whole) {
+  enum { BLOCK = 3072 / sizeof(float), WIDEST = 64 };
+  float block[BLOCK];
+  const rvvk_range rows = whole->rows, columns = whole->columns;
+  const size_t height = BLOCK / RVVK_MIN(columns.end - columns.begin, WIDEST);
+  rvvk_f32_slab slab = *whole;
+  slab.matrices = 1;
+  slab.out = block;
+  for (size_t column = columns.begin; column < columns.end; column += WIDEST) {
+    slab.columns = (rvvk_range){column, RVVK_MIN(column + WIDEST, columns.end)};
+    slab.out_stride = slab.columns.end - column;
+    for (size_t matrix = 0; matrix < whole->matrices; matrix++) {
+      slab.matrix = whole->matrix + matrix;
+      for (size_t row = rows.begin; row < rows.end; row += height) {
+        slab.rows = (rvvk_range){row, RVVK_MIN(row + height, rows.end)};
+        slab.index = whole->index + (matrix * call->rows + row - rows.begin) * call->columns +
+            column - columns.begin;
+        rvvk_f32_fill_slab(call, &slab);
+        rvvk_f32_finish_rows(call, &slab, slab.index, block, slab.rows.end - row);
       }
     }
-    share.begin += count * slab.matrices;
-    row += count;
-    if (row == rows) {
-      row = 0;
-      slab.matrix = slab.matrix + slab.matrices < matrices ? slab.matrix + slab.matrices : 0;
-      image += slab.matrix == 0;
+  }
+}
+
+// For other post-ops, which run in place while the slab is still in cache.
+RVVK_NOINLINE static void rvvk_f32_fill_and_finish(const rvvk_f32_depthwise_call *call,
+    const rvvk_f32_slab *slab) {
+  rvvk_f32_fill_slab(call, slab);
+  const size_t rows = slab->rows.end - slab->rows.begin, size = rows * call->columns;
+  if (slab->conv->layout == RVVK_NCHW) {
+    const rvvk_place place = {slab->index, size, slab->matrix, RVVK_ALONG_ROWS};
+    rvvk_f32_finish(call->post, slab->out, slab->matrices, size, slab->out, size, &place);
+    return;
+  }
+  const size_t at_once = slab->columns.end - slab->columns.begin == call->columns ? rows : 1;
+  for (size_t done = 0; done < slab->matrices * size; done += at_once * call->columns) {
+    rvvk_f32_finish_rows(call, slab, slab->index + done, slab->out + done, at_once);
+  }
+}
+
+// `share` counts the rows of all the matrices.
+static inline void rvvk_f32_run_slabs(const rvvk_f32_depthwise_call *call, rvvk_f32_slab *slab,
+    rvvk_range share) {
+  const rvvk_convolution *conv = slab->conv;
+  const size_t rows = call->rows, matrices = call->matrices;
+  const size_t image_size = conv->groups * conv->height.input * conv->width.input;
+  size_t row = 0, image = 0;
+  if (share.begin > 0) {
+    row = share.begin % rows, image = share.begin / rows / matrices;
+    slab->matrix = share.begin / rows % matrices;
+  }
+  while (share.begin < share.end) {
+    const size_t left = share.end - share.begin, count = RVVK_MIN(rows - row, left);
+    slab->x = image_size > 0 ? call->x + image * image_size : slab->weights;
+    slab->rows = (rvvk_range){row, row + count};
+    slab->matrices = 1;
+    if (count == rows && left >= 2 * rows) {
+      const size_t band = conv->layout == RVVK_NCHW ?
+          rvvk_band_of_planes(conv, slab->matrix, sizeof *call->x) :
+      rvvk_band_of_rows(conv, slab->matrix, sizeof *call->x, call->slides, call->warms);
+      slab->matrices = band * rows <= left ? band : left / rows;
     }
+    if (call->warms && row == 0) {
+      rvvk_warm_rows(conv, slab->x, slab->matrix, slab->matrices, sizeof *call->x);
+    }
+    slab->index = share.begin * call->columns + slab->columns.begin;
+    slab->out = call->y + slab->index;
+    if (call->post == NULL) {
+      rvvk_f32_fill_slab(call, slab);
+    } else {
+      (rvvk_reads_output(call->post) ? rvvk_f32_fill_by_blocks :
+          rvvk_f32_fill_and_finish)(call, slab);
+    }
+    share.begin += count * slab->matrices;
+    row = 0;
+    slab->matrix = slab->matrix + slab->matrices < matrices ? slab->matrix + slab->matrices : 0;
+    image += slab->matrix == 0;
   }
 }
 
@@ -116,35 +205,30 @@ static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *varia
   if (conv->in_channels != channels || conv->out_channels != channels) {
     return RVVK_INVALID_ARGUMENT;
   }
-  const bool channels_last = conv->layout == RVVK_NHWC, in_registers =
-      rvvk_in_registers(variant->applies, post);
+  const bool channels_last = conv->layout == RVVK_NHWC;
+  const rvvk_conv_axis *along = channels_last ? &conv->width : &conv->height;
   const size_t matrices = channels_last ? conv->height.output : channels;
-  const size_t rows = channels_last ? conv->width.output : conv->height.output;
-  const size_t columns = channels_last ? channels : conv->width.output;
-  const bool slides = variant->by_sliding[conv->layout] != NULL && rvvk_can_slide(conv);
-  rvvk_f32_depthwise_call call = {
-    .fill = (slides ? variant->by_sliding : variant->by_tiles)[conv->layout], .slides = slides,
-    .warms = variant->warms && channels_last,
-    .slab = {
-      .conv = conv, .weights = weights, .bias = bias,
-      .steps = in_registers ? post->steps : NULL, .index_stride = columns, .matrix_stride =
-          rows * columns,
-    },
-    .x = x, .y = y,
-    .matrices = matrices, .rows = rows, .columns = columns, .height = rows, .width = columns,
-    .share = rvvk_share(work, conv->batch * matrices * rows),
+  const size_t rows = along->output, columns = channels_last ? channels : conv->width.output;
+  const rvvk_channel_split split =
+      rvvk_split_channels(work, conv->batch * matrices, channels_last ? channels : 1);
+  rvvk_f32_slab slab = {
+    .conv = conv, .weights = weights, .bias = bias,
+    .along = *along, .step = channels_last ? channels : conv->width.input,
+    .columns = channels_last ? split.channels : (rvvk_range){0, columns},
+    .out_stride = columns, .index_stride = columns, .matrix_stride = rows * columns,
   };
-  if (in_registers || !rvvk_has_postops(post)) {
-    rvvk_f32_run_slabs(&call, NULL);
-    return RVVK_OK;
-  }
-  // A slab waits for its post-ops in half of the stack that a call may take. Sliding starts anew in
-  // each, so it is not too low.
-  enum { SLAB_BYTES = 4096, ROWS = 16, WIDEST = SLAB_BYTES / sizeof *y / ROWS };
-  call.post = post;
-  call.width = RVVK_MIN(columns, WIDEST);
-  call.height = RVVK_MIN(WIDEST / call.width * ROWS, rows);
-  rvvk_run_on_stack(rvvk_f32_run_slabs, &call, call.height * call.width * sizeof *y);
+  rvvk_method method = rvvk_depthwise_method(conv);
+  method = variant->fill[method][conv->layout] != NULL ? method : RVVK_BY_TILES;
+  const rvvk_f32_depthwise_call call = {
+    .fill = variant->fill[method][conv->layout], .tiles =
+        variant->fill[RVVK_BY_TILES][conv->layout],
+    .slides = method == RVVK_BY_SLIDING,
+    .warms = variant->warms && channels_last && split.channels.end -
+        split.channels.begin == channels,
+    .x = x, .y = y, .post = rvvk_find_tail(variant->applies, post, &slab.tail) ? NULL : post,
+    .matrices = matrices, .rows = rows, .columns = columns,
+  };
+  rvvk_f32_run_slabs(&call, &slab, rvvk_share(&split.team, conv->batch * matrices * rows));
   return RVVK_OK;
 }
 
@@ -152,10 +236,14 @@ static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *varia
 
 static float f32_conv_depthwise_portable_output(const rvvk_f32_slab *s, size_t channel, size_t row,
     size_t column) {
-  const rvvk_conv_axis *h = &s->conv->height, *w = &s->conv->width;
-  const bool channels_last = s->conv->layout == RVVK_NHWC;
-  const size_t step = channels_last ? s->conv->groups : 1;
-  const size_t x_start = channel * (channels_last ? 1 : h->input * w->input);
+  const rvvk_convolution *conv = s->conv;
+  const bool channels_last = conv->layout == RVVK_NHWC;
+  const rvvk_conv_axis *h = channels_last ? &conv->height : &s->along, *w = channels_last ?
+      &s->along : &conv->width;
+  const size_t row_step = channels_last ? conv->width.input * conv->groups : s->step;
+  const size_t column_step = channels_last ? s->step : 1, tap_step = channels_last ?
+      conv->groups : 1;
+  const size_t x_start = s->offset + channel * (channels_last ? 1 : conv->height.input * w->input);
   const float *weights = s->weights + channel * (channels_last ? 1 : h->kernel * w->kernel);
   float sum = s->bias ? s->bias[channel] : 0;
   for (size_t i = 0; i < h->kernel; i++) {
@@ -163,8 +251,8 @@ static float f32_conv_depthwise_portable_output(const rvvk_f32_slab *s, size_t c
     for (size_t j = 0; input_row < h->input && j < w->kernel; j++) {
       const size_t at = rvvk_input_under(w, column, j);
       if (at < w->input) {
-        sum += s->x[x_start +
-            (input_row * w->input + at) * step] * weights[(i * w->kernel + j) * step];
+        sum += s->x[x_start + input_row * row_step +
+            at * column_step] * weights[(i * w->kernel + j) * tap_step];
       }
     }
   }
@@ -172,13 +260,16 @@ static float f32_conv_depthwise_portable_output(const rvvk_f32_slab *s, size_t c
 }
 
 static void f32_conv_depthwise_portable_slab(const rvvk_f32_slab *s) {
-  for (size_t row = s->rows.begin; row < s->rows.end; row++) {
-    float *out = s->out + (row - s->rows.begin) * s->out_stride;
-    for (size_t column = s->columns.begin; column < s->columns.end; column++) {
-      const float sum = s->conv->layout == RVVK_NHWC ?
-          f32_conv_depthwise_portable_output(s, column, s->matrix, row) :
-      f32_conv_depthwise_portable_output(s, s->matrix, row, column);
-      *out++ = sum;
+  for (size_t matrix = s->matrix; matrix < s->matrix + s->matrices; matrix++) {
+    for (size_t row = s->rows.begin; row < s->rows.end; row++) {
+      float *out = s->out + (matrix - s->matrix) * s->matrix_stride +
+          (row - s->rows.begin) * s->out_stride;
+      for (size_t column = s->columns.begin; column < s->columns.end; column++) {
+        const float sum = s->conv->layout == RVVK_NHWC ?
+            f32_conv_depthwise_portable_output(s, column, matrix, row) :
+        f32_conv_depthwise_portable_output(s, matrix, row, column);
+        *out++ = sum;
+      }
     }
   }
 }
@@ -190,7 +281,7 @@ static rvvk_status f32_conv_depthwise_portable(const rvvk_convolution *conv, con
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_portable_slab, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_portable_slab, [RVVK_NHWC] =
           f32_conv_depthwise_portable_slab},
         .applies = RVVK_APPLIES_NOTHING,
   };
@@ -200,319 +291,374 @@ static rvvk_status f32_conv_depthwise_portable(const rvvk_convolution *conv, con
 #if defined(RVVK_V)
 
 RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_store_m4(float *out, vfloat32m4_t x,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x,
+        __riscv_vle32_v_f32m4((const float *)tail->residual + index, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc_any(const rvvk_f32_slab *slab) {
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V RVVK_NOINLINE static size_t f32_conv_depthwise_vector_line_m4(const rvvk_f32_slab *slab,
+    size_t column) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
+  // A whole vector can be loaded at any input before `safe`.
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f32_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const float *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const float *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m4_t sum = __riscv_vfmv_v_f_f32m4((s.bias ? (float)s.bias[channel] : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat32m4_t value = __riscv_vundefined_f32m4();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle32_v_f32m4_tu(value, (const float *)x + at, vl);
+        sum = __riscv_vfmacc_vf_f32m4_tu(sum, *weight, value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f32_lanes_inside(&w, tap, column, vl);
+      const vuint16m2_t from_first =
+          __riscv_vsub_vx_u16m2(__riscv_vid_v_u16m2(vl), (uint16_t)lanes.begin, vl);
+      const vbool8_t inside =
+          __riscv_vmsltu_vx_u16m2_b8(from_first, (uint16_t)(lanes.end - lanes.begin), vl);
+      // Lane 0 may be in the padding, so its address is only a number.
+      const float *in = (const float *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle32_v_f32m4_m(inside, in, vl) :
+      __riscv_vlse32_v_f32m4_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, *weight, value, vl);
+    }
+    f32_conv_depthwise_vector_store_m4(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_lmul4_ahead1_lines(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f32_conv_depthwise_vector_line_m4(s, column);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
       vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m4_t x = \
-        __riscv_vle32_v_f32m4(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      // A tile reads more places than a prefetcher follows, so it touches the row below, or else
+      // the next vector.
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        // An address in the padding is only a number.
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v4, v8, v12\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 3 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v0, (t2)\n"
+                "add t3, t2, %[to_below]; lb zero, (t3)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v4, v8, v12\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_below] "r"(to_below), [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m4(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows4_lmul4_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_V RVVK_INLINE vfloat32m4_t f32_conv_depthwise_lmul4_load_inside(vbool8_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const float *in = (const float *)address;
-  return stride == 1 ? __riscv_vle32_v_f32m4_m(inside, in, vl) :
-  __riscv_vlse32_v_f32m4_m(inside, in, (ptrdiff_t)(stride * sizeof(float)), vl);
-}
-
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw_any(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+        vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e32, m4, ta, mu\n"
+              "vid.v v16; vsub.vx v16, v16, %[first_lane]; vmsltu.vx v0, v16, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 3 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse32.v v16, (t2), %[lane_step], v0.t\n"
+              ".else; vle32.v v16, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2], %[c3]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v16, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v16", "v17", "v18", "v19");
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m4(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3);
 #undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
       }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-#undef RVVK_STORE
     }
   }
-}
-
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows4_lmul4_nchw_5 :
-      f32_conv_depthwise_rows4_lmul4_nchw_any)(s);
 }
 
 RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride1_touching(
     const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
   // The first input may be in the padding.
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    // An address in the padding is only a number.
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    // These bring the weights and the bias in, since there are no more registers.
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v16, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v16, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
         "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, (t3)\n"
+        "lb zero, (t2)\n"
         "vfmacc.vv \\oldest, v12, v16\n"
         "vfmadd.vv \\newest, v2, v14\n"
         "vfmacc.vv \\older, v10, v16\n"
-        "lb zero, (t4)\n"
+        "lb zero, (t3)\n"
         "vfmacc.vv \\newest, v8, v16\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v16, (t2); vfadd.vv \\oldest, \\oldest, v16\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v16, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v16, v16, %[high]\n"
+        "vfmax.vf v16, v16, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v16, v16, ft0; vfmul.vv \\oldest, \\oldest, v16\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v14, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v14, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v14, 0; j 9f\n"
+        "1: vle32.v v14, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v18, v22, v20\n"
-        "rvvk_step 1, v20, v18, v22\n"
-        "rvvk_step 1, v22, v20, v18\n"
+        "rvvk_step 1, v18, v20, v22\n"
+        "rvvk_step 1, v20, v22, v18\n"
+        "rvvk_step 1, v22, v18, v20\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v18, v22, v20\n"
-        "rvvk_step 0, v20, v18, v22\n"
-        "rvvk_step 0, v22, v20, v18\n"
+        "rvvk_step 0, v18, v20, v22\n"
+        "rvvk_step 0, v20, v22, v18\n"
+        "rvvk_step 0, v22, v18, v20\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
         [line_step] "r"(line_step), [touch] "r"(touch), [last_to_touch] "r"(last_to_touch),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [weights] "r"(weights), [bias] "r"(bias),
-        [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v2", "v3", "v4", "v5",
+        [first_stored] "r"(first_stored), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v2", "v3", "v4", "v5",
         "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
         "v19", "v20", "v21", "v22", "v23");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
   f32_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 1);
 }
@@ -521,122 +667,119 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride1_touching(
     const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v22, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v22, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
         "vfmacc.vv \\older, v4, \\newest\n"
-        "lb zero, (t4)\n"
-        "vle32.v v24, (t3)\n"
+        "lb zero, (t2)\n"
+        "vle32.v v24, (%[line2])\n"
         "vfmacc.vv \\oldest, v12, v22\n"
         "vfmadd.vv \\newest, v2, v20\n"
         "vfmacc.vv \\older, v10, v22\n"
-        "lb zero, (t5)\n"
+        "lb zero, (t3)\n"
         "vfmacc.vv \\oldest, v18, v24\n"
-        "lb zero, (t6)\n"
+        "lb zero, (t4)\n"
         "vfmacc.vv \\newest, v8, v22\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
         "vfmacc.vv \\older, v16, v24\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
         "vfmacc.vv \\newest, v14, v24\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v22, (t2); vfadd.vv \\oldest, \\oldest, v22\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v22, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v22, v22, %[high]\n"
+        "vfmax.vf v22, v22, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v22, v22, ft0; vfmul.vv \\oldest, \\oldest, v22\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v20, 0; j 9f\n"
+        "1: vle32.v v20, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v26, v30, v28\n"
-        "rvvk_step 1, v28, v26, v30\n"
-        "rvvk_step 1, v30, v28, v26\n"
+        "rvvk_step 1, v26, v28, v30\n"
+        "rvvk_step 1, v28, v30, v26\n"
+        "rvvk_step 1, v30, v26, v28\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v26, v30, v28\n"
-        "rvvk_step 0, v28, v26, v30\n"
-        "rvvk_step 0, v30, v28, v26\n"
+        "rvvk_step 0, v26, v28, v30\n"
+        "rvvk_step 0, v28, v30, v26\n"
+        "rvvk_step 0, v30, v26, v28\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
         [line_step] "r"(line_step), [touch] "r"(touch), [last_to_touch] "r"(last_to_touch),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [weights] "r"(weights), [bias] "r"(bias),
-        [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v2", "v3",
-        "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+        [first_stored] "r"(first_stored), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
         "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
         "v30", "v31");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
   f32_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 1);
 }
@@ -645,96 +788,92 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride2_touching(
     const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v16, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v16, (%[line1])\n"
         "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, (t3)\n"
+        "lb zero, (t2)\n"
         "vfmacc.vv \\oldest, v10, v16\n"
-        "lb zero, (t4)\n"
+        "lb zero, (t3)\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v16, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v16, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, (t3)\n"
+        "lb zero, (t2)\n"
         "vfmacc.vv \\oldest, v12, v16\n"
         "vfmadd.vv \\newest, v2, v14\n"
-        "lb zero, (t4)\n"
+        "lb zero, (t3)\n"
         "vfmacc.vv \\newest, v8, v16\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v16, (t2); vfadd.vv \\oldest, \\oldest, v16\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v16, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v16, v16, %[high]\n"
+        "vfmax.vf v16, v16, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v16, v16, ft0; vfmul.vv \\oldest, \\oldest, v16\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v14, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v14, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v14, 0; j 9f\n"
+        "1: vle32.v v14, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v18, v20\n"
         "rvvk_step 1, v20, v18\n"
@@ -745,22 +884,22 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_2_stride2_touching(
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
         [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step), [low] "f"(low),
-        [high] "f"(high), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v2", "v3", "v4", "v5",
+        [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v2", "v3", "v4", "v5",
         "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
         "v19", "v20", "v21");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_2_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
   f32_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 1);
 }
@@ -769,111 +908,105 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride2_touching(
     const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v22, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v22, (%[line1])\n"
         "vfmacc.vv \\oldest, v4, \\newest\n"
-        "lb zero, (t4)\n"
-        "vle32.v v24, (t3)\n"
+        "lb zero, (t2)\n"
+        "vle32.v v24, (%[line2])\n"
         "vfmacc.vv \\oldest, v10, v22\n"
-        "lb zero, (t5)\n"
+        "lb zero, (t3)\n"
         "vfmacc.vv \\oldest, v16, v24\n"
-        "lb zero, (t6)\n"
+        "lb zero, (t4)\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v22, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v22, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
-        "lb zero, (t4)\n"
-        "vle32.v v24, (t3)\n"
+        "lb zero, (t2)\n"
+        "vle32.v v24, (%[line2])\n"
         "vfmacc.vv \\oldest, v12, v22\n"
         "vfmadd.vv \\newest, v2, v20\n"
-        "lb zero, (t5)\n"
+        "lb zero, (t3)\n"
         "vfmacc.vv \\oldest, v18, v24\n"
-        "lb zero, (t6)\n"
+        "lb zero, (t4)\n"
         "vfmacc.vv \\newest, v8, v22\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
         "vfmacc.vv \\newest, v14, v24\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v22, (t2); vfadd.vv \\oldest, \\oldest, v22\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v22, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v22, v22, %[high]\n"
+        "vfmax.vf v22, v22, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v22, v22, ft0; vfmul.vv \\oldest, \\oldest, v22\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v20, 0; j 9f\n"
+        "1: vle32.v v20, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v26, v28\n"
         "rvvk_step 1, v28, v26\n"
@@ -884,553 +1017,1730 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_across_3_stride2_touching(
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
         [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step), [low] "f"(low),
-        [high] "f"(high), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v2", "v3",
-        "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+        [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
         "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_across_3_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_ahead1_across_3_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
   f32_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_asm_ahead1_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_ahead1_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride1 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_ahead1_across_2_stride1 :
+        f32_conv_depthwise_ahead1_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride2 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f32_conv_depthwise_ahead1_across_2_stride2 :
+        f32_conv_depthwise_ahead1_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead1_asm_down_m4(const rvvk_f32_slab *slab,
-    size_t column) {
+RVVK_V RVVK_INLINE size_t f32_conv_depthwise_vector_down_m4_stride1_touching(
+    const rvvk_f32_slab *slab, size_t column, size_t ahead) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
+        "vsetvli zero, %[vl], e32, m4, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle32.v \\newest, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flw ft0, (t2); flw ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle32.v v8, (t6); vfadd.vv \\done, \\done, v8\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        "12:\n"
+        "andi t6, %[steps], 4; beqz t6, 13f\n"
+        "vfmul.vf v8, \\done, %[low]; fmv.w.x ft2, zero; vfadd.vf v8, v8, %[high]\n"
+        "vfmax.vf v8, v8, ft2; li t6, 0x3f800000; fmv.w.x ft2, t6\n"
+        "vfmin.vf v8, v8, ft2; vfmul.vv \\done, \\done, v8\n"
+        "13:\n"
         ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, (t4)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle32.v v8, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v8, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v8, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v8, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m4, tu, mu\n"
-        "vle32.v v12, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v12\n"
-        "vfmacc.vf \\older, %[w21], v12\n"
-        "vfmacc.vf \\newest, %[w20], v12\n"
-        "vsetvli zero, %[vl], e32, m4, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "vse32.v \\done, (%[out]); add %[out], %[out], %[out_step]\n"
         "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vmv.v.v \\newest, v4; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v8, \\newest, ft0; vfslide1down.vf v12, \\newest, ft1\n"
+        "add t6, t1, %[touch]; bleu t6, %[last_to_touch], 4f\n"
+        "mv t6, %[last_to_touch]; 4:\n"
+        "lb zero, (t6)\n"
+        "vfmacc.vf \\oldest, %[w12], \\newest; vfmacc.vf \\older, %[w11], \\newest\n"
+        "vfmadd.vf \\newest, %[w10], v4\n"
+        "vfmacc.vf \\oldest, %[w02], v8, v0.t; vfmacc.vf \\older, %[w01], v8, v0.t; vfmacc.vf \\newest, %[w00], v8, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfmacc.vf \\oldest, %[w22], v12; vfmacc.vf \\older, %[w21], v12; vfmacc.vf \\newest, %[w20], v12; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfmacc.vf \\oldest, %[w22], v12, v0.t; vfmacc.vf \\older, %[w21], v12, v0.t; vfmacc.vf \\newest, %[w20], v12, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         ".endm\n"
-        "vid.v v8\n"
-        "vmsltu.vx v1, v8, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 2\n"
+        "slli t5, %[past_with_right], 2\n"
+        "vid.v v8; vfmv.v.f v4, %[base]\n"
+        "vmsltu.vx v1, v8, %[first_with_left]; vmsltu.vx v2, v8, %[past_with_right]\n"
         "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
         "6:\n"
-        "rvvk_step 1, v16, v24, v20\n"
-        "rvvk_step 1, v20, v16, v24\n"
-        "rvvk_step 1, v24, v20, v16\n"
+        "rvvk_step 1, v16, v20, v24, v28\n"
+        "rvvk_step 1, v20, v24, v28, v16\n"
+        "rvvk_step 1, v24, v28, v16, v20\n"
+        "rvvk_step 1, v28, v16, v20, v24\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v16, v24, v20\n"
-        "rvvk_step 0, v20, v16, v24\n"
-        "rvvk_step 0, v24, v20, v16\n"
+        "rvvk_step 0, v16, v20, v24, v28\n"
+        "rvvk_step 0, v20, v24, v28, v16\n"
+        "rvvk_step 0, v24, v28, v16, v20\n"
+        "rvvk_step 0, v28, v16, v20, v24\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
         : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [touch] "r"(touch),
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [touch] "r"(touch),
         [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
         [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top),
-        [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v4", "v5", "v6",
-        "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
-        "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27");
+        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [in_step] "r"(in_step),
+        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "v0", "v1", "v2", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14",
+        "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27",
+        "v28", "v29", "v30", "v31");
   }
   return vl;
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_asm_down(const rvvk_f32_slab *s) {
+RVVK_V static size_t f32_conv_depthwise_rows4_lmul4_down_m4_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_vector_down_m4_stride1_touching(slab, column, 1);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V static size_t f32_conv_depthwise_vector_down_m4_stride2(const rvvk_f32_slab *slab,
+    size_t column) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, (w.input - middle) / 2);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
+    const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
+    const vbool8_t left = __riscv_vmsgeu_vx_u32m4_b8(lane, (uint32_t)first_with_left, vl);
+    const vbool8_t right = __riscv_vmsltu_vx_u32m4_b8(lane, (uint32_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m4_t oldest = bias;
+    for (ptrdiff_t output = -1; output < outputs; output++) {
+      vfloat32m4_t newest = bias;
+      if (at++ < length) {
+        const float *row = (const float *)in;
+        const vint64m8_t pairs = __riscv_vreinterpret_v_i32m8_i64m8(
+            __riscv_vreinterpret_v_f32m8_i32m8(__riscv_vle32_v_f32m8(row, vl + past_with_right)));
+        const vfloat32m4_t even =
+            __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vnsra_wx_i32m4(pairs, 0, vl));
+        const vfloat32m4_t odd =
+            __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vnsra_wx_i32m4(pairs, 32, vl));
+        const vfloat32m4_t x1 = even;
+        oldest = __riscv_vfmacc_vf_f32m4(oldest, w11, x1, vl);
+        const vfloat32m4_t x0 =
+            __riscv_vfslide1up_vf_f32m4(odd, row[(ptrdiff_t)first_with_left - 1], vl);
+        oldest = __riscv_vfmacc_vf_f32m4_mu(left, oldest, w01, x0, vl);
+        const vfloat32m4_t x2 = odd;
+        oldest = __riscv_vfmacc_vf_f32m4_mu(right, oldest, w21, x2, vl);
+      }
+      in += in_step;
+      if (at++ < length) {
+        const float *row = (const float *)in;
+        const vint64m8_t pairs = __riscv_vreinterpret_v_i32m8_i64m8(
+            __riscv_vreinterpret_v_f32m8_i32m8(__riscv_vle32_v_f32m8(row, vl + past_with_right)));
+        const vfloat32m4_t even =
+            __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vnsra_wx_i32m4(pairs, 0, vl));
+        const vfloat32m4_t odd =
+            __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vnsra_wx_i32m4(pairs, 32, vl));
+        const vfloat32m4_t x1 = even;
+        oldest = __riscv_vfmacc_vf_f32m4(oldest, w12, x1, vl);
+        newest = __riscv_vfmacc_vf_f32m4(newest, w10, x1, vl);
+        const vfloat32m4_t x0 =
+            __riscv_vfslide1up_vf_f32m4(odd, row[(ptrdiff_t)first_with_left - 1], vl);
+        oldest = __riscv_vfmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
+        newest = __riscv_vfmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
+        const vfloat32m4_t x2 = odd;
+        oldest = __riscv_vfmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
+        newest = __riscv_vfmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f32_conv_depthwise_vector_store_m4(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_rows4_lmul4_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead1_asm_down_m4(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_rows4_lmul4_down_m4_stride1 :
+        f32_conv_depthwise_vector_down_m4_stride2)(s, column);
   }
 }
 
 // rows=4, lmul=4, code=asm, ahead=1, warms=0, tail=short.
+// Worst error seen: 7.9e-08 at an output of -0.536, where the bound is 1.3e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_ahead1_warms0(
+    const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
+    float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows4_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul4_ahead1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_store_m1(float *out, vfloat32m1_t x,
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m1(x,
+        __riscv_vle32_v_f32m1((const float *)tail->residual + index, vl), vl);
+  }
+  if (tail->clips) {
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
+    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m1_t gate =
+        __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m1_t y = __riscv_vfmul_vv_f32m1(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m1(out, x, vl);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V RVVK_NOINLINE static size_t f32_conv_depthwise_vector_line_m1(const rvvk_f32_slab *slab,
+    size_t column) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f32_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const float *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const float *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1((s.bias ? (float)s.bias[channel] : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat32m1_t value = __riscv_vundefined_f32m1();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle32_v_f32m1_tu(value, (const float *)x + at, vl);
+        sum = __riscv_vfmacc_vf_f32m1_tu(sum, *weight, value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f32_lanes_inside(&w, tap, column, vl);
+      const vuint32m1_t from_first =
+          __riscv_vsub_vx_u32m1(__riscv_vid_v_u32m1(vl), (uint32_t)lanes.begin, vl);
+      const vbool32_t inside =
+          __riscv_vmsltu_vx_u32m1_b32(from_first, (uint32_t)(lanes.end - lanes.begin), vl);
+      const float *in = (const float *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle32_v_f32m1_m(inside, in, vl) :
+      __riscv_vlse32_v_f32m1_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, *weight, value, vl);
+    }
+    f32_conv_depthwise_vector_store_m1(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_lines(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f32_conv_depthwise_vector_line_m1(s, column);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 2, c0);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 3, c1);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 4, c2);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 5, c3);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 6, c4);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 7, c5);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 0, c6);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c9);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c10);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c11);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c12);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c13);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v17, v0, v1, v2, v3, v4, v5\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 13 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v16, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v17, v0, v1, v2, v3, v4, v5\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v16; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3",
+                  "v4", "v5");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v16, 2);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v16, 3);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v16, 4);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v16, 5);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v16, 6);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v16, 7);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v24, 0);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c10 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c11 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c12 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c13 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c9);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c10);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c11);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c12);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c13);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+                "vid.v v24; vsub.vx v24, v24, %[first_lane]; vmsltu.vx v0, v24, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 13 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v24, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v24, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7, v25, v26, v27, v28, v29, v30, v31\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v24, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c10 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c11 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c12 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c13 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul1_across_2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    float *out = s.out + (column - s.columns.begin);
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
+        "bltu t0, %[length], 1f\n"
+        "vmv.v.v \\newest, v7\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v8, (%[line1])\n"
+        "vfmacc.vv \\oldest, v3, \\newest\n"
+        "vfmacc.vv \\older, v2, \\newest\n"
+        "lb zero, (t2)\n"
+        "vfmacc.vv \\oldest, v6, v8\n"
+        "vfmadd.vv \\newest, v1, v7\n"
+        "vfmacc.vv \\older, v5, v8\n"
+        "lb zero, (t3)\n"
+        "vfmacc.vv \\newest, v4, v8\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        ".if \\clips\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v8, (t2); vfadd.vv \\oldest, \\oldest, v8\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v8, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v8, v8, %[high]\n"
+        "vfmax.vf v8, v8, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v8, v8, ft0; vfmul.vv \\oldest, \\oldest, v8\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle32.v v7, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v9, v10, v11\n"
+        "rvvk_step 1, v10, v11, v9\n"
+        "rvvk_step 1, v11, v9, v10\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v9, v10, v11\n"
+        "rvvk_step 0, v10, v11, v9\n"
+        "rvvk_step 0, v11, v9, v10\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
+        [line_step] "r"(line_step), [touch] "r"(touch), [last_to_touch] "r"(last_to_touch),
+        [first_stored] "r"(first_stored), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_asm_across_2_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul1_across_3_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    float *out = s.out + (column - s.columns.begin);
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
+        "bltu t0, %[length], 1f\n"
+        "vmv.v.v \\newest, v10\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v11, (%[line1])\n"
+        "vfmacc.vv \\oldest, v3, \\newest\n"
+        "vfmacc.vv \\older, v2, \\newest\n"
+        "lb zero, (t2)\n"
+        "vle32.v v12, (%[line2])\n"
+        "vfmacc.vv \\oldest, v6, v11\n"
+        "vfmadd.vv \\newest, v1, v10\n"
+        "vfmacc.vv \\older, v5, v11\n"
+        "lb zero, (t3)\n"
+        "vfmacc.vv \\oldest, v9, v12\n"
+        "lb zero, (t4)\n"
+        "vfmacc.vv \\newest, v4, v11\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
+        "vfmacc.vv \\older, v8, v12\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
+        "vfmacc.vv \\newest, v7, v12\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        ".if \\clips\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v11, (t2); vfadd.vv \\oldest, \\oldest, v11\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v11, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v11, v11, %[high]\n"
+        "vfmax.vf v11, v11, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v11, v11, ft0; vfmul.vv \\oldest, \\oldest, v11\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle32.v v10, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v13, v14, v15\n"
+        "rvvk_step 1, v14, v15, v13\n"
+        "rvvk_step 1, v15, v13, v14\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v13, v14, v15\n"
+        "rvvk_step 0, v14, v15, v13\n"
+        "rvvk_step 0, v15, v13, v14\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
+        [line_step] "r"(line_step), [touch] "r"(touch), [last_to_touch] "r"(last_to_touch),
+        [first_stored] "r"(first_stored), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+        "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_asm_across_3_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul1_across_2_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    float *out = s.out + (column - s.columns.begin);
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 3;
+    const size_t end = start + 2 + 2 * (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu t0, %[length], 5f\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v8, (%[line1])\n"
+        "vfmacc.vv \\oldest, v2, \\newest\n"
+        "lb zero, (t2)\n"
+        "vfmacc.vv \\oldest, v5, v8\n"
+        "lb zero, (t3)\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "bltu t0, %[length], 1f\n"
+        "vmv.v.v \\newest, v7\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v8, (%[line1])\n"
+        "vfmacc.vv \\oldest, v3, \\newest\n"
+        "lb zero, (t2)\n"
+        "vfmacc.vv \\oldest, v6, v8\n"
+        "vfmadd.vv \\newest, v1, v7\n"
+        "lb zero, (t3)\n"
+        "vfmacc.vv \\newest, v4, v8\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        ".if \\clips\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v8, (t2); vfadd.vv \\oldest, \\oldest, v8\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v8, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v8, v8, %[high]\n"
+        "vfmax.vf v8, v8, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v8, v8, ft0; vfmul.vv \\oldest, \\oldest, v8\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle32.v v7, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v9, v10\n"
+        "rvvk_step 1, v10, v9\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v9, v10\n"
+        "rvvk_step 0, v10, v9\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step), [low] "f"(low),
+        [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10");
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_asm_across_2_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul1_across_3_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    float *out = s.out + (column - s.columns.begin);
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 3;
+    const size_t end = start + 2 + 2 * (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, newest\n"
+        "bgeu t0, %[length], 5f\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v11, (%[line1])\n"
+        "vfmacc.vv \\oldest, v2, \\newest\n"
+        "lb zero, (t2)\n"
+        "vle32.v v12, (%[line2])\n"
+        "vfmacc.vv \\oldest, v5, v11\n"
+        "lb zero, (t3)\n"
+        "vfmacc.vv \\oldest, v8, v12\n"
+        "lb zero, (t4)\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "bltu t0, %[length], 1f\n"
+        "vmv.v.v \\newest, v10\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "j 2f\n"
+        "1:\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "add t2, t1, %[touch]; bleu t2, %[last_to_touch], 4f\n"
+        "mv t2, %[last_to_touch]; 4:\n"
+        "add t3, t2, %[line_step]\n"
+        "add t4, t3, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v11, (%[line1])\n"
+        "vfmacc.vv \\oldest, v3, \\newest\n"
+        "lb zero, (t2)\n"
+        "vle32.v v12, (%[line2])\n"
+        "vfmacc.vv \\oldest, v6, v11\n"
+        "vfmadd.vv \\newest, v1, v10\n"
+        "lb zero, (t3)\n"
+        "vfmacc.vv \\oldest, v9, v12\n"
+        "lb zero, (t4)\n"
+        "vfmacc.vv \\newest, v4, v11\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
+        "vfmacc.vv \\newest, v7, v12\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
+        ".if \\clips\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v11, (t2); vfadd.vv \\oldest, \\oldest, v11\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v11, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v11, v11, %[high]\n"
+        "vfmax.vf v11, v11, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v11, v11, ft0; vfmul.vv \\oldest, \\oldest, v11\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
+        "3:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        "beq t0, %[end], 8f\n"
+        ".endm\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
+        ".endr\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle32.v v10, (%[line2])\n"
+        "9:\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v13, v14\n"
+        "rvvk_step 1, v14, v13\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v13, v14\n"
+        "rvvk_step 0, v14, v13\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
+        "bne %[top], %[bottom], 9b\n"
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step), [low] "f"(low),
+        [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+        "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14");
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_asm_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_asm_across(const rvvk_f32_slab *s) {
+  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_rows14_lmul1_asm_across_2_stride1 :
+        f32_conv_depthwise_rows14_lmul1_asm_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f32_conv_depthwise_rows14_lmul1_asm_across_2_stride2 :
+        f32_conv_depthwise_rows14_lmul1_asm_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V RVVK_INLINE size_t f32_conv_depthwise_vector_down_m1_stride1_touching(
+    const rvvk_f32_slab *slab, size_t column, size_t ahead) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle32.v \\newest, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flw ft0, (t2); flw ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle32.v v4, (t6); vfadd.vv \\done, \\done, v4\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        "12:\n"
+        "andi t6, %[steps], 4; beqz t6, 13f\n"
+        "vfmul.vf v4, \\done, %[low]; fmv.w.x ft2, zero; vfadd.vf v4, v4, %[high]\n"
+        "vfmax.vf v4, v4, ft2; li t6, 0x3f800000; fmv.w.x ft2, t6\n"
+        "vfmin.vf v4, v4, ft2; vfmul.vv \\done, \\done, v4\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\done, (%[out]); add %[out], %[out], %[out_step]\n"
+        "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vmv.v.v \\newest, v3; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v4, \\newest, ft0; vfslide1down.vf v5, \\newest, ft1\n"
+        "add t6, t1, %[touch]; bleu t6, %[last_to_touch], 4f\n"
+        "mv t6, %[last_to_touch]; 4:\n"
+        "lb zero, (t6)\n"
+        "vfmacc.vf \\oldest, %[w12], \\newest; vfmacc.vf \\older, %[w11], \\newest\n"
+        "vfmadd.vf \\newest, %[w10], v3\n"
+        "vfmacc.vf \\oldest, %[w02], v4, v0.t; vfmacc.vf \\older, %[w01], v4, v0.t; vfmacc.vf \\newest, %[w00], v4, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfmacc.vf \\oldest, %[w22], v5; vfmacc.vf \\older, %[w21], v5; vfmacc.vf \\newest, %[w20], v5; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfmacc.vf \\oldest, %[w22], v5, v0.t; vfmacc.vf \\older, %[w21], v5, v0.t; vfmacc.vf \\newest, %[w20], v5, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        ".endm\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 2\n"
+        "slli t5, %[past_with_right], 2\n"
+        "vid.v v4; vfmv.v.f v3, %[base]\n"
+        "vmsltu.vx v1, v4, %[first_with_left]; vmsltu.vx v2, v4, %[past_with_right]\n"
+        "vmnot.m v1, v1\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v6, v7, v8, v9\n"
+        "rvvk_step 1, v7, v8, v9, v6\n"
+        "rvvk_step 1, v8, v9, v6, v7\n"
+        "rvvk_step 1, v9, v6, v7, v8\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v6, v7, v8, v9\n"
+        "rvvk_step 0, v7, v8, v9, v6\n"
+        "rvvk_step 0, v8, v9, v6, v7\n"
+        "rvvk_step 0, v9, v6, v7, v8\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [out] "+&r"(out)
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
+        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
+        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [in_step] "r"(in_step),
+        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9");
+  }
+  return vl;
+}
+
+RVVK_V static size_t f32_conv_depthwise_ahead2_down_m1_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_vector_down_m1_stride1_touching(slab, column, 2);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V static size_t f32_conv_depthwise_vector_down_m1_stride2(const rvvk_f32_slab *slab,
+    size_t column) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, (w.input - middle) / 2);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m1_t bias = __riscv_vfmv_v_f_f32m1(base, vl);
+    const vuint32m1_t lane = __riscv_vid_v_u32m1(vl);
+    const vbool32_t left = __riscv_vmsgeu_vx_u32m1_b32(lane, (uint32_t)first_with_left, vl);
+    const vbool32_t right = __riscv_vmsltu_vx_u32m1_b32(lane, (uint32_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m1_t oldest = bias;
+    for (ptrdiff_t output = -1; output < outputs; output++) {
+      vfloat32m1_t newest = bias;
+      if (at++ < length) {
+        const float *row = (const float *)in;
+        const vint64m2_t pairs = __riscv_vreinterpret_v_i32m2_i64m2(
+            __riscv_vreinterpret_v_f32m2_i32m2(__riscv_vle32_v_f32m2(row, vl + past_with_right)));
+        const vfloat32m1_t even =
+            __riscv_vreinterpret_v_i32m1_f32m1(__riscv_vnsra_wx_i32m1(pairs, 0, vl));
+        const vfloat32m1_t odd =
+            __riscv_vreinterpret_v_i32m1_f32m1(__riscv_vnsra_wx_i32m1(pairs, 32, vl));
+        const vfloat32m1_t x1 = even;
+        oldest = __riscv_vfmacc_vf_f32m1(oldest, w11, x1, vl);
+        const vfloat32m1_t x0 =
+            __riscv_vfslide1up_vf_f32m1(odd, row[(ptrdiff_t)first_with_left - 1], vl);
+        oldest = __riscv_vfmacc_vf_f32m1_mu(left, oldest, w01, x0, vl);
+        const vfloat32m1_t x2 = odd;
+        oldest = __riscv_vfmacc_vf_f32m1_mu(right, oldest, w21, x2, vl);
+      }
+      in += in_step;
+      if (at++ < length) {
+        const float *row = (const float *)in;
+        const vint64m2_t pairs = __riscv_vreinterpret_v_i32m2_i64m2(
+            __riscv_vreinterpret_v_f32m2_i32m2(__riscv_vle32_v_f32m2(row, vl + past_with_right)));
+        const vfloat32m1_t even =
+            __riscv_vreinterpret_v_i32m1_f32m1(__riscv_vnsra_wx_i32m1(pairs, 0, vl));
+        const vfloat32m1_t odd =
+            __riscv_vreinterpret_v_i32m1_f32m1(__riscv_vnsra_wx_i32m1(pairs, 32, vl));
+        const vfloat32m1_t x1 = even;
+        oldest = __riscv_vfmacc_vf_f32m1(oldest, w12, x1, vl);
+        newest = __riscv_vfmacc_vf_f32m1(newest, w10, x1, vl);
+        const vfloat32m1_t x0 =
+            __riscv_vfslide1up_vf_f32m1(odd, row[(ptrdiff_t)first_with_left - 1], vl);
+        oldest = __riscv_vfmacc_vf_f32m1_mu(left, oldest, w02, x0, vl);
+        newest = __riscv_vfmacc_vf_f32m1_mu(left, newest, w00, x0, vl);
+        const vfloat32m1_t x2 = odd;
+        oldest = __riscv_vfmacc_vf_f32m1_mu(right, oldest, w22, x2, vl);
+        newest = __riscv_vfmacc_vf_f32m1_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_asm_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead2_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=14, lmul=1, code=asm, ahead=2, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_asm_ahead1(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul1_asm_warms0(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_asm_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows4_lmul4_asm_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows14_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_asm_down, [RVVK_NHWC] =
+        f32_conv_depthwise_rows14_lmul1_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
 RVVK_V RVVK_INLINE void f32_conv_depthwise_vector_store_m2(float *out, vfloat32m2_t x,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x,
+        __riscv_vle32_v_f32m2((const float *)tail->residual + index, vl), vl);
+  }
+  if (tail->clips) {
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_nhwc_any(const rvvk_f32_slab *slab) {
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V RVVK_NOINLINE static size_t f32_conv_depthwise_vector_line_m2(const rvvk_f32_slab *slab,
+    size_t column) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f32_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const float *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const float *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2((s.bias ? (float)s.bias[channel] : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat32m2_t value = __riscv_vundefined_f32m2();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle32_v_f32m2_tu(value, (const float *)x + at, vl);
+        sum = __riscv_vfmacc_vf_f32m2_tu(sum, *weight, value, vl);
+      }
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f32_lanes_inside(&w, tap, column, vl);
+      const vuint32m2_t from_first =
+          __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)lanes.begin, vl);
+      const vbool16_t inside =
+          __riscv_vmsltu_vx_u32m2_b16(from_first, (uint32_t)(lanes.end - lanes.begin), vl);
+      const float *in = (const float *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle32_v_f32m2_m(inside, in, vl) :
+      __riscv_vlse32_v_f32m2_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, *weight, value, vl);
+    }
+    f32_conv_depthwise_vector_store_m2(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_lmul2_warms0_lines(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f32_conv_depthwise_vector_line_m2(s, column);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul2_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
   for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
       vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c1);
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 0, c2);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c3);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c4);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c5);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c7);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c8);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c9);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c11);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c12);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c13);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v2\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 13 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v0, (t2)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v4, v6, v8, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v2\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v0), "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                  [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                  [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v8, 0);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c12 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c13 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows14_lmul2_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_V RVVK_INLINE vfloat32m2_t f32_conv_depthwise_lmul2_load_inside(vbool16_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const float *in = (const float *)address;
-  return stride == 1 ? __riscv_vle32_v_f32m2_m(inside, in, vl) :
-  __riscv_vlse32_v_f32m2_m(inside, in, (ptrdiff_t)(stride * sizeof(float)), vl);
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_nchw_any(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_rows14_lmul2_nchw(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c3);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c4);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c5);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c7);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c8);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c9);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c11);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c12);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c13);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+                "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 13 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v8, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c12 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c13 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11); RVVK_STORE(12); RVVK_STORE(13);
 #undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
       }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
     }
   }
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows14_lmul2_nchw_5 :
-      f32_conv_depthwise_rows14_lmul2_nchw_any)(s);
 }
 
 RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v16, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v16, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
         "vfmacc.vv \\older, v4, \\newest\n"
         "vfmacc.vv \\oldest, v12, v16\n"
         "vfmadd.vv \\newest, v2, v14\n"
         "vfmacc.vv \\older, v10, v16\n"
         "vfmacc.vv \\newest, v8, v16\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v16, (t2); vfadd.vv \\oldest, \\oldest, v16\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v16, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v16, v16, %[high]\n"
+        "vfmax.vf v16, v16, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v16, v16, ft0; vfmul.vv \\oldest, \\oldest, v16\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v14, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v14, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v14, 0; j 9f\n"
+        "1: vle32.v v14, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v18, v22, v20\n"
-        "rvvk_step 1, v20, v18, v22\n"
-        "rvvk_step 1, v22, v20, v18\n"
+        "rvvk_step 1, v18, v20, v22\n"
+        "rvvk_step 1, v20, v22, v18\n"
+        "rvvk_step 1, v22, v18, v20\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v18, v22, v20\n"
-        "rvvk_step 0, v20, v18, v22\n"
-        "rvvk_step 0, v22, v20, v18\n"
+        "rvvk_step 0, v18, v20, v22\n"
+        "rvvk_step 0, v20, v22, v18\n"
+        "rvvk_step 0, v22, v18, v20\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
-        [line_step] "r"(line_step), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [weights] "r"(weights), [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v2", "v3", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20",
-        "v21", "v22", "v23");
+        [line_step] "r"(line_step), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out),
+        [in_step] "r"(in_step), [end] "r"(end), [weight_step] "r"(s.conv->groups * sizeof *out),
+        [start] "r"(start), [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix),
+        [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v2", "v3", "v4", "v5", "v6",
+        "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
+        "v20", "v21", "v22", "v23");
   }
 }
 
@@ -1438,102 +2748,102 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride1(const rvvk_f32_sla
     size_t first_line, size_t first_row) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v22, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v22, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
         "vfmacc.vv \\older, v4, \\newest\n"
-        "vle32.v v24, (t3)\n"
+        "vle32.v v24, (%[line2])\n"
         "vfmacc.vv \\oldest, v12, v22\n"
         "vfmadd.vv \\newest, v2, v20\n"
         "vfmacc.vv \\older, v10, v22\n"
         "vfmacc.vv \\oldest, v18, v24\n"
         "vfmacc.vv \\newest, v8, v22\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
         "vfmacc.vv \\older, v16, v24\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
         "vfmacc.vv \\newest, v14, v24\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v22, (t2); vfadd.vv \\oldest, \\oldest, v22\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v22, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v22, v22, %[high]\n"
+        "vfmax.vf v22, v22, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v22, v22, ft0; vfmul.vv \\oldest, \\oldest, v22\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v20, 0; j 9f\n"
+        "1: vle32.v v20, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v26, v30, v28\n"
-        "rvvk_step 1, v28, v26, v30\n"
-        "rvvk_step 1, v30, v28, v26\n"
+        "rvvk_step 1, v26, v28, v30\n"
+        "rvvk_step 1, v28, v30, v26\n"
+        "rvvk_step 1, v30, v26, v28\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v26, v30, v28\n"
-        "rvvk_step 0, v28, v26, v30\n"
-        "rvvk_step 0, v30, v28, v26\n"
+        "rvvk_step 0, v26, v28, v30\n"
+        "rvvk_step 0, v28, v30, v26\n"
+        "rvvk_step 0, v30, v26, v28\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
-        [line_step] "r"(line_step), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [weights] "r"(weights), [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps),
-        [matrix_step] "r"(matrix_step), [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v2", "v3", "v4", "v5", "v6",
+        [line_step] "r"(line_step), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out),
+        [in_step] "r"(in_step), [end] "r"(end), [weight_step] "r"(s.conv->groups * sizeof *out),
+        [start] "r"(start), [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix),
+        [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v2", "v3", "v4", "v5", "v6",
         "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
         "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
   }
@@ -1543,79 +2853,79 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride2(const rvvk_f32_sla
     size_t first_line, size_t first_row) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v16, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v16, (%[line1])\n"
         "vfmacc.vv \\oldest, v4, \\newest\n"
         "vfmacc.vv \\oldest, v10, v16\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v14\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v16, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v16, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
         "vfmacc.vv \\oldest, v12, v16\n"
         "vfmadd.vv \\newest, v2, v14\n"
         "vfmacc.vv \\newest, v8, v16\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v16, (t2); vfadd.vv \\oldest, \\oldest, v16\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v16, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v16, v16, %[high]\n"
+        "vfmax.vf v16, v16, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v16, v16, ft0; vfmul.vv \\oldest, \\oldest, v16\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v14, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v14, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v14, 0; j 9f\n"
+        "1: vle32.v v14, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v18, v20\n"
         "rvvk_step 1, v20, v18\n"
@@ -1626,16 +2936,16 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_2_stride2(const rvvk_f32_sla
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [in_step] "r"(in_step),
-        [low] "f"(low), [high] "f"(high), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v2", "v3", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
+        [low] "f"(low), [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v2", "v3", "v4", "v5", "v6",
+        "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
         "v20", "v21");
   }
 }
@@ -1644,90 +2954,88 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride2(const rvvk_f32_sla
     size_t first_line, size_t first_row) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v22, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v22, (%[line1])\n"
         "vfmacc.vv \\oldest, v4, \\newest\n"
-        "vle32.v v24, (t3)\n"
+        "vle32.v v24, (%[line2])\n"
         "vfmacc.vv \\oldest, v10, v22\n"
         "vfmacc.vv \\oldest, v16, v24\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v20\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v22, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v22, (%[line1])\n"
         "vfmacc.vv \\oldest, v6, \\newest\n"
-        "vle32.v v24, (t3)\n"
+        "vle32.v v24, (%[line2])\n"
         "vfmacc.vv \\oldest, v12, v22\n"
         "vfmadd.vv \\newest, v2, v20\n"
         "vfmacc.vv \\oldest, v18, v24\n"
         "vfmacc.vv \\newest, v8, v22\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
         "vfmacc.vv \\newest, v14, v24\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v22, (t2); vfadd.vv \\oldest, \\oldest, v22\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v22, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v22, v22, %[high]\n"
+        "vfmax.vf v22, v22, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v22, v22, ft0; vfmul.vv \\oldest, \\oldest, v22\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v2, (t1)\n"
-        ".irp weight, v4, v6, v8, v10, v12, v14, v16, v18\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v2, v4, v6, v8, v10, v12, v14, v16, v18\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v20, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v20, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v20, 0; j 9f\n"
+        "1: vle32.v v20, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v26, v28\n"
         "rvvk_step 1, v28, v26\n"
@@ -1738,28 +3046,24 @@ RVVK_V static void f32_conv_depthwise_ahead0_across_3_stride2(const rvvk_f32_sla
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [in_step] "r"(in_step),
-        [low] "f"(low), [high] "f"(high), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v2", "v3", "v4", "v5", "v6",
+        [low] "f"(low), [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v2", "v3", "v4", "v5", "v6",
         "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
         "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_asm_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_ahead0_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows14_lmul2_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
+  if (s->along.stride == 1) {
     (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride1 :
         f32_conv_depthwise_ahead0_across_3_stride1)(s, above != 0, lines.first);
   } else {
@@ -1769,108 +3073,196 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul2_asm_across(const rvvk_f32_sla
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2(const rvvk_f32_slab *slab, size_t column) {
+RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v2\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle32.v \\newest, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flw ft0, (t2); flw ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle32.v v6, (t6); vfadd.vv \\done, \\done, v6\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        "12:\n"
+        "andi t6, %[steps], 4; beqz t6, 13f\n"
+        "vfmul.vf v6, \\done, %[low]; fmv.w.x ft2, zero; vfadd.vf v6, v6, %[high]\n"
+        "vfmax.vf v6, v6, ft2; li t6, 0x3f800000; fmv.w.x ft2, t6\n"
+        "vfmin.vf v6, v6, ft2; vfmul.vv \\done, \\done, v6\n"
+        "13:\n"
         ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v2\n"
-        "vle32.v v4, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v4, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v4, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v4, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m2, tu, mu\n"
-        "vle32.v v6, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v6\n"
-        "vfmacc.vf \\older, %[w21], v6\n"
-        "vfmacc.vf \\newest, %[w20], v6\n"
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "vse32.v \\done, (%[out]); add %[out], %[out], %[out_step]\n"
         "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vmv.v.v \\newest, v4; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v6, \\newest, ft0; vfslide1down.vf v8, \\newest, ft1\n"
+        "vfmacc.vf \\oldest, %[w12], \\newest; vfmacc.vf \\older, %[w11], \\newest\n"
+        "vfmadd.vf \\newest, %[w10], v4\n"
+        "vfmacc.vf \\oldest, %[w02], v6, v0.t; vfmacc.vf \\older, %[w01], v6, v0.t; vfmacc.vf \\newest, %[w00], v6, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfmacc.vf \\oldest, %[w22], v8; vfmacc.vf \\older, %[w21], v8; vfmacc.vf \\newest, %[w20], v8; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfmacc.vf \\oldest, %[w22], v8, v0.t; vfmacc.vf \\older, %[w21], v8, v0.t; vfmacc.vf \\newest, %[w20], v8, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         ".endm\n"
-        "vid.v v4\n"
-        "vmsltu.vx v1, v4, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 2\n"
+        "slli t5, %[past_with_right], 2\n"
+        "vid.v v6; vfmv.v.f v4, %[base]\n"
+        "vmsltu.vx v1, v6, %[first_with_left]; vmsltu.vx v2, v6, %[past_with_right]\n"
         "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
         "6:\n"
-        "rvvk_step 1, v8, v12, v10\n"
-        "rvvk_step 1, v10, v8, v12\n"
-        "rvvk_step 1, v12, v10, v8\n"
+        "rvvk_step 1, v10, v12, v14, v16\n"
+        "rvvk_step 1, v12, v14, v16, v10\n"
+        "rvvk_step 1, v14, v16, v10, v12\n"
+        "rvvk_step 1, v16, v10, v12, v14\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v8, v12, v10\n"
-        "rvvk_step 0, v10, v8, v12\n"
-        "rvvk_step 0, v12, v10, v8\n"
+        "rvvk_step 0, v10, v12, v14, v16\n"
+        "rvvk_step 0, v12, v14, v16, v10\n"
+        "rvvk_step 0, v14, v16, v10, v12\n"
+        "rvvk_step 0, v16, v10, v12, v14\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
         : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [w12] "f"(w12),
-        [w11] "f"(w11), [w10] "f"(w10), [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00),
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [w12] "f"(w12), [w11] "f"(w11),
+        [w10] "f"(w10), [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00),
         [past_with_right] "r"(past_with_right), [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+        [in_step] "r"(in_step), [first_with_left] "r"(first_with_left), [base] "f"(base),
+        [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "v0", "v1", "v2", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14",
+        "v15", "v16", "v17");
+  }
+  return vl;
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V static size_t f32_conv_depthwise_vector_down_m2_stride2(const rvvk_f32_slab *slab,
+    size_t column) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, (w.input - middle) / 2);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfmv_v_f_f32m2(base, vl);
+    const vuint32m2_t lane = __riscv_vid_v_u32m2(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u32m2_b16(lane, (uint32_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u32m2_b16(lane, (uint32_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias;
+    for (ptrdiff_t output = -1; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const float *row = (const float *)in;
+        const vint64m4_t pairs = __riscv_vreinterpret_v_i32m4_i64m4(
+            __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vle32_v_f32m4(row, vl + past_with_right)));
+        const vfloat32m2_t even =
+            __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vnsra_wx_i32m2(pairs, 0, vl));
+        const vfloat32m2_t odd =
+            __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vnsra_wx_i32m2(pairs, 32, vl));
+        const vfloat32m2_t x1 = even;
+        oldest = __riscv_vfmacc_vf_f32m2(oldest, w11, x1, vl);
+        const vfloat32m2_t x0 =
+            __riscv_vfslide1up_vf_f32m2(odd, row[(ptrdiff_t)first_with_left - 1], vl);
+        oldest = __riscv_vfmacc_vf_f32m2_mu(left, oldest, w01, x0, vl);
+        const vfloat32m2_t x2 = odd;
+        oldest = __riscv_vfmacc_vf_f32m2_mu(right, oldest, w21, x2, vl);
+      }
+      in += in_step;
+      if (at++ < length) {
+        const float *row = (const float *)in;
+        const vint64m4_t pairs = __riscv_vreinterpret_v_i32m4_i64m4(
+            __riscv_vreinterpret_v_f32m4_i32m4(__riscv_vle32_v_f32m4(row, vl + past_with_right)));
+        const vfloat32m2_t even =
+            __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vnsra_wx_i32m2(pairs, 0, vl));
+        const vfloat32m2_t odd =
+            __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vnsra_wx_i32m2(pairs, 32, vl));
+        const vfloat32m2_t x1 = even;
+        oldest = __riscv_vfmacc_vf_f32m2(oldest, w12, x1, vl);
+        newest = __riscv_vfmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat32m2_t x0 =
+            __riscv_vfslide1up_vf_f32m2(odd, row[(ptrdiff_t)first_with_left - 1], vl);
+        oldest = __riscv_vfmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        newest = __riscv_vfmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat32m2_t x2 = odd;
+        oldest = __riscv_vfmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        newest = __riscv_vfmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = newest;
+    }
   }
   return vl;
 }
@@ -1878,717 +3270,286 @@ RVVK_V static size_t f32_conv_depthwise_ahead0_down_m2(const rvvk_f32_slab *slab
 RVVK_V static void f32_conv_depthwise_lmul2_ahead0_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead0_down_m2(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead0_down_m2_stride1 :
+        f32_conv_depthwise_vector_down_m2_stride2)(s, column);
   }
 }
 
 // rows=14, lmul=2, code=asm, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul2_asm(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul2(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
         f32_conv_depthwise_rows14_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead0_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows14_lmul2_asm_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead0_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul2_warms0_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul8_store_m8(float *out, vfloat32m8_t x,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m8(out, x, vl);
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vle32_v_f32m8(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m8_t w0 = __riscv_vle32_v_f32m8(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m8_t x = \
-        __riscv_vle32_v_f32m8(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows1_lmul8_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_V RVVK_INLINE vfloat32m8_t f32_conv_depthwise_lmul8_load_inside(vbool4_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const float *in = (const float *)address;
-  return stride == 1 ? __riscv_vle32_v_f32m8_m(inside, in, vl) :
-  __riscv_vlse32_v_f32m8_m(inside, in, (ptrdiff_t)(stride * sizeof(float)), vl);
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m8_t inside_lane =
-            __riscv_vsub_vx_u32m8(__riscv_vid_v_u32m8(vl), (uint32_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u32m8_b4(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m8_t x = \
-        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m8_t inside_lane =
-            __riscv_vsub_vx_u32m8(__riscv_vid_v_u32m8(vl), (uint32_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u32m8_b4(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m8_t x = \
-        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows1_lmul8_nchw_5 :
-      f32_conv_depthwise_rows1_lmul8_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_asm_ahead1_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows1_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride1 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride2 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=1, lmul=8, code=asm, ahead=1, warms=1, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_asm_ahead1_warms1(
+// rows=4, lmul=4, code=asm, ahead=1, warms=1, tail=short.
+// Worst error seen: 7.9e-08 at an output of -0.536, where the bound is 1.3e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_ahead1_warms1(
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_asm_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_asm_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows4_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul4_ahead1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = true,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_asm_ahead0_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows1_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride1 :
-        f32_conv_depthwise_ahead0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride2 :
-        f32_conv_depthwise_ahead0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead0_down_m4(const rvvk_f32_slab *slab, size_t column) {
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle32.v v8, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v8, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v8, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v8, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m4, tu, mu\n"
-        "vle32.v v12, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v12\n"
-        "vfmacc.vf \\older, %[w21], v12\n"
-        "vfmacc.vf \\newest, %[w20], v12\n"
-        "vsetvli zero, %[vl], e32, m4, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v8\n"
-        "vmsltu.vx v1, v8, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v16, v24, v20\n"
-        "rvvk_step 1, v20, v16, v24\n"
-        "rvvk_step 1, v24, v20, v16\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v16, v24, v20\n"
-        "rvvk_step 0, v20, v16, v24\n"
-        "rvvk_step 0, v24, v20, v16\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [w12] "f"(w12),
-        [w11] "f"(w11), [w10] "f"(w10), [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00),
-        [past_with_right] "r"(past_with_right), [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20",
-        "v21", "v22", "v23", "v24", "v25", "v26", "v27");
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead0_down_m1(const rvvk_f32_slab *slab, size_t column) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v2\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v2\n"
-        "vle32.v v3, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m1, tu, mu\n"
-        "vle32.v v4, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v4\n"
-        "vfmacc.vf \\older, %[w21], v4\n"
-        "vfmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v5, v7, v6\n"
-        "rvvk_step 1, v6, v5, v7\n"
-        "rvvk_step 1, v7, v6, v5\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v5, v7, v6\n"
-        "rvvk_step 0, v6, v5, v7\n"
-        "rvvk_step 0, v7, v6, v5\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [w12] "f"(w12),
-        [w11] "f"(w11), [w10] "f"(w10), [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00),
-        [past_with_right] "r"(past_with_right), [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [first_with_left] "r"(first_with_left),
-        [base] "f"(base), [top] "r"(top), [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7");
-  }
-  return vl;
-}
-
-RVVK_V static void f32_conv_depthwise_ahead0_down(const rvvk_f32_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
-    column += f32_conv_depthwise_ahead0_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f32_conv_depthwise_ahead0_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead0_down_m1(s, column);
-  }
-}
-
-// rows=1, lmul=8, code=asm, ahead=0, warms=0, tail=narrow.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_asm_ahead0(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead0_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_asm_ahead0_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
     for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m4_t x = \
-        __riscv_vle32_v_f32m4(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c0);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c1);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c2);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c3);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c4);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c5);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c6);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v0, v2, v4, v6, v8, v10, v12\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 6 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v16, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v0, v2, v4, v6, v8, v10, v12\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v16; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                  "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows5_lmul4_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_nchw_any(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_nchw(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c3);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c4);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c5);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c6);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+                "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 6 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v8, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6", "v8", "v9");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_nchw_5(const rvvk_f32_slab *slab) {
+RVVK_V RVVK_INLINE void f32_conv_depthwise_warms0_across_2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows5_lmul4_nchw_5 :
-      f32_conv_depthwise_rows5_lmul4_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride1(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
     const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
     const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
     const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
@@ -2614,7 +3575,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride1(const r
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2624,26 +3585,31 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride1(const r
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_warms0_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_warms0_across_3_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
     const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
     const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
     const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
@@ -2667,17 +3633,18 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride1(const r
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
           older = __riscv_vfmacc_vv_f32m2(older, w11, x1, vl);
           newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat32m2_t x2 = __riscv_vle32_v_f32m2((const float *)(in + 2 * line_step), vl);
+          const vfloat32m2_t x2 =
+              __riscv_vle32_v_f32m2((const float *)(in + line_step + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w22, x2, vl);
           older = __riscv_vfmacc_vv_f32m2(older, w21, x2, vl);
           newest = __riscv_vfmacc_vv_f32m2(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2687,26 +3654,31 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride1(const r
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_warms0_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_warms0_across_2_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
     const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
     const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
     const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
@@ -2739,7 +3711,7 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride2(const r
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2749,26 +3721,31 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_2_stride2(const r
   }
 }
 
-RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
+  f32_conv_depthwise_warms0_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_warms0_across_3_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
     const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
     const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
     const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
@@ -2788,11 +3765,12 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride2(const r
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w01, x0, vl);
           const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w11, x1, vl);
-          const vfloat32m2_t x2 = __riscv_vle32_v_f32m2((const float *)(in + 2 * line_step), vl);
+          const vfloat32m2_t x2 =
+              __riscv_vle32_v_f32m2((const float *)(in + line_step + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w21, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (at++ < length) {
@@ -2802,16 +3780,17 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride2(const r
           const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
           newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat32m2_t x2 = __riscv_vle32_v_f32m2((const float *)(in + 2 * line_step), vl);
+          const vfloat32m2_t x2 =
+              __riscv_vle32_v_f32m2((const float *)(in + line_step + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m2(oldest, w22, x2, vl);
           newest = __riscv_vfmacc_vv_f32m2(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -2821,1420 +3800,52 @@ RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_across_3_stride2(const r
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_warms0_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows5_lmul4_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_rows7_lmul2_across_2_stride1 :
+        f32_conv_depthwise_rows7_lmul2_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f32_conv_depthwise_rows7_lmul2_across_2_stride2 :
+        f32_conv_depthwise_rows7_lmul2_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead1_intrinsics_down_m4(const rvvk_f32_slab *slab,
-    size_t column) {
+RVVK_V RVVK_INLINE size_t f32_conv_depthwise_rows7_lmul2_down_m2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t column, size_t ahead) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
-    const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
-    const vbool8_t left = __riscv_vmsgeu_vx_u32m4_b8(lane, (uint32_t)first_with_left, vl);
-    const vbool8_t right = __riscv_vmsltu_vx_u32m4_b8(lane, (uint32_t)past_with_right, vl);
-    uintptr_t in = top;
-    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-        s.index + offset;
-    vfloat32m4_t oldest = bias, older = bias;
-    for (ptrdiff_t output = -2; output < outputs; output++) {
-      vfloat32m4_t newest = bias;
-      if (at++ < length) {
-        const vfloat32m4_t x1 = __riscv_vle32_v_f32m4((const float *)in, vl);
-        oldest = __riscv_vfmacc_vf_f32m4(oldest, w12, x1, vl);
-        older = __riscv_vfmacc_vf_f32m4(older, w11, x1, vl);
-        newest = __riscv_vfmacc_vf_f32m4(newest, w10, x1, vl);
-        const vfloat32m4_t x0 =
-            __riscv_vle32_v_f32m4_m(left, (const float *)(in - sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f32m4_mu(left, oldest, w02, x0, vl);
-        older = __riscv_vfmacc_vf_f32m4_mu(left, older, w01, x0, vl);
-        newest = __riscv_vfmacc_vf_f32m4_mu(left, newest, w00, x0, vl);
-        const vfloat32m4_t x2 =
-            __riscv_vle32_v_f32m4_m(right, (const float *)(in + sizeof *s.x), vl);
-        oldest = __riscv_vfmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
-        older = __riscv_vfmacc_vf_f32m4_mu(right, older, w21, x2, vl);
-        newest = __riscv_vfmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
-        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
-      }
-      in += in_step;
-      if (output >= 0) {
-        f32_conv_depthwise_vector_store_m4(s.out + offset, oldest, s.steps, index, channel,
-            false, vl);
-        offset += s.out_stride, index += s.index_stride;
-      }
-      oldest = older, older = newest;
-    }
-  }
-  return vl;
-}
-
-RVVK_V static void f32_conv_depthwise_ahead1_intrinsics_down(const rvvk_f32_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead1_intrinsics_down_m4(s, column);
-  }
-}
-
-// rows=5, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1(
-    const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
-    float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows5_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows5_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_intrinsics_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-// rows=1, lmul=8, code=asm, ahead=1, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_asm_ahead1_warms0(
-    const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
-    float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_asm_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_asm_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows12_lmul2_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows12_lmul2_nchw_5 :
-      f32_conv_depthwise_rows12_lmul2_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_ahead2_across_2_stride1(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
-  f32_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_V static void f32_conv_depthwise_ahead2_across_3_stride1(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
-  f32_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_V static void f32_conv_depthwise_ahead2_across_2_stride2(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
-  f32_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_V static void f32_conv_depthwise_ahead2_across_3_stride2(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
-  f32_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 2);
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_ahead2_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows12_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead2_across_2_stride1 :
-        f32_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead2_across_2_stride2 :
-        f32_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead2_down_m2(const rvvk_f32_slab *slab, size_t column) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v2\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, (t4)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v2\n"
-        "vle32.v v4, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v4, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v4, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v4, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m2, tu, mu\n"
-        "vle32.v v6, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v6\n"
-        "vfmacc.vf \\older, %[w21], v6\n"
-        "vfmacc.vf \\newest, %[w20], v6\n"
-        "vsetvli zero, %[vl], e32, m2, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v4\n"
-        "vmsltu.vx v1, v4, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v8, v12, v10\n"
-        "rvvk_step 1, v10, v8, v12\n"
-        "rvvk_step 1, v12, v10, v8\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v8, v12, v10\n"
-        "rvvk_step 0, v10, v8, v12\n"
-        "rvvk_step 0, v12, v10, v8\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top),
-        [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-  }
-  return vl;
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_down(const rvvk_f32_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead2_down_m2(s, column);
-  }
-}
-
-// rows=12, lmul=2, code=asm, ahead=2, warms=1, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul2_ahead2(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul2_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows12_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul2_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows12_lmul2_ahead2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vle32_v_f32m8(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m8_t w0 = __riscv_vle32_v_f32m8(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m8_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m8_t x = \
-        __riscv_vle32_v_f32m8(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows2_lmul8_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m8_t inside_lane =
-            __riscv_vsub_vx_u32m8(__riscv_vid_v_u32m8(vl), (uint32_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u32m8_b4(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m8_t x = \
-        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
-      vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m8_t inside_lane =
-            __riscv_vsub_vx_u32m8(__riscv_vid_v_u32m8(vl), (uint32_t)(inside_first - column), vl);
-        const vbool4_t inside =
-            __riscv_vmsltu_vx_u32m8_b4(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m8_t x = \
-        f32_conv_depthwise_lmul8_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul8_store_m8(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows2_lmul8_nchw_5 :
-      f32_conv_depthwise_rows2_lmul8_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_intrinsics_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=2, lmul=8, code=intrinsics, ahead=1, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8_intrinsics(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_intrinsics_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows2_lmul8_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows6_lmul4_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m4_t x = \
-        __riscv_vle32_v_f32m4(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows6_lmul4_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows6_lmul4_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows6_lmul4_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows6_lmul4_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 6) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows6_lmul4_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows6_lmul4_nchw_5 :
-      f32_conv_depthwise_rows6_lmul4_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows6_lmul4_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows6_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=6, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows6_lmul4(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows6_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows6_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_intrinsics_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows6_lmul4_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_asm_ahead0_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride1 :
-        f32_conv_depthwise_ahead0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride2 :
-        f32_conv_depthwise_ahead0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_down(const rvvk_f32_slab *s) {
-  size_t column = s->columns.begin;
-  while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead0_down_m4(s, column);
-  }
-}
-
-// rows=2, lmul=8, code=asm, ahead=0, warms=1, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8_asm_ahead0(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows2_lmul8_asm_ahead0_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_5_stride1(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
-      // A tile reads more places than a prefetcher follows, so it touches the next vector of each.
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const vfloat32m2_t w1 = __riscv_vle32_v_f32m2(weights + channels, vl);
-          const vfloat32m2_t w2 = __riscv_vle32_v_f32m2(weights + 2 * channels, vl);
-          const vfloat32m2_t w3 = __riscv_vle32_v_f32m2(weights + 3 * channels, vl);
-          const vfloat32m2_t w4 = __riscv_vle32_v_f32m2(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc_5_stride2(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const vfloat32m2_t w1 = __riscv_vle32_v_f32m2(weights + channels, vl);
-          const vfloat32m2_t w2 = __riscv_vle32_v_f32m2(weights + 2 * channels, vl);
-          const vfloat32m2_t w3 = __riscv_vle32_v_f32m2(weights + 3 * channels, vl);
-          const vfloat32m2_t w4 = __riscv_vle32_v_f32m2(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nhwc(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f32_conv_depthwise_rows7_lmul2_nhwc_5_stride1 :
-        f32_conv_depthwise_rows7_lmul2_nhwc_5_stride2)(s);
-    return;
-  }
-  f32_conv_depthwise_rows7_lmul2_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows7_lmul2_nchw_5 :
-      f32_conv_depthwise_rows7_lmul2_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_intrinsics_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows7_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f32_slab *slab,
-    size_t column) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m2_t bias = __riscv_vfmv_v_f_f32m2(base, vl);
     const vuint32m2_t lane = __riscv_vid_v_u32m2(vl);
@@ -4265,7 +3876,7 @@ RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f32_slab
       }
       in += in_step;
       if (output >= 0) {
-        f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, channel,
+        f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, channel,
             false, vl);
         offset += s.out_stride, index += s.index_stride;
       }
@@ -4275,14 +3886,20 @@ RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2(const rvvk_f32_slab
   return vl;
 }
 
-RVVK_V static void f32_conv_depthwise_lmul2_ahead1_down(const rvvk_f32_slab *s) {
+RVVK_V static size_t f32_conv_depthwise_rows7_lmul2_down_m2_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_rows7_lmul2_down_m2_stride1_touching(slab, column, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_rows7_lmul2_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_lmul2_ahead1_down_m2(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_rows7_lmul2_down_m2_stride1 :
+        f32_conv_depthwise_vector_down_m2_stride2)(s, column);
   }
 }
 
-// rows=7, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short.
+// rows=7, lmul=2, code=intrinsics, ahead=2, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
 RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul2_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
@@ -4291,1718 +3908,1526 @@ RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul2_intrinsics(const rvvk_c
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul2_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul2_nchw, [RVVK_NHWC] =
         f32_conv_depthwise_rows7_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows7_lmul2_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul2_down, [RVVK_NHWC] =
+        f32_conv_depthwise_rows7_lmul2_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul2_warms0_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul2_ahead0_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_rows10_lmul1_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 6, c0);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 7, c1);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 0, c2);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c3);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c4);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c5);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c6);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c9);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v21, v16, v17, v18, v19, v0, v1\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 9 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v20, (t2)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v21, v16, v17, v18, v19, v0, v1\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v20; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                  [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                  [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v16, 6);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v16, 7);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v24, 0);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul1_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c9);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+                "vid.v v28; vsub.vx v28, v28, %[first_lane]; vmsltu.vx v0, v28, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 9 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v28, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v28, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7, v29, v30, v31\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v28, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_intrinsics_across_2_stride1(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
+    const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
+    const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
+    const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
+    const vfloat32m1_t w12 = __riscv_vle32_v_f32m1(weights + 5 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m1_t x0 = __riscv_vle32_v_f32m1((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_intrinsics_across_3_stride1(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
+    const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
+    const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
+    const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
+    const vfloat32m1_t w12 = __riscv_vle32_v_f32m1(weights + 5 * s.conv->groups, vl);
+    const vfloat32m1_t w20 = __riscv_vle32_v_f32m1(weights + 6 * s.conv->groups, vl);
+    const vfloat32m1_t w21 = __riscv_vle32_v_f32m1(weights + 7 * s.conv->groups, vl);
+    const vfloat32m1_t w22 = __riscv_vle32_v_f32m1(weights + 8 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m1_t x0 = __riscv_vle32_v_f32m1((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w02, x0, vl);
+          older = __riscv_vfmacc_vv_f32m1(older, w01, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w12, x1, vl);
+          older = __riscv_vfmacc_vv_f32m1(older, w11, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat32m1_t x2 =
+              __riscv_vle32_v_f32m1((const float *)(in + line_step + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w22, x2, vl);
+          older = __riscv_vfmacc_vv_f32m1(older, w21, x2, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_intrinsics_across_2_stride2(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
+    const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
+    const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
+    const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
+    const vfloat32m1_t w12 = __riscv_vle32_v_f32m1(weights + 5 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m1_t x0 = __riscv_vle32_v_f32m1((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w11, x1, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat32m1_t x0 = __riscv_vle32_v_f32m1((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_intrinsics_across_3_stride2(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
+    const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
+    const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
+    const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
+    const vfloat32m1_t w12 = __riscv_vle32_v_f32m1(weights + 5 * s.conv->groups, vl);
+    const vfloat32m1_t w20 = __riscv_vle32_v_f32m1(weights + 6 * s.conv->groups, vl);
+    const vfloat32m1_t w21 = __riscv_vle32_v_f32m1(weights + 7 * s.conv->groups, vl);
+    const vfloat32m1_t w22 = __riscv_vle32_v_f32m1(weights + 8 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m1_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m1_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m1_t x0 = __riscv_vle32_v_f32m1((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w01, x0, vl);
+          const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w11, x1, vl);
+          const vfloat32m1_t x2 =
+              __riscv_vle32_v_f32m1((const float *)(in + line_step + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w21, x2, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat32m1_t x0 = __riscv_vle32_v_f32m1((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w02, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w00, x0, vl);
+          const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w12, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w10, x1, vl);
+          const vfloat32m1_t x2 =
+              __riscv_vle32_v_f32m1((const float *)(in + line_step + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m1(oldest, w22, x2, vl);
+          newest = __riscv_vfmacc_vv_f32m1(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_intrinsics_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows12_lmul2_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride1 :
-        f32_conv_depthwise_ahead0_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_lmul1_ahead0_intrinsics_across_2_stride1 :
+        f32_conv_depthwise_lmul1_ahead0_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride2 :
-        f32_conv_depthwise_ahead0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=12, lmul=2, code=asm, ahead=0, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul2_ahead0(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul2_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows12_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead0_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows12_lmul2_ahead0_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_nhwc_5_stride1(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m2_t w0 = __riscv_vle32_v_f32m2(weights, vl);
-          const vfloat32m2_t w1 = __riscv_vle32_v_f32m2(weights + channels, vl);
-          const vfloat32m2_t w2 = __riscv_vle32_v_f32m2(weights + 2 * channels, vl);
-          const vfloat32m2_t w3 = __riscv_vle32_v_f32m2(weights + 3 * channels, vl);
-          const vfloat32m2_t w4 = __riscv_vle32_v_f32m2(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m2_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m2_t x = \
-        __riscv_vle32_v_f32m2(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_nhwc(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f32_conv_depthwise_rows1_lmul2_nhwc_5_stride1 :
-        f32_conv_depthwise_rows1_lmul2_nhwc_5_stride1)(s);
-    return;
-  }
-  f32_conv_depthwise_rows1_lmul2_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-      vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m2(0.0f, vl);
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m2_t inside_lane =
-            __riscv_vsub_vx_u32m2(__riscv_vid_v_u32m2(vl), (uint32_t)(inside_first - column), vl);
-        const vbool16_t inside =
-            __riscv_vmsltu_vx_u32m2_b16(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m2_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m2_t x = \
-        f32_conv_depthwise_lmul2_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m2(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows1_lmul2_nchw_5 :
-      f32_conv_depthwise_rows1_lmul2_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows1_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride1 :
-        f32_conv_depthwise_ahead0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride2 :
-        f32_conv_depthwise_ahead0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows1_lmul2_down(const rvvk_f32_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f32_conv_depthwise_ahead0_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead0_down_m1(s, column);
-  }
-}
-
-// rows=1, lmul=2, code=asm, ahead=0, warms=1, tail=narrow.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul2(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul2_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul2_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows3_lmul4_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m4_t w0 = __riscv_vle32_v_f32m4(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m4_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m4_t x = \
-        __riscv_vle32_v_f32m4(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows3_lmul4_nhwc(const rvvk_f32_slab *s) {
-  f32_conv_depthwise_rows3_lmul4_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows3_lmul4_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows3_lmul4_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
-      vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m4_t inside_lane =
-            __riscv_vsub_vx_u32m4(__riscv_vid_v_u32m4(vl), (uint32_t)(inside_first - column), vl);
-        const vbool8_t inside =
-            __riscv_vmsltu_vx_u32m4_b8(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m4_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m4_t x = \
-        f32_conv_depthwise_lmul4_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_vector_store_m4(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows3_lmul4_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows3_lmul4_nchw_5 :
-      f32_conv_depthwise_rows3_lmul4_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows3_lmul4_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows3_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride1 :
-        f32_conv_depthwise_ahead0_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead0_across_2_stride2 :
-        f32_conv_depthwise_ahead0_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=3, lmul=4, code=asm, ahead=0, warms=1, tail=narrow.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows3_lmul4(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows3_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows3_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead0_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows3_lmul4_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows2_lmul8_asm_ahead1_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows2_lmul8_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride1 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride2 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=2, lmul=8, code=asm, ahead=1, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8_asm_ahead1(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows2_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_asm_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows2_lmul8_asm_ahead1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul2_intrinsics_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows14_lmul2_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-// rows=14, lmul=2, code=intrinsics, ahead=1, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul2_intrinsics(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul2_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows14_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows14_lmul2_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_asm_ahead2_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
-  }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead2_across_2_stride1 :
-        f32_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead2_across_2_stride2 :
-        f32_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f32_conv_depthwise_lmul1_ahead0_intrinsics_across_2_stride2 :
+        f32_conv_depthwise_lmul1_ahead0_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_rows4_lmul4_down_m4(const rvvk_f32_slab *slab,
+RVVK_V static size_t f32_conv_depthwise_lmul1_ahead0_down_m1_stride1(const rvvk_f32_slab *slab,
     size_t column) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
-  const size_t vl =
-      __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
-  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
-    const size_t channel = s.matrix + matrix;
-    const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
-    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v4\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, (t4)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v4\n"
-        "vle32.v v8, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v8, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v8, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v8, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m4, tu, mu\n"
-        "vle32.v v12, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v12\n"
-        "vfmacc.vf \\older, %[w21], v12\n"
-        "vfmacc.vf \\newest, %[w20], v12\n"
-        "vsetvli zero, %[vl], e32, m4, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v8\n"
-        "vmsltu.vx v1, v8, %[first_with_left]\n"
-        "vfmv.v.f v4, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v16, v24, v20\n"
-        "rvvk_step 1, v20, v16, v24\n"
-        "rvvk_step 1, v24, v20, v16\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v16, v24, v20\n"
-        "rvvk_step 0, v20, v16, v24\n"
-        "rvvk_step 0, v24, v20, v16\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top),
-        [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v4", "v5", "v6",
-        "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19",
-        "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27");
-  }
-  return vl;
-}
-
-// Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_ahead2_down_m1(const rvvk_f32_slab *slab, size_t column) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 2 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
-    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
-    const size_t first_stored = start + 2;
-    const size_t end = start + 2 + (size_t)outputs;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v2\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, (t4)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v2\n"
-        "vle32.v v3, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m1, tu, mu\n"
-        "vle32.v v4, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v4\n"
-        "vfmacc.vf \\older, %[w21], v4\n"
-        "vfmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
-        "beq t0, %[end], 8f\n"
-        ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
-        "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
-        "6:\n"
-        "rvvk_step 1, v5, v7, v6\n"
-        "rvvk_step 1, v6, v5, v7\n"
-        "rvvk_step 1, v7, v6, v5\n"
-        "j 6b\n"
-        "7:\n"
-        "rvvk_step 0, v5, v7, v6\n"
-        "rvvk_step 0, v6, v5, v7\n"
-        "rvvk_step 0, v7, v6, v5\n"
-        "j 7b\n"
-        "8:\n"
-        ".purgem rvvk_step\n"
-        : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top),
-        [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7");
+    const vfloat32m1_t bias = __riscv_vfmv_v_f_f32m1(base, vl);
+    const vuint32m1_t lane = __riscv_vid_v_u32m1(vl);
+    const vbool32_t left = __riscv_vmsgeu_vx_u32m1_b32(lane, (uint32_t)first_with_left, vl);
+    const vbool32_t right = __riscv_vmsltu_vx_u32m1_b32(lane, (uint32_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m1_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m1_t newest = bias;
+      if (at++ < length) {
+        const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)in, vl);
+        oldest = __riscv_vfmacc_vf_f32m1(oldest, w12, x1, vl);
+        older = __riscv_vfmacc_vf_f32m1(older, w11, x1, vl);
+        newest = __riscv_vfmacc_vf_f32m1(newest, w10, x1, vl);
+        const vfloat32m1_t x0 =
+            __riscv_vle32_v_f32m1_m(left, (const float *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfmacc_vf_f32m1_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfmacc_vf_f32m1_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfmacc_vf_f32m1_mu(left, newest, w00, x0, vl);
+        const vfloat32m1_t x2 =
+            __riscv_vle32_v_f32m1_m(right, (const float *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfmacc_vf_f32m1_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfmacc_vf_f32m1_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfmacc_vf_f32m1_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
   }
   return vl;
 }
 
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_down(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_intrinsics_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
-  while (s->columns.end - column > 3 * __riscv_vsetvlmax_e32m1()) {
-    column += f32_conv_depthwise_rows4_lmul4_down_m4(s, column);
-  }
-  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f32_conv_depthwise_ahead2_down_m2(s, column);
-  }
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead2_down_m1(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_lmul1_ahead0_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
-// rows=4, lmul=4, code=asm, ahead=2, warms=1, tail=narrow.
+// rows=10, lmul=1, code=intrinsics, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_asm_ahead2(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows10_lmul1_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows4_lmul4_asm_ahead2_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows10_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows10_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul1_ahead0_intrinsics_down,
+        [RVVK_NHWC] = f32_conv_depthwise_lmul1_ahead0_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_asm_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows5_lmul4_nhwc_any(s);
-    return;
+RVVK_V static void f32_conv_depthwise_rows7_lmul1_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v0, v1, v2, v3, v4, v5, v6\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 6 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v24, (t2)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3], %[c4], %[c5], %[c6]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v0, v1, v2, v3, v4, v5, v6\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v24; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+                [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+                "v6", "v24");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
   }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride1 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_asm_across_2_stride2 :
-        f32_conv_depthwise_ahead1_asm_across_3_stride2)(s, above != 0, lines.first);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
+#undef RVVK_STORE
+      }
+    }
   }
 }
 
-// rows=5, lmul=4, code=asm, ahead=1, warms=1, tail=short.
+RVVK_V static void f32_conv_depthwise_rows7_lmul1_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 7) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+                "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 6 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v8, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights), "+&vr"(in_v0)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6", "v8");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=7, lmul=1, code=intrinsics, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_asm(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul1_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows5_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows5_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_asm_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows5_lmul4_asm_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows7_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul1_ahead0_intrinsics_down,
+        [RVVK_NHWC] = f32_conv_depthwise_lmul1_ahead0_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_asm_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows7_lmul2_nhwc_any(s);
-    return;
+RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul8_store_m8(float *out, vfloat32m8_t x,
+    const rvvk_tail *tail, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
+  (void)channel, (void)lanes_are_channels;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x,
+        __riscv_vle32_v_f32m8((const float *)tail->residual + index, vl), vl);
   }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead2_across_2_stride1 :
-        f32_conv_depthwise_ahead2_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead2_across_2_stride2 :
-        f32_conv_depthwise_ahead2_across_3_stride2)(s, above != 0, lines.first);
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows7_lmul2_down(const rvvk_f32_slab *s) {
-  size_t column = s->columns.begin;
-  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
-    column += f32_conv_depthwise_ahead2_down_m2(s, column);
-  }
-  while (column < s->columns.end) {
-    column += f32_conv_depthwise_ahead2_down_m1(s, column);
-  }
-}
-
-// rows=7, lmul=2, code=asm, ahead=2, warms=0, tail=narrow.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul2_asm(const rvvk_convolution *conv,
-    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul2_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows7_lmul2_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul2_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows7_lmul2_asm_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
-  };
-  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_depthwise_lmul1_ahead1_store_m1(float *out, vfloat32m1_t x,
-    const rvvk_postop *steps, size_t index, size_t channel, bool lanes_are_channels, size_t vl) {
-  (void)index, (void)channel, (void)lanes_are_channels;
-  if (steps != NULL) {
-    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
-    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
+  if (tail->clips) {
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
     x = y;
   }
-  __riscv_vse32_v_f32m1(out, x, vl);
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m8(out, x, vl);
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_any(const rvvk_f32_slab *slab) {
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V RVVK_NOINLINE static size_t f32_conv_depthwise_lmul8_line_m8(const rvvk_f32_slab *slab,
+    size_t column) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m1_t x = \
-        __riscv_vle32_v_f32m1(line + at * channels, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t vl =
+      __riscv_vsetvl_e32m8(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m8()));
+  const size_t safe = w.stride == 1 && w.input >= vl ? w.input - vl + 1 : 0;
+  const size_t start = rvvk_f32_input_under(&w, column, 0), end = s.matrix + s.matrices;
+  const float *x = s.x + s.matrix * w.input, *weight = s.weights + s.matrix * w.kernel;
+  const float *const last = s.x + (end - 1) * w.input;
+  size_t offset = column - s.columns.begin;
+  for (size_t channel = s.matrix; channel < end; channel++, x += w.input, offset +=
+      s.matrix_stride) {
+    vfloat32m8_t sum = __riscv_vfmv_v_f_f32m8((s.bias ? (float)s.bias[channel] : 0), vl);
+    if (x < last && start + vl / 2 < w.input) {
+      rvvk_touch(x + w.input + (start + vl / 2));  // a prefetcher does not follow from row to row
+    }
+    vfloat32m8_t value = __riscv_vundefined_f32m8();
+    size_t at = start;
+    for (size_t tap = 0; tap < w.kernel; tap++, at += w.dilation, weight++) {
+      for (; tap < w.kernel && at < safe; tap++, at += w.dilation, weight++) {
+        value = __riscv_vle32_v_f32m8_tu(value, (const float *)x + at, vl);
+        sum = __riscv_vfmacc_vf_f32m8_tu(sum, *weight, value, vl);
       }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+      if (tap == w.kernel) {
+        break;
+      }
+      const rvvk_range lanes = rvvk_f32_lanes_inside(&w, tap, column, vl);
+      const vuint16m4_t from_first =
+          __riscv_vsub_vx_u16m4(__riscv_vid_v_u16m4(vl), (uint16_t)lanes.begin, vl);
+      const vbool4_t inside =
+          __riscv_vmsltu_vx_u16m4_b4(from_first, (uint16_t)(lanes.end - lanes.begin), vl);
+      const float *in = (const float *)((uintptr_t)x + at * sizeof *x);
+      value = w.stride == 1 ? __riscv_vle32_v_f32m8_m(inside, in, vl) :
+      __riscv_vlse32_v_f32m8_m(inside, in, (ptrdiff_t)(w.stride * sizeof *in), vl);
+      sum = __riscv_vfmacc_vf_f32m8_tumu(inside, sum, *weight, value, vl);
+    }
+    f32_conv_depthwise_lmul8_store_m8(s.out + offset, sum, &s.tail, s.index + offset,
+        channel, false, vl);
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_rows1_lmul8_lines(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 4 * __riscv_vsetvlmax_e32m1()) {
+    column += f32_conv_depthwise_lmul8_line_m8(s, column);
+  }
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += f32_conv_depthwise_vector_line_m4(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += f32_conv_depthwise_vector_line_m2(s, column);
+  }
+  while (column < s->columns.end) {
+    column += f32_conv_depthwise_vector_line_m1(s, column);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows1_lmul8_ahead2_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m8_t c0 = s.bias ? __riscv_vle32_v_f32m8(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl);
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v8\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 0 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v0, (t2)\n"
+                "add t3, t2, %[to_below]; lb zero, (t3)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v8\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_below] "r"(to_below), [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_lmul8_store_m8(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
+        RVVK_STORE(0);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_5_stride1(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_rows1_lmul8_nchw(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
-          const vfloat32m1_t w1 = __riscv_vle32_v_f32m1(weights + channels, vl);
-          const vfloat32m1_t w2 = __riscv_vle32_v_f32m1(weights + 2 * channels, vl);
-          const vfloat32m1_t w3 = __riscv_vle32_v_f32m1(weights + 3 * channels, vl);
-          const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m1_t x = \
-        __riscv_vle32_v_f32m1(line + at * channels, vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+        vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl);
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e32, m8, ta, mu\n"
+              "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 0 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+              ".else; vle32.v v8, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights), [c0] "+&vr"(c0)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_lmul8_store_m8(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
+        RVVK_STORE(0);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc_5_stride2(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_ahead2_warms1_across_2_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_2_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_ahead2_warms1_across_3_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_3_stride1_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_ahead2_warms1_across_2_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_2_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_ahead2_warms1_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_vector_across_3_stride2_touching(slab, first_line, first_row, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_ahead2_warms1_across(const rvvk_f32_slab *s) {
+  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_ahead2_warms1_across_2_stride1 :
+        f32_conv_depthwise_ahead2_warms1_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f32_conv_depthwise_ahead2_warms1_across_2_stride2 :
+        f32_conv_depthwise_ahead2_warms1_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+RVVK_V static size_t f32_conv_depthwise_ahead2_warms1_down_m4_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_vector_down_m4_stride1_touching(slab, column, 2);
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V RVVK_INLINE size_t f32_conv_depthwise_vector_down_m2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t column, size_t ahead) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
-          const vfloat32m1_t w1 = __riscv_vle32_v_f32m1(weights + channels, vl);
-          const vfloat32m1_t w2 = __riscv_vle32_v_f32m1(weights + 2 * channels, vl);
-          const vfloat32m1_t w3 = __riscv_vle32_v_f32m1(weights + 3 * channels, vl);
-          const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m1_t x = \
-        __riscv_vle32_v_f32m1(line + at * channels, vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f32_conv_depthwise_rows12_lmul1_nhwc_5_stride1 :
-        f32_conv_depthwise_rows12_lmul1_nhwc_5_stride2)(s);
-    return;
-  }
-  f32_conv_depthwise_rows12_lmul1_nhwc_any(s);
-}
-
-// Lane 0 may be in the padding, so its address is only a number.
-RVVK_V RVVK_INLINE vfloat32m1_t f32_conv_depthwise_lmul1_ahead1_load_inside(vbool32_t inside,
-    uintptr_t address, size_t stride, size_t vl) {
-  const float *in = (const float *)address;
-  return stride == 1 ? __riscv_vle32_v_f32m1_m(inside, in, vl) :
-  __riscv_vlse32_v_f32m1_m(inside, in, (ptrdiff_t)(stride * sizeof(float)), vl);
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m1_t inside_lane =
-            __riscv_vsub_vx_u32m1(__riscv_vid_v_u32m1(vl), (uint32_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u32m1_b32(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m1_t x = \
-        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m1_t inside_lane =
-            __riscv_vsub_vx_u32m1(__riscv_vid_v_u32m1(vl), (uint32_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u32m1_b32(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m1_t x = \
-        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows12_lmul1_nchw_5 :
-      f32_conv_depthwise_rows12_lmul1_nchw_any)(s);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride1_touching(
-    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
-    const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle32.v \\newest, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flw ft0, (t2); flw ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle32.v v6, (t6); vfadd.vv \\done, \\done, v6\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        "12:\n"
+        "andi t6, %[steps], 4; beqz t6, 13f\n"
+        "vfmul.vf v6, \\done, %[low]; fmv.w.x ft2, zero; vfadd.vf v6, v6, %[high]\n"
+        "vfmax.vf v6, v6, ft2; li t6, 0x3f800000; fmv.w.x ft2, t6\n"
+        "vfmin.vf v6, v6, ft2; vfmul.vv \\done, \\done, v6\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\done, (%[out]); add %[out], %[out], %[out_step]\n"
+        "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vmv.v.v \\newest, v4; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v6, \\newest, ft0; vfslide1down.vf v8, \\newest, ft1\n"
+        "add t6, t1, %[touch]; bleu t6, %[last_to_touch], 4f\n"
+        "mv t6, %[last_to_touch]; 4:\n"
+        "lb zero, (t6)\n"
+        "vfmacc.vf \\oldest, %[w12], \\newest; vfmacc.vf \\older, %[w11], \\newest\n"
+        "vfmadd.vf \\newest, %[w10], v4\n"
+        "vfmacc.vf \\oldest, %[w02], v6, v0.t; vfmacc.vf \\older, %[w01], v6, v0.t; vfmacc.vf \\newest, %[w00], v6, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfmacc.vf \\oldest, %[w22], v8; vfmacc.vf \\older, %[w21], v8; vfmacc.vf \\newest, %[w20], v8; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfmacc.vf \\oldest, %[w22], v8, v0.t; vfmacc.vf \\older, %[w21], v8, v0.t; vfmacc.vf \\newest, %[w20], v8, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        ".endm\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 2\n"
+        "slli t5, %[past_with_right], 2\n"
+        "vid.v v6; vfmv.v.f v4, %[base]\n"
+        "vmsltu.vx v1, v6, %[first_with_left]; vmsltu.vx v2, v6, %[past_with_right]\n"
+        "vmnot.m v1, v1\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v10, v12, v14, v16\n"
+        "rvvk_step 1, v12, v14, v16, v10\n"
+        "rvvk_step 1, v14, v16, v10, v12\n"
+        "rvvk_step 1, v16, v10, v12, v14\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v10, v12, v14, v16\n"
+        "rvvk_step 0, v12, v14, v16, v10\n"
+        "rvvk_step 0, v14, v16, v10, v12\n"
+        "rvvk_step 0, v16, v10, v12, v14\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [out] "+&r"(out)
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [touch] "r"(touch),
+        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
+        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
+        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [in_step] "r"(in_step),
+        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "v0", "v1", "v2", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14",
+        "v15", "v16", "v17");
+  }
+  return vl;
+}
+
+RVVK_V static size_t f32_conv_depthwise_ahead2_warms1_down_m2_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_vector_down_m2_stride1_touching(slab, column, 2);
+}
+
+RVVK_V static void f32_conv_depthwise_ahead2_warms1_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead2_warms1_down_m4_stride1 :
+        f32_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead2_warms1_down_m2_stride1 :
+        f32_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead2_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=1, lmul=8, code=asm, ahead=2, warms=1, tail=narrow.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_ahead2(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows1_lmul8_ahead2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_ahead2_warms1_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead2_warms1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = true,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=14, lmul=1, code=asm, ahead=2, warms=1, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul1_asm_warms1(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows14_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_asm_down, [RVVK_NHWC] =
+        f32_conv_depthwise_rows14_lmul1_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = true,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_asm_across_2_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    float *out = s.out + (column - s.columns.begin);
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
+    const uintptr_t bottom = top + s.matrices * matrix_step;
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v7\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v8, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v8, (%[line1])\n"
         "vfmacc.vv \\oldest, v3, \\newest\n"
         "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, (t3)\n"
         "vfmacc.vv \\oldest, v6, v8\n"
         "vfmadd.vv \\newest, v1, v7\n"
         "vfmacc.vv \\older, v5, v8\n"
-        "lb zero, (t4)\n"
         "vfmacc.vv \\newest, v4, v8\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v8, (t2); vfadd.vv \\oldest, \\oldest, v8\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v8, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v8, v8, %[high]\n"
+        "vfmax.vf v8, v8, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v8, v8, ft0; vfmul.vv \\oldest, \\oldest, v8\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v7, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v7, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle32.v v7, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v9, v11, v10\n"
-        "rvvk_step 1, v10, v9, v11\n"
-        "rvvk_step 1, v11, v10, v9\n"
+        "rvvk_step 1, v9, v10, v11\n"
+        "rvvk_step 1, v10, v11, v9\n"
+        "rvvk_step 1, v11, v9, v10\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v9, v11, v10\n"
-        "rvvk_step 0, v10, v9, v11\n"
-        "rvvk_step 0, v11, v10, v9\n"
+        "rvvk_step 0, v9, v10, v11\n"
+        "rvvk_step 0, v10, v11, v9\n"
+        "rvvk_step 0, v11, v9, v10\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
-        [line_step] "r"(line_step), [touch] "r"(touch), [last_to_touch] "r"(last_to_touch),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [weights] "r"(weights), [bias] "r"(bias),
-        [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
+        [line_step] "r"(line_step), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out),
+        [in_step] "r"(in_step), [end] "r"(end), [weight_step] "r"(s.conv->groups * sizeof *out),
+        [start] "r"(start), [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix),
         [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_asm_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  f32_conv_depthwise_rows12_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride1_touching(
-    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, oldest, older, newest\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v11, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v11, (%[line1])\n"
         "vfmacc.vv \\oldest, v3, \\newest\n"
         "vfmacc.vv \\older, v2, \\newest\n"
-        "lb zero, (t4)\n"
-        "vle32.v v12, (t3)\n"
+        "vle32.v v12, (%[line2])\n"
         "vfmacc.vv \\oldest, v6, v11\n"
         "vfmadd.vv \\newest, v1, v10\n"
         "vfmacc.vv \\older, v5, v11\n"
-        "lb zero, (t5)\n"
         "vfmacc.vv \\oldest, v9, v12\n"
-        "lb zero, (t6)\n"
         "vfmacc.vv \\newest, v4, v11\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
         "vfmacc.vv \\older, v8, v12\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
         "vfmacc.vv \\newest, v7, v12\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v11, (t2); vfadd.vv \\oldest, \\oldest, v11\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v11, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v11, v11, %[high]\n"
+        "vfmax.vf v11, v11, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v11, v11, ft0; vfmul.vv \\oldest, \\oldest, v11\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v10, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle32.v v10, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
-        "rvvk_step 1, v13, v15, v14\n"
-        "rvvk_step 1, v14, v13, v15\n"
-        "rvvk_step 1, v15, v14, v13\n"
+        "rvvk_step 1, v13, v14, v15\n"
+        "rvvk_step 1, v14, v15, v13\n"
+        "rvvk_step 1, v15, v13, v14\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v13, v15, v14\n"
-        "rvvk_step 0, v14, v13, v15\n"
-        "rvvk_step 0, v15, v14, v13\n"
+        "rvvk_step 0, v13, v14, v15\n"
+        "rvvk_step 0, v14, v15, v13\n"
+        "rvvk_step 0, v15, v13, v14\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
         : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high),
-        [line_step] "r"(line_step), [touch] "r"(touch), [last_to_touch] "r"(last_to_touch),
-        [first_stored] "r"(first_stored), [out_step] "r"(s.out_stride * sizeof *out),
-        [in_step] "r"(in_step), [end] "r"(end), [weights] "r"(weights), [bias] "r"(bias),
-        [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
+        [line_step] "r"(line_step), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out),
+        [in_step] "r"(in_step), [end] "r"(end), [weight_step] "r"(s.conv->groups * sizeof *out),
+        [start] "r"(start), [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix),
         [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
-        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_asm_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  f32_conv_depthwise_rows12_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride2_touching(
-    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v8, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v8, (%[line1])\n"
         "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, (t3)\n"
         "vfmacc.vv \\oldest, v5, v8\n"
-        "lb zero, (t4)\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v7\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t2, %[touch]\n"
-        "bleu t3, %[last_to_touch], 4f\n"
-        "mv t3, %[last_to_touch]\n"
-        "4:\n"
-        "add t4, t3, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v8, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v8, (%[line1])\n"
         "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, (t3)\n"
         "vfmacc.vv \\oldest, v6, v8\n"
         "vfmadd.vv \\newest, v1, v7\n"
-        "lb zero, (t4)\n"
         "vfmacc.vv \\newest, v4, v8\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v8, (t2); vfadd.vv \\oldest, \\oldest, v8\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v8, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v8, v8, %[high]\n"
+        "vfmax.vf v8, v8, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v8, v8, ft0; vfmul.vv \\oldest, \\oldest, v8\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v7, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v7, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v7, 0; j 9f\n"
+        "1: vle32.v v7, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v9, v10\n"
         "rvvk_step 1, v10, v9\n"
@@ -6013,134 +5438,105 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_2_stride2_touchin
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step), [low] "f"(low),
-        [high] "f"(high), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7", "v8", "v9", "v10");
+        : [line1] "+&r"(line1), [out] "+&r"(out), [line2] "+&r"(line2), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [in_step] "r"(in_step),
+        [low] "f"(low), [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_asm_across_3_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  f32_conv_depthwise_rows12_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride2_touching(
-    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     float *out = s.out + (column - s.columns.begin);
-    const float *bias = s.bias ? s.bias + column : NULL;
+    const float *line1 = weights, *line2 = s.bias ? s.bias + column : NULL;
     const uintptr_t bottom = top + s.matrices * matrix_step;
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const size_t to_next_matrix = (s.matrix_stride - (size_t)outputs * s.out_stride) * sizeof *out;
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 3;
     const size_t end = start + 2 + 2 * (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
         ".macro rvvk_step clips, oldest, newest\n"
         "bgeu t0, %[length], 5f\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v11, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v11, (%[line1])\n"
         "vfmacc.vv \\oldest, v2, \\newest\n"
-        "lb zero, (t4)\n"
-        "vle32.v v12, (t3)\n"
+        "vle32.v v12, (%[line2])\n"
         "vfmacc.vv \\oldest, v5, v11\n"
-        "lb zero, (t5)\n"
         "vfmacc.vv \\oldest, v8, v12\n"
-        "lb zero, (t6)\n"
         "5:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "bltu t0, %[length], 1f\n"
         "vmv.v.v \\newest, v10\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
         "j 2f\n"
         "1:\n"
-        "add t1, t2, %[line_step]\n"
-        "add t3, t1, %[line_step]\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "add t5, t4, %[line_step]\n"
-        "add t6, t5, %[line_step]\n"
-        "vle32.v \\newest, (t2)\n"
-        "vle32.v v11, (t1)\n"
+        "add %[line1], t1, %[line_step]\n"
+        "add %[line2], %[line1], %[line_step]\n"
+        "vle32.v \\newest, (t1)\n"
+        "vle32.v v11, (%[line1])\n"
         "vfmacc.vv \\oldest, v3, \\newest\n"
-        "lb zero, (t4)\n"
-        "vle32.v v12, (t3)\n"
+        "vle32.v v12, (%[line2])\n"
         "vfmacc.vv \\oldest, v6, v11\n"
         "vfmadd.vv \\newest, v1, v10\n"
-        "lb zero, (t5)\n"
         "vfmacc.vv \\oldest, v9, v12\n"
-        "lb zero, (t6)\n"
         "vfmacc.vv \\newest, v4, v11\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        ".endif\n"
-        ".if \\clips\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        ".endif\n"
+        ".if \\clips; vmfeq.vv v0, \\oldest, \\oldest; .endif\n"
+        ".if \\clips; vfmax.vf \\oldest, \\oldest, %[low], v0.t; .endif\n"
         "vfmacc.vv \\newest, v7, v12\n"
+        ".if \\clips; vfmin.vf \\oldest, \\oldest, %[high], v0.t; .endif\n"
+        "2: blt t0, %[first_stored], 3f\n"
         ".if \\clips\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t2, %[steps], 2; beqz t2, 11f\n"
+        "add t2, %[out], %[to_residual]; vle32.v v11, (t2); vfadd.vv \\oldest, \\oldest, v11\n"
+        "11: andi t2, %[steps], 1; beqz t2, 12f\n"
+        "vmfeq.vv v0, \\oldest, \\oldest; vfmax.vf \\oldest, \\oldest, %[low], v0.t; vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "12:\n"
+        "andi t2, %[steps], 4; beqz t2, 13f\n"
+        "vfmul.vf v11, \\oldest, %[low]; fmv.w.x ft0, zero; vfadd.vf v11, v11, %[high]\n"
+        "vfmax.vf v11, v11, ft0; li t2, 0x3f800000; fmv.w.x ft0, t2\n"
+        "vfmin.vf v11, v11, ft0; vfmul.vv \\oldest, \\oldest, v11\n"
+        "13:\n"
         ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
+        "vse32.v \\oldest, (%[out]); add %[out], %[out], %[out_step]\n"
         "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         "beq t0, %[end], 8f\n"
         ".endm\n"
-        "mv t1, %[weights]\n"
-        "vle32.v v1, (t1)\n"
-        ".irp weight, v2, v3, v4, v5, v6, v7, v8, v9\n"
-        "add t1, t1, %[in_step]\n"
-        "vle32.v \\weight, (t1)\n"
+        ".irp weight, v1, v2, v3, v4, v5, v6, v7, v8, v9\n"
+        "vle32.v \\weight, (%[line1]); add %[line1], %[line1], %[weight_step]\n"
         ".endr\n"
-        "bnez %[bias], 1f\n"
-        "vmv.v.i v10, 0\n"
-        "j 9f\n"
-        "1:\n"
-        "vle32.v v10, (%[bias])\n"
+        "bnez %[line2], 1f\n"
+        "vmv.v.i v10, 0; j 9f\n"
+        "1: vle32.v v10, (%[line2])\n"
         "9:\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t2, %[steps], -1; bnez t2, 7f\n"
         "6:\n"
         "rvvk_step 1, v13, v14\n"
         "rvvk_step 1, v14, v13\n"
@@ -6151,483 +5547,1006 @@ RVVK_V RVVK_INLINE void f32_conv_depthwise_rows12_lmul1_across_3_stride2_touchin
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
-        "add %[top], %[top], %[matrix_step]\n"
+        "add %[top], %[top], %[matrix_step]; add %[out], %[out], %[to_next_matrix]\n"
         "bne %[top], %[bottom], 9b\n"
-        : [out] "+&r"(out), [top] "+&r"(top)
-        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [in_step] "r"(in_step), [low] "f"(low),
-        [high] "f"(high), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [weights] "r"(weights),
-        [bias] "r"(bias), [start] "r"(start), [steps] "r"(s.steps), [matrix_step] "r"(matrix_step),
-        [bottom] "r"(bottom)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
-        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14");
+        : [line1] "+&r"(line1), [line2] "+&r"(line2), [out] "+&r"(out), [top] "+&r"(top)
+        : [vl] "r"(vl), [length] "r"(length), [line_step] "r"(line_step), [in_step] "r"(in_step),
+        [low] "f"(low), [high] "f"(high), [first_stored] "r"(first_stored), [steps] "r"(steps),
+        [to_residual] "r"(to_residual), [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end),
+        [weight_step] "r"(s.conv->groups * sizeof *out), [start] "r"(start),
+        [matrix_step] "r"(matrix_step), [to_next_matrix] "r"(to_next_matrix), [bottom] "r"(bottom)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14");
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
-  f32_conv_depthwise_rows12_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
-}
-
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_asm_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows12_lmul1_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_rows12_lmul1_across_2_stride1 :
-        f32_conv_depthwise_rows12_lmul1_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_lmul1_ahead0_asm_across_2_stride1 :
+        f32_conv_depthwise_lmul1_ahead0_asm_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f32_conv_depthwise_rows12_lmul1_across_2_stride2 :
-        f32_conv_depthwise_rows12_lmul1_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f32_conv_depthwise_lmul1_ahead0_asm_across_2_stride2 :
+        f32_conv_depthwise_lmul1_ahead0_asm_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_rows12_lmul1_down_m1(const rvvk_f32_slab *slab,
+RVVK_V static size_t f32_conv_depthwise_ahead0_down_m1_stride1(const rvvk_f32_slab *slab,
     size_t column) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
-    const float low = (s.steps ? s.steps->alpha : 0);
-    const float high = (s.steps ? s.steps->beta : 0);
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
     const size_t first_stored = start + 2;
     const size_t end = start + 2 + (size_t)outputs;
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".macro rvvk_step clips, oldest, newest, older\n"
-        "bltu t0, %[length], 1f\n"
-        "vmv.v.v \\newest, v2\n"
+        "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle32.v \\newest, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flw ft0, (t2); flw ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
         ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle32.v v4, (t6); vfadd.vv \\done, \\done, v4\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        "12:\n"
+        "andi t6, %[steps], 4; beqz t6, 13f\n"
+        "vfmul.vf v4, \\done, %[low]; fmv.w.x ft2, zero; vfadd.vf v4, v4, %[high]\n"
+        "vfmax.vf v4, v4, ft2; li t6, 0x3f800000; fmv.w.x ft2, t6\n"
+        "vfmin.vf v4, v4, ft2; vfmul.vv \\done, \\done, v4\n"
+        "13:\n"
         ".endif\n"
-        "j 2f\n"
-        "1:\n"
-        "addi t1, t2, -4\n"
-        "addi t3, t2, 4\n"
-        "add t4, t2, %[touch]\n"
-        "bleu t4, %[last_to_touch], 4f\n"
-        "mv t4, %[last_to_touch]\n"
-        "4:\n"
-        "vle32.v \\newest, (t2)\n"
-        ".if \\clips\n"
-        "vmmv.m v0, v1\n"
-        ".endif\n"
-        "vfmacc.vf \\oldest, %[w12], \\newest\n"
-        "lb zero, (t4)\n"
-        "vfmacc.vf \\older, %[w11], \\newest\n"
-        "vfmadd.vf \\newest, %[w10], v2\n"
-        "vle32.v v3, (t1), v0.t\n"
-        "vfmacc.vf \\oldest, %[w02], v3, v0.t\n"
-        "vfmacc.vf \\older, %[w01], v3, v0.t\n"
-        "vfmacc.vf \\newest, %[w00], v3, v0.t\n"
-        "vsetvli zero, %[past_with_right], e32, m1, tu, mu\n"
-        "vle32.v v4, (t3)\n"
-        "vfmacc.vf \\oldest, %[w22], v4\n"
-        "vfmacc.vf \\older, %[w21], v4\n"
-        "vfmacc.vf \\newest, %[w20], v4\n"
-        "vsetvli zero, %[vl], e32, m1, tu, mu\n"
-        ".if \\clips\n"
-        "vmfeq.vv v0, \\oldest, \\oldest\n"
-        "vfmax.vf \\oldest, \\oldest, %[low], v0.t\n"
-        "vfmin.vf \\oldest, \\oldest, %[high], v0.t\n"
-        ".endif\n"
-        "2:\n"
-        "blt t0, %[first_stored], 3f\n"
-        "vse32.v \\oldest, (%[out])\n"
-        "add %[out], %[out], %[out_step]\n"
-        "3:\n"
-        "addi t0, t0, 1\n"
-        "add t2, t2, %[in_step]\n"
+        "vse32.v \\done, (%[out]); add %[out], %[out], %[out_step]\n"
         "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vmv.v.v \\newest, v3; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v4, \\newest, ft0; vfslide1down.vf v5, \\newest, ft1\n"
+        "vfmacc.vf \\oldest, %[w12], \\newest; vfmacc.vf \\older, %[w11], \\newest\n"
+        "vfmadd.vf \\newest, %[w10], v3\n"
+        "vfmacc.vf \\oldest, %[w02], v4, v0.t; vfmacc.vf \\older, %[w01], v4, v0.t; vfmacc.vf \\newest, %[w00], v4, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfmacc.vf \\oldest, %[w22], v5; vfmacc.vf \\older, %[w21], v5; vfmacc.vf \\newest, %[w20], v5; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfmacc.vf \\oldest, %[w22], v5, v0.t; vfmacc.vf \\older, %[w21], v5, v0.t; vfmacc.vf \\newest, %[w20], v5, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
         ".endm\n"
-        "vid.v v3\n"
-        "vmsltu.vx v1, v3, %[first_with_left]\n"
-        "vfmv.v.f v2, %[base]\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 2\n"
+        "slli t5, %[past_with_right], 2\n"
+        "vid.v v4; vfmv.v.f v3, %[base]\n"
+        "vmsltu.vx v1, v4, %[first_with_left]; vmsltu.vx v2, v4, %[past_with_right]\n"
         "vmnot.m v1, v1\n"
-        "vmmv.m v0, v1\n"
-        "mv t2, %[top]\n"
-        "mv t0, %[start]\n"
-        "beqz %[steps], 7f\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
         "6:\n"
-        "rvvk_step 1, v5, v7, v6\n"
-        "rvvk_step 1, v6, v5, v7\n"
-        "rvvk_step 1, v7, v6, v5\n"
+        "rvvk_step 1, v6, v7, v8, v9\n"
+        "rvvk_step 1, v7, v8, v9, v6\n"
+        "rvvk_step 1, v8, v9, v6, v7\n"
+        "rvvk_step 1, v9, v6, v7, v8\n"
         "j 6b\n"
         "7:\n"
-        "rvvk_step 0, v5, v7, v6\n"
-        "rvvk_step 0, v6, v5, v7\n"
-        "rvvk_step 0, v7, v6, v5\n"
+        "rvvk_step 0, v6, v7, v8, v9\n"
+        "rvvk_step 0, v7, v8, v9, v6\n"
+        "rvvk_step 0, v8, v9, v6, v7\n"
+        "rvvk_step 0, v9, v6, v7, v8\n"
         "j 7b\n"
         "8:\n"
         ".purgem rvvk_step\n"
         : [out] "+&r"(out)
-        : [vl] "r"(vl), [length] "r"(length), [low] "f"(low), [high] "f"(high), [touch] "r"(touch),
-        [last_to_touch] "r"(last_to_touch), [w12] "f"(w12), [w11] "f"(w11), [w10] "f"(w10),
-        [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00), [past_with_right] "r"(past_with_right),
-        [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20), [first_stored] "r"(first_stored),
-        [out_step] "r"(s.out_stride * sizeof *out), [in_step] "r"(in_step), [end] "r"(end),
-        [first_with_left] "r"(first_with_left), [base] "f"(base), [top] "r"(top),
-        [start] "r"(start), [steps] "r"(s.steps)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-        "v5", "v6", "v7");
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [w12] "f"(w12), [w11] "f"(w11),
+        [w10] "f"(w10), [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00),
+        [past_with_right] "r"(past_with_right), [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20),
+        [in_step] "r"(in_step), [first_with_left] "r"(first_with_left), [base] "f"(base),
+        [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9");
   }
   return vl;
 }
 
-RVVK_V static void f32_conv_depthwise_rows12_lmul1_down(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_lmul1_ahead0_asm_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_rows12_lmul1_down_m1(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead0_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
-// rows=12, lmul=1, code=asm, ahead=1, warms=0, tail=short.
+// rows=10, lmul=1, code=asm, ahead=0, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul1(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows10_lmul1_asm(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul1_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows12_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul1_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows12_lmul1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows10_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows10_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul1_ahead0_asm_down, [RVVK_NHWC] =
+        f32_conv_depthwise_lmul1_ahead0_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows4_lmul4_intrinsics_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows4_lmul4_nhwc_any(s);
-    return;
+RVVK_V static void f32_conv_depthwise_rows1_lmul8_ahead0_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 1) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m8_t c0 = s.bias ? __riscv_vle32_v_f32m8(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl);
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v8\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 0 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v0, (t2)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v8\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+                "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_lmul8_store_m8(out, c##i, &s.tail, index, column, true, vl); \
   }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+        RVVK_STORE(0);
+#undef RVVK_STORE
+      }
+    }
   }
 }
 
-// rows=4, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V static size_t f32_conv_depthwise_ahead0_down_m4_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    float *out = s.out + matrix * s.matrix_stride + (column - s.columns.begin);
+    const float low = s.tail.alpha, high = s.tail.beta;
+    const size_t steps =
+        (s.tail.clips ? 1 : 0) | (s.tail.residual ? 2 : 0) | (s.tail.gates ? 4 : 0);
+    const uintptr_t to_residual = (uintptr_t)s.tail.residual + s.index * sizeof *out -
+        (uintptr_t)s.out;
+    const size_t first_stored = start + 2;
+    const size_t end = start + 2 + (size_t)outputs;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m4, ta, mu\n"
+        ".macro rvvk_step clips, done, oldest, older, newest\n"
+        "bgeu t0, %[length], 1f\n"
+        "vle32.v \\newest, (t1)\n"
+        "add t2, t1, t3; add t4, t1, t5\n"
+        "flw ft0, (t2); flw ft1, (t4)\n"
+        "1: ble t0, %[first_stored], 2f\n"
+        ".if \\clips\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        ".else\n"
+        "beqz %[steps], 13f\n"
+        "andi t6, %[steps], 2; beqz t6, 11f\n"
+        "add t6, %[out], %[to_residual]; vle32.v v8, (t6); vfadd.vv \\done, \\done, v8\n"
+        "11: andi t6, %[steps], 1; beqz t6, 12f\n"
+        "vmfeq.vv v0, \\done, \\done; vfmax.vf \\done, \\done, %[low], v0.t; vfmin.vf \\done, \\done, %[high], v0.t\n"
+        "12:\n"
+        "andi t6, %[steps], 4; beqz t6, 13f\n"
+        "vfmul.vf v8, \\done, %[low]; fmv.w.x ft2, zero; vfadd.vf v8, v8, %[high]\n"
+        "vfmax.vf v8, v8, ft2; li t6, 0x3f800000; fmv.w.x ft2, t6\n"
+        "vfmin.vf v8, v8, ft2; vfmul.vv \\done, \\done, v8\n"
+        "13:\n"
+        ".endif\n"
+        "vse32.v \\done, (%[out]); add %[out], %[out], %[out_step]\n"
+        "beq t0, %[end], 8f\n"
+        "2: bltu t0, %[length], 3f\n"
+        "vmv.v.v \\newest, v4; j 5f\n"
+        "3: vmmv.m v0, v1\n"
+        "vfslide1up.vf v8, \\newest, ft0; vfslide1down.vf v12, \\newest, ft1\n"
+        "vfmacc.vf \\oldest, %[w12], \\newest; vfmacc.vf \\older, %[w11], \\newest\n"
+        "vfmadd.vf \\newest, %[w10], v4\n"
+        "vfmacc.vf \\oldest, %[w02], v8, v0.t; vfmacc.vf \\older, %[w01], v8, v0.t; vfmacc.vf \\newest, %[w00], v8, v0.t\n"
+        "bne %[past_with_right], %[vl], 14f\n"
+        "vfmacc.vf \\oldest, %[w22], v12; vfmacc.vf \\older, %[w21], v12; vfmacc.vf \\newest, %[w20], v12; j 5f\n"
+        "14: vmmv.m v0, v2\n"
+        "vfmacc.vf \\oldest, %[w22], v12, v0.t; vfmacc.vf \\older, %[w21], v12, v0.t; vfmacc.vf \\newest, %[w20], v12, v0.t\n"
+        "5:\n"
+        "addi t0, t0, 1; add t1, t1, %[in_step]\n"
+        ".endm\n"
+        "addi t3, %[first_with_left], -1; slli t3, t3, 2\n"
+        "slli t5, %[past_with_right], 2\n"
+        "vid.v v8; vfmv.v.f v4, %[base]\n"
+        "vmsltu.vx v1, v8, %[first_with_left]; vmsltu.vx v2, v8, %[past_with_right]\n"
+        "vmnot.m v1, v1\n"
+        "mv t1, %[top]; mv t0, %[start]\n"
+        "addi t6, %[steps], -1; bnez t6, 7f\n"
+        "6:\n"
+        "rvvk_step 1, v16, v20, v24, v28\n"
+        "rvvk_step 1, v20, v24, v28, v16\n"
+        "rvvk_step 1, v24, v28, v16, v20\n"
+        "rvvk_step 1, v28, v16, v20, v24\n"
+        "j 6b\n"
+        "7:\n"
+        "rvvk_step 0, v16, v20, v24, v28\n"
+        "rvvk_step 0, v20, v24, v28, v16\n"
+        "rvvk_step 0, v24, v28, v16, v20\n"
+        "rvvk_step 0, v28, v16, v20, v24\n"
+        "j 7b\n"
+        "8:\n"
+        ".purgem rvvk_step\n"
+        : [out] "+&r"(out)
+        : [vl] "r"(vl), [length] "r"(length), [first_stored] "r"(first_stored), [low] "f"(low),
+        [high] "f"(high), [steps] "r"(steps), [to_residual] "r"(to_residual),
+        [out_step] "r"(s.out_stride * sizeof *out), [end] "r"(end), [w12] "f"(w12), [w11] "f"(w11),
+        [w10] "f"(w10), [w02] "f"(w02), [w01] "f"(w01), [w00] "f"(w00),
+        [past_with_right] "r"(past_with_right), [w22] "f"(w22), [w21] "f"(w21), [w20] "f"(w20),
+        [in_step] "r"(in_step), [first_with_left] "r"(first_with_left), [base] "f"(base),
+        [top] "r"(top), [start] "r"(start)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "v0", "v1", "v2", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14",
+        "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27",
+        "v28", "v29", "v30", "v31");
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_ahead0_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead0_down_m4_stride1 :
+        f32_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead0_down_m2_stride1 :
+        f32_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead0_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=1, lmul=8, code=asm, ahead=0, warms=0, tail=narrow.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_intrinsics(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_ahead0(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows4_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_intrinsics_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows4_lmul4_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows1_lmul8_ahead0_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_ahead0_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows1_lmul8_intrinsics_across(const rvvk_f32_slab *s) {
-  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows1_lmul8_nhwc_any(s);
-    return;
+RVVK_V static void f32_conv_depthwise_rows4_lmul2_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v2, v4, v6, v8, v10, v12, v14\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 3 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v0, (t2)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v2, v4, v6, v8, v10, v12, v14\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
   }
-  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride1 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
-  } else {
-    (lines.count == 2 ? f32_conv_depthwise_ahead1_intrinsics_across_2_stride2 :
-        f32_conv_depthwise_ahead1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3);
+#undef RVVK_STORE
+      }
+    }
   }
 }
 
-// rows=1, lmul=8, code=intrinsics, ahead=1, warms=1, tail=short.
+RVVK_V static void f32_conv_depthwise_rows4_lmul2_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 4) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+              "vid.v v28; vsub.vx v28, v28, %[first_lane]; vmsltu.vx v0, v28, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 3 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse32.v v28, (t2), %[lane_step], v0.t\n"
+              ".else; vle32.v v28, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2], %[c3]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v28, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v28", "v29");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static size_t f32_conv_depthwise_lmul2_ahead1_down_m2_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_vector_down_m2_stride1_touching(slab, column, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_lmul2_ahead1_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_lmul2_ahead1_down_m2_stride1 :
+        f32_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+}
+
+// rows=4, lmul=2, code=asm, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows1_lmul8_intrinsics(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul2(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows1_lmul8_nchw, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_ahead1_intrinsics_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows1_lmul8_intrinsics_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = true,
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul2_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows4_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul2_warms0_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul8_lines(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += f32_conv_depthwise_lmul8_line_m8(s, column);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul8_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m8_t c0 = s.bias ? __riscv_vle32_v_f32m8(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v8\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 1 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v0, (t2)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v8\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+                "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_lmul8_store_m8(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul8_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 2) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m8(s.columns.end - column);
+        vfloat32m8_t c0 = s.bias ? __riscv_vfmv_v_f_f32m8(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m8(0.0f, vl), c1 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e32, m8, ta, mu\n"
+              "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 1 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+              ".else; vle32.v v8, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_lmul8_store_m8(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows2_lmul8_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_ahead0_down_m4_stride1 :
+        f32_conv_depthwise_vector_down_m4_stride2)(s, column);
+  }
+}
+
+// rows=2, lmul=8, code=asm, ahead=0, warms=1, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows2_lmul8(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows2_lmul8_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_rows2_lmul8_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = true,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V static void f32_conv_depthwise_rows5_lmul4_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+            const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v0, v4\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 4 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v8, (t2)\n"
+                "add t3, t2, %[to_below]; lb zero, (t3)\n"
+                "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2], %[c3], %[c4]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v0, v4\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v8; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 2, 1, 0; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [to_below] "r"(to_below), [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4",
+                "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+          }
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m4(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows5_lmul4_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 5) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+        vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e32, m4, ta, mu\n"
+              "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 4 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+              ".else; vle32.v v8, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2], %[c3], %[c4]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v8", "v9", "v10", "v11");
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m4(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+#undef RVVK_STORE
+      }
+    }
+  }
 }
 
 RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
-    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
-    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
-    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
-    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f32m2(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f32m2(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
+  f32_conv_depthwise_warms0_across_2_stride1_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_3_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
-    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
-    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
-    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
-    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
-    const vfloat32m2_t w20 = __riscv_vle32_v_f32m2(weights + 6 * s.conv->groups, vl);
-    const vfloat32m2_t w21 = __riscv_vle32_v_f32m2(weights + 7 * s.conv->groups, vl);
-    const vfloat32m2_t w22 = __riscv_vle32_v_f32m2(weights + 8 * s.conv->groups, vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias, older = bias;
-      for (ptrdiff_t output = -2; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
-          older = __riscv_vfmacc_vv_f32m2(older, w01, x0, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
-          older = __riscv_vfmacc_vv_f32m2(older, w11, x1, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat32m2_t x2 = __riscv_vle32_v_f32m2((const float *)(in + 2 * line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w22, x2, vl);
-          older = __riscv_vfmacc_vv_f32m2(older, w21, x2, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w20, x2, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = older, older = newest;
-      }
-    }
-  }
+  f32_conv_depthwise_warms0_across_3_stride1_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_2_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
-    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
-    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
-    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
-    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w01, x0, vl);
-          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w11, x1, vl);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
+  f32_conv_depthwise_warms0_across_2_stride2_touching(slab, first_line, first_row, 1);
 }
 
 RVVK_V static void f32_conv_depthwise_rows5_lmul4_across_3_stride2(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
-  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
-  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
-    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
-    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights, vl);
-    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + s.conv->groups, vl);
-    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
-    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
-    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
-    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
-    const vfloat32m2_t w20 = __riscv_vle32_v_f32m2(weights + 6 * s.conv->groups, vl);
-    const vfloat32m2_t w21 = __riscv_vle32_v_f32m2(weights + 7 * s.conv->groups, vl);
-    const vfloat32m2_t w22 = __riscv_vle32_v_f32m2(weights + 8 * s.conv->groups, vl);
-    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
-      uintptr_t in = top;
-      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
-          s.index + offset;
-      vfloat32m2_t oldest = bias;
-      for (ptrdiff_t output = -1; output < outputs; output++) {
-        vfloat32m2_t newest = bias;
-        if (at++ < length) {
-          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w01, x0, vl);
-          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w11, x1, vl);
-          const vfloat32m2_t x2 = __riscv_vle32_v_f32m2((const float *)(in + 2 * line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w21, x2, vl);
-        }
-        in += in_step;
-        if (at++ < length) {
-          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
-          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
-          const vfloat32m2_t x2 = __riscv_vle32_v_f32m2((const float *)(in + 2 * line_step), vl);
-          oldest = __riscv_vfmacc_vv_f32m2(oldest, w22, x2, vl);
-          newest = __riscv_vfmacc_vv_f32m2(newest, w20, x2, vl);
-        }
-        in += in_step;
-        if (output >= 0) {
-          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, s.steps, index, column,
-              true, vl);
-          offset += s.out_stride, index += s.index_stride;
-        }
-        oldest = newest;
-      }
-    }
-  }
+  f32_conv_depthwise_warms0_across_3_stride2_touching(slab, first_line, first_row, 1);
 }
 
-RVVK_V static void f32_conv_depthwise_rows5_lmul4_intrinsics_ahead0_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_rows5_lmul4_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows5_lmul4_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
+  if (s->along.stride == 1) {
     (lines.count == 2 ? f32_conv_depthwise_rows5_lmul4_across_2_stride1 :
         f32_conv_depthwise_rows5_lmul4_across_3_stride1)(s, above != 0, lines.first);
   } else {
@@ -6637,29 +6556,34 @@ RVVK_V static void f32_conv_depthwise_rows5_lmul4_intrinsics_ahead0_across(const
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4(const rvvk_f32_slab *slab,
-    size_t column) {
+RVVK_V RVVK_INLINE size_t f32_conv_depthwise_rows5_lmul4_down_m4_stride1_touching(
+    const rvvk_f32_slab *slab, size_t column, size_t ahead) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m4(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m4()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m4_t bias = __riscv_vfmv_v_f_f32m4(base, vl);
     const vuint32m4_t lane = __riscv_vid_v_u32m4(vl);
@@ -6686,10 +6610,11 @@ RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4(const rvvk_f32_slab 
         oldest = __riscv_vfmacc_vf_f32m4_mu(right, oldest, w22, x2, vl);
         older = __riscv_vfmacc_vf_f32m4_mu(right, older, w21, x2, vl);
         newest = __riscv_vfmacc_vf_f32m4_mu(right, newest, w20, x2, vl);
+        rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
       }
       in += in_step;
       if (output >= 0) {
-        f32_conv_depthwise_vector_store_m4(s.out + offset, oldest, s.steps, index, channel,
+        f32_conv_depthwise_vector_store_m4(s.out + offset, oldest, &s.tail, index, channel,
             false, vl);
         offset += s.out_stride, index += s.index_stride;
       }
@@ -6699,500 +6624,1147 @@ RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4(const rvvk_f32_slab 
   return vl;
 }
 
+RVVK_V static size_t f32_conv_depthwise_rows5_lmul4_down_m4_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_rows5_lmul4_down_m4_stride1_touching(slab, column, 1);
+}
+
 RVVK_V static void f32_conv_depthwise_rows5_lmul4_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_rows5_lmul4_down_m4(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_rows5_lmul4_down_m4_stride1 :
+        f32_conv_depthwise_vector_down_m4_stride2)(s, column);
   }
 }
 
-// rows=5, lmul=4, code=intrinsics, ahead=0, warms=0, tail=short.
-// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4_intrinsics_ahead0(
-    const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
-    float *y, const rvvk_postops *post, const rvvk_work *work) {
+// rows=5, lmul=4, code=intrinsics, ahead=1, warms=0, tail=short.
+// Worst error seen: 7.9e-08 at an output of -0.536, where the bound is 1.3e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows5_lmul4(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows5_lmul4_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows5_lmul4_nchw, [RVVK_NHWC] =
         f32_conv_depthwise_rows5_lmul4_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows5_lmul4_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows5_lmul4_intrinsics_ahead0_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows5_lmul4_down, [RVVK_NHWC] =
+        f32_conv_depthwise_rows5_lmul4_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul4_ahead1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_any(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < w.kernel; j++) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m1_t x = \
-        __riscv_vle32_v_f32m1(line + at * channels, vl); \
-    __VA_ARGS__; \
+RVVK_V static void f32_conv_depthwise_lmul4_warms1_lines(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (s->columns.end - column > 2 * __riscv_vsetvlmax_e32m1()) {
+    column += f32_conv_depthwise_vector_line_m4(s, column);
   }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += w.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  while (s->columns.end - column > __riscv_vsetvlmax_e32m1()) {
+    column += f32_conv_depthwise_vector_line_m2(s, column);
+  }
+  while (column < s->columns.end) {
+    column += f32_conv_depthwise_vector_line_m1(s, column);
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows3_lmul4_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m4_t c0 = s.bias ? __riscv_vle32_v_f32m4(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+          if (input_row < h.input) {
+            uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                i * s.along.kernel * weight_step;
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, v0, v4, v8, v12\n"
+                ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 2 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                "vle32.v v16, (t2)\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, %[c0], %[c1], %[c2]\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, v0, v4, v8, v12\n"
+                ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v16; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 3, 2, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+                : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+                [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+                "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+                "v18", "v19");
+          }
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m4(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_5_stride1(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_rows3_lmul4_nchw(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
-          const vfloat32m1_t w1 = __riscv_vle32_v_f32m1(weights + channels, vl);
-          const vfloat32m1_t w2 = __riscv_vle32_v_f32m1(weights + 2 * channels, vl);
-          const vfloat32m1_t w3 = __riscv_vle32_v_f32m1(weights + 3 * channels, vl);
-          const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m1_t x = \
-        __riscv_vle32_v_f32m1(line + at * channels, vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 3) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m4(s.columns.end - column);
+        vfloat32m4_t c0 = s.bias ? __riscv_vfmv_v_f_f32m4(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl), c1 = c0, c2 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+          const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+          uintptr_t line = top, weights =
+              (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+          size_t first = start;
+          __asm__ volatile(
+              "vsetvli zero, %[vl], e32, m4, ta, mu\n"
+              "vid.v v8; vsub.vx v8, v8, %[first_lane]; vmsltu.vx v0, v8, %[lanes]\n"
+              ".macro rvvk_runs taps, stride, strided\n"
+              ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+              "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+              "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+              ".set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".rept 2 * .Lapart + \\taps\n"
+              "bgeu t0, %[length], 3f\n"
+              ".if \\strided; vlse32.v v8, (t2), %[lane_step], v0.t\n"
+              ".else; vle32.v v8, (t2), v0.t\n"
+              ".endif\n"
+              ".set .Lunder, .Linput\n"
+              ".irp sum, %[c0], %[c1], %[c2]\n"
+              ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+              ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+              ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v8, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+              ".endr\n"
+              ".endif; .set .Lunder, .Lunder - .Lapart\n"
+              ".endr\n"
+              "3: .set .Linput, .Linput + 1\n"
+              ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+              ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+              ".endr\n"
+              "beqz t1, 9f\n"
+              ".rept \\taps\n"
+              "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+              ".endr\n"
+              "j 1b\n"
+              "2:\n"
+              ".endm\n"
+              "mv t1, %[kernel]\n"
+              "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+              "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+              "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+              "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+              "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+              "rvvk_runs 1, 0, 0\n"
+              "9: .purgem rvvk_runs\n"
+              : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+              [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+              : [vl] "r"(vl), [first_lane] "r"(lanes.begin), [lanes] "r"(lanes.end - lanes.begin),
+              [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+              [lane_step] "r"(lane_step), [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+              [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+              [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+              [run_stride] "r"(s.along.dilation == 1 && s.along.stride == w.stride ? w.stride : 0)
+              : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+              "ft5", "ft6", "v0", "v8", "v9", "v10", "v11");
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m4(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc_5_stride2(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t channels = s.conv->groups;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      const size_t next = RVVK_MIN(2 * vl, channels - column) - 1;
-      for (size_t i = 0; i < h.kernel; i++) {
-        const size_t input_row = rvvk_f32_input_under(&h, s.matrix, i);
-        for (size_t j = 0; input_row < h.input &&
-            j < 5; j += 5) {
-          const float *weights = s.weights + (i * w.kernel + j) * channels + column;
-          const vfloat32m1_t w0 = __riscv_vle32_v_f32m1(weights, vl);
-          const vfloat32m1_t w1 = __riscv_vle32_v_f32m1(weights + channels, vl);
-          const vfloat32m1_t w2 = __riscv_vle32_v_f32m1(weights + 2 * channels, vl);
-          const vfloat32m1_t w3 = __riscv_vle32_v_f32m1(weights + 3 * channels, vl);
-          const vfloat32m1_t w4 = __riscv_vle32_v_f32m1(weights + 4 * channels, vl);
-          const float *line = s.x + input_row * w.input * channels + column;
-          size_t at = rvvk_f32_input_under(&w, row, j);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vv_f32m1_tu(sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < w.input) { \
-    const vfloat32m1_t x = \
-        __riscv_vle32_v_f32m1(line + at * channels, vl); \
-    __VA_ARGS__; \
-    rvvk_touch(line + at * channels + next); \
+// rows=3, lmul=4, code=asm, ahead=0, warms=1, tail=narrow.
+// Worst error seen: 7.9e-08 at an output of -0.536, where the bound is 1.3e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows3_lmul4(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
   }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w2), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w3), RVVK_TAP(c2, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w2), RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w3), RVVK_TAP(c3, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w2), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w3), RVVK_TAP(c4, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w2), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w3), RVVK_TAP(c5, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w2), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w3), RVVK_TAP(c6, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w2), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w3), RVVK_TAP(c7, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w2), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w3), RVVK_TAP(c8, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w2), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w3), RVVK_TAP(c9, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w2), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w3), RVVK_TAP(c10, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w2), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w3), RVVK_TAP(c11, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w2), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w3), RVVK_TAP(c12, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w2), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w3), RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows3_lmul4_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows3_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_ahead0_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul4_warms1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = true,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=4, lmul=4, code=asm, ahead=2, warms=1, tail=narrow.
+// Worst error seen: 7.9e-08 at an output of -0.536, where the bound is 1.3e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows4_lmul4_ahead2(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows4_lmul4_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows4_lmul4_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_ahead2_warms1_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead2_warms1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul4_warms1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = true,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c0);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c1);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c2);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c3);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c5);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c6);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c9);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v10, v0, v2, v4, v6\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 9 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v8, (t2)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v10, v0, v2, v4, v6\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v8; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                  [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                  [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+                  "v6", "v7");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, column, true, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nhwc(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *w = &s->conv->width;
-  if (w->kernel == 5 && w->dilation == 1 && w->stride <= 2) {
-    (w->stride == 1 ? f32_conv_depthwise_rows14_lmul1_nhwc_5_stride1 :
-        f32_conv_depthwise_rows14_lmul1_nhwc_5_stride2)(s);
-    return;
-  }
-  f32_conv_depthwise_rows14_lmul1_nhwc_any(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nchw_any(const rvvk_f32_slab *slab) {
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_nchw(const rvvk_f32_slab *slab) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m1_t inside_lane =
-            __riscv_vsub_vx_u32m1(__riscv_vid_v_u32m1(vl), (uint32_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u32m1_b32(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < h.kernel; i++) {
-          const float w0 = weights[i * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m1_t x = \
-        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, w.stride, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += h.stride, RVVK_TAP(c13, w0));
-#undef RVVK_INPUT
-#undef RVVK_TAP
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 10) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c3);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c5);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c6);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c7);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c9);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+                "vid.v v16; vsub.vx v16, v16, %[first_lane]; vmsltu.vx v0, v16, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 9 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v16, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v16, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v18, v20, v22, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v16, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
         }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
 #define RVVK_STORE(i) \
   if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
   }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
 #undef RVVK_STORE
+      }
     }
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nchw_5(const rvvk_f32_slab *slab) {
-  const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const float *weights = s.weights + s.matrix * h.kernel * w.kernel;
-  const size_t line = w.input * sizeof *s.x;
-  for (size_t row = s.rows.begin; row < s.rows.end; row += 14) {
-    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
-      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-      vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[s.matrix], vl) :
-      __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0, c7 =
-          c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0, c12 = c0, c13 = c0;
-      for (size_t j = 0; j < w.kernel; j++) {
-        const size_t inside_first = rvvk_f32_first_reaching(&w, j, 0, column, column + vl);
-        const size_t inside_past =
-            rvvk_f32_first_reaching(&w, j, w.input, inside_first, column + vl);
-        const vuint32m1_t inside_lane =
-            __riscv_vsub_vx_u32m1(__riscv_vid_v_u32m1(vl), (uint32_t)(inside_first - column), vl);
-        const vbool32_t inside =
-            __riscv_vmsltu_vx_u32m1_b32(inside_lane, (uint32_t)(inside_past - inside_first), vl);
-        const uintptr_t top = (uintptr_t)s.x + s.matrix * h.input * line +
-            rvvk_f32_input_under(&w, column, j) * sizeof *s.x;
-        for (size_t i = 0; i < 5; i += 5) {
-          const float w0 = weights[i * w.kernel + j];
-          const float w1 = weights[(i + 1) * w.kernel + j];
-          const float w2 = weights[(i + 2) * w.kernel + j];
-          const float w3 = weights[(i + 3) * w.kernel + j];
-          const float w4 = weights[(i + 4) * w.kernel + j];
-          size_t at = rvvk_f32_input_under(&h, row, i);
-#define RVVK_TAP(sum, weight) \
-  sum = __riscv_vfmacc_vf_f32m1_tumu(inside, sum, weight, x, vl)
-#define RVVK_INPUT(place, ...) \
-  if ((place) < h.input) { \
-    const vfloat32m1_t x = \
-        f32_conv_depthwise_lmul1_ahead1_load_inside(inside, top + at * line, 1, vl); \
-    __VA_ARGS__; \
-  }
-          RVVK_INPUT(at, RVVK_TAP(c0, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w1), RVVK_TAP(c1, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w2), RVVK_TAP(c1, w1), RVVK_TAP(c2, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w3), RVVK_TAP(c1, w2), RVVK_TAP(c2, w1),
-              RVVK_TAP(c3, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c0, w4), RVVK_TAP(c1, w3), RVVK_TAP(c2, w2),
-              RVVK_TAP(c3, w1), RVVK_TAP(c4, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c1, w4), RVVK_TAP(c2, w3), RVVK_TAP(c3, w2),
-              RVVK_TAP(c4, w1), RVVK_TAP(c5, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c2, w4), RVVK_TAP(c3, w3), RVVK_TAP(c4, w2),
-              RVVK_TAP(c5, w1), RVVK_TAP(c6, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c3, w4), RVVK_TAP(c4, w3), RVVK_TAP(c5, w2),
-              RVVK_TAP(c6, w1), RVVK_TAP(c7, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c4, w4), RVVK_TAP(c5, w3), RVVK_TAP(c6, w2),
-              RVVK_TAP(c7, w1), RVVK_TAP(c8, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c5, w4), RVVK_TAP(c6, w3), RVVK_TAP(c7, w2),
-              RVVK_TAP(c8, w1), RVVK_TAP(c9, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c6, w4), RVVK_TAP(c7, w3), RVVK_TAP(c8, w2),
-              RVVK_TAP(c9, w1), RVVK_TAP(c10, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c7, w4), RVVK_TAP(c8, w3), RVVK_TAP(c9, w2),
-              RVVK_TAP(c10, w1), RVVK_TAP(c11, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c8, w4), RVVK_TAP(c9, w3), RVVK_TAP(c10, w2),
-              RVVK_TAP(c11, w1), RVVK_TAP(c12, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c9, w4), RVVK_TAP(c10, w3), RVVK_TAP(c11, w2),
-              RVVK_TAP(c12, w1), RVVK_TAP(c13, w0));
-          RVVK_INPUT(at += 1, RVVK_TAP(c10, w4), RVVK_TAP(c11, w3), RVVK_TAP(c12, w2),
-              RVVK_TAP(c13, w1));
-          RVVK_INPUT(at += 1, RVVK_TAP(c11, w4), RVVK_TAP(c12, w3), RVVK_TAP(c13, w2));
-          RVVK_INPUT(at += 1, RVVK_TAP(c12, w4), RVVK_TAP(c13, w3));
-          RVVK_INPUT(at += 1, RVVK_TAP(c13, w4));
-#undef RVVK_INPUT
-#undef RVVK_TAP
-        }
-      }
-      float *out = s.out + (row - s.rows.begin) * s.out_stride + (column - s.columns.begin);
-      const size_t index = s.index + (row - s.rows.begin) * s.index_stride +
-          (column - s.columns.begin);
-#define RVVK_STORE(i) \
-  if (i == 0 || row + i < s.rows.end) { \
-    f32_conv_depthwise_lmul1_ahead1_store_m1(out + i * s.out_stride, c##i, s.steps, \
-        index + i * s.index_stride, s.matrix, false, vl); \
-  }
-      RVVK_STORE(0);
-      RVVK_STORE(1);
-      RVVK_STORE(2);
-      RVVK_STORE(3);
-      RVVK_STORE(4);
-      RVVK_STORE(5);
-      RVVK_STORE(6);
-      RVVK_STORE(7);
-      RVVK_STORE(8);
-      RVVK_STORE(9);
-      RVVK_STORE(10);
-      RVVK_STORE(11);
-      RVVK_STORE(12);
-      RVVK_STORE(13);
-#undef RVVK_STORE
-    }
-  }
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_nchw(const rvvk_f32_slab *s) {
-  const rvvk_conv_axis *h = &s->conv->height;
-  const bool is_dense = h->dilation == 1 && h->stride == 1 && s->conv->width.stride == 1;
-  (h->kernel == 5 && is_dense ? f32_conv_depthwise_rows14_lmul1_nchw_5 :
-      f32_conv_depthwise_rows14_lmul1_nchw_any)(s);
-}
-
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride1(const rvvk_f32_slab *slab,
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_across_2_stride1(const rvvk_f32_slab *slab,
     size_t first_line, size_t first_row) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
+    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
+    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
+    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
+    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_across_3_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
+    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
+    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
+    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
+    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
+    const vfloat32m2_t w20 = __riscv_vle32_v_f32m2(weights + 6 * s.conv->groups, vl);
+    const vfloat32m2_t w21 = __riscv_vle32_v_f32m2(weights + 7 * s.conv->groups, vl);
+    const vfloat32m2_t w22 = __riscv_vle32_v_f32m2(weights + 8 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias, older = bias;
+      for (ptrdiff_t output = -2; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
+          older = __riscv_vfmacc_vv_f32m2(older, w01, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
+          older = __riscv_vfmacc_vv_f32m2(older, w11, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat32m2_t x2 =
+              __riscv_vle32_v_f32m2((const float *)(in + line_step + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w22, x2, vl);
+          older = __riscv_vfmacc_vv_f32m2(older, w21, x2, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = older, older = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_across_2_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
+    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
+    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
+    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
+    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w11, x1, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+    vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+    const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
+    const vfloat32m2_t bias = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    const vfloat32m2_t w00 = __riscv_vle32_v_f32m2(weights + 0 * s.conv->groups, vl);
+    const vfloat32m2_t w01 = __riscv_vle32_v_f32m2(weights + 1 * s.conv->groups, vl);
+    const vfloat32m2_t w02 = __riscv_vle32_v_f32m2(weights + 2 * s.conv->groups, vl);
+    const vfloat32m2_t w10 = __riscv_vle32_v_f32m2(weights + 3 * s.conv->groups, vl);
+    const vfloat32m2_t w11 = __riscv_vle32_v_f32m2(weights + 4 * s.conv->groups, vl);
+    const vfloat32m2_t w12 = __riscv_vle32_v_f32m2(weights + 5 * s.conv->groups, vl);
+    const vfloat32m2_t w20 = __riscv_vle32_v_f32m2(weights + 6 * s.conv->groups, vl);
+    const vfloat32m2_t w21 = __riscv_vle32_v_f32m2(weights + 7 * s.conv->groups, vl);
+    const vfloat32m2_t w22 = __riscv_vle32_v_f32m2(weights + 8 * s.conv->groups, vl);
+    for (size_t matrix = 0; matrix < s.matrices; matrix++, top += matrix_step) {
+      uintptr_t in = top;
+      size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+          s.index + offset;
+      vfloat32m2_t oldest = bias;
+      for (ptrdiff_t output = -1; output < outputs; output++) {
+        vfloat32m2_t newest = bias;
+        if (at++ < length) {
+          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w01, x0, vl);
+          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w11, x1, vl);
+          const vfloat32m2_t x2 =
+              __riscv_vle32_v_f32m2((const float *)(in + line_step + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w21, x2, vl);
+        }
+        in += in_step;
+        if (at++ < length) {
+          const vfloat32m2_t x0 = __riscv_vle32_v_f32m2((const float *)(in), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w02, x0, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w00, x0, vl);
+          const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)(in + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w12, x1, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w10, x1, vl);
+          const vfloat32m2_t x2 =
+              __riscv_vle32_v_f32m2((const float *)(in + line_step + line_step), vl);
+          oldest = __riscv_vfmacc_vv_f32m2(oldest, w22, x2, vl);
+          newest = __riscv_vfmacc_vv_f32m2(newest, w20, x2, vl);
+        }
+        in += in_step;
+        if (output >= 0) {
+          f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, column,
+              true, vl);
+          offset += s.out_stride, index += s.index_stride;
+        }
+        oldest = newest;
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_across(const rvvk_f32_slab *s) {
+  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_rows10_lmul2_across_2_stride1 :
+        f32_conv_depthwise_rows10_lmul2_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f32_conv_depthwise_rows10_lmul2_across_2_stride2 :
+        f32_conv_depthwise_rows10_lmul2_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+// Fills one vector's columns, from `column` on. Returns how many those are.
+RVVK_V static size_t f32_conv_depthwise_rows10_lmul2_down_m2_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
+  const size_t vl =
+      __riscv_vsetvl_e32m2(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m2()));
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
+  const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
+  for (size_t matrix = 0; matrix < s.matrices; matrix++) {
+    const size_t channel = s.matrix + matrix;
+    const float base = (s.bias ? s.bias[channel] : 0);
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
+    const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
+    const vfloat32m2_t bias = __riscv_vfmv_v_f_f32m2(base, vl);
+    const vuint32m2_t lane = __riscv_vid_v_u32m2(vl);
+    const vbool16_t left = __riscv_vmsgeu_vx_u32m2_b16(lane, (uint32_t)first_with_left, vl);
+    const vbool16_t right = __riscv_vmsltu_vx_u32m2_b16(lane, (uint32_t)past_with_right, vl);
+    uintptr_t in = top;
+    size_t at = start, offset = matrix * s.matrix_stride + (column - s.columns.begin), index =
+        s.index + offset;
+    vfloat32m2_t oldest = bias, older = bias;
+    for (ptrdiff_t output = -2; output < outputs; output++) {
+      vfloat32m2_t newest = bias;
+      if (at++ < length) {
+        const vfloat32m2_t x1 = __riscv_vle32_v_f32m2((const float *)in, vl);
+        oldest = __riscv_vfmacc_vf_f32m2(oldest, w12, x1, vl);
+        older = __riscv_vfmacc_vf_f32m2(older, w11, x1, vl);
+        newest = __riscv_vfmacc_vf_f32m2(newest, w10, x1, vl);
+        const vfloat32m2_t x0 =
+            __riscv_vle32_v_f32m2_m(left, (const float *)(in - sizeof *s.x), vl);
+        oldest = __riscv_vfmacc_vf_f32m2_mu(left, oldest, w02, x0, vl);
+        older = __riscv_vfmacc_vf_f32m2_mu(left, older, w01, x0, vl);
+        newest = __riscv_vfmacc_vf_f32m2_mu(left, newest, w00, x0, vl);
+        const vfloat32m2_t x2 =
+            __riscv_vle32_v_f32m2_m(right, (const float *)(in + sizeof *s.x), vl);
+        oldest = __riscv_vfmacc_vf_f32m2_mu(right, oldest, w22, x2, vl);
+        older = __riscv_vfmacc_vf_f32m2_mu(right, older, w21, x2, vl);
+        newest = __riscv_vfmacc_vf_f32m2_mu(right, newest, w20, x2, vl);
+      }
+      in += in_step;
+      if (output >= 0) {
+        f32_conv_depthwise_vector_store_m2(s.out + offset, oldest, &s.tail, index, channel,
+            false, vl);
+        offset += s.out_stride, index += s.index_stride;
+      }
+      oldest = older, older = newest;
+    }
+  }
+  return vl;
+}
+
+RVVK_V static void f32_conv_depthwise_rows10_lmul2_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_rows10_lmul2_down_m2_stride1 :
+        f32_conv_depthwise_vector_down_m2_stride2)(s, column);
+  }
+}
+
+// rows=10, lmul=2, code=intrinsics, ahead=0, warms=0, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows10_lmul2(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows10_lmul2_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows10_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows10_lmul2_down, [RVVK_NHWC] =
+        f32_conv_depthwise_rows10_lmul2_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul2_warms0_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+      const size_t to_next = RVVK_MIN(vl, s.conv->groups - column - vl) * sizeof *s.x;
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m1_t c0 = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 4, c0);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 5, c1);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 6, c2);
+          in_v16 = __riscv_vset_v_f32m1_f32m8(in_v16, 7, c3);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 0, c4);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 1, c5);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 2, c6);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c9);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c10);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c11);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              const size_t to_below = input_row + h.dilation < h.input ? line_step : to_next;
+              const size_t to_end_below = to_below + vl * sizeof *s.x - 1;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v17, v18, v19, v0, v1, v2, v3\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 11 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v16, (t2)\n"
+                  "add t3, t2, %[to_end_below]; lb zero, (t3)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v17, v18, v19, v0, v1, v2, v3\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v16; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [to_end_below] "r"(to_end_below), [in_step] "r"(in_step),
+                  [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                  [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                  [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v16, 4);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v16, 5);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v16, 6);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v16, 7);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v24, 0);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v24, 1);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v24, 2);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c10 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c11 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m1(s.columns.end - column);
+        vfloat32m1_t c0 = s.bias ? __riscv_vfmv_v_f_f32m1(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m1(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 3, c2);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 4, c3);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 5, c4);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 6, c5);
+          in_v0 = __riscv_vset_v_f32m1_f32m8(in_v0, 7, c6);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 3, c7);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 4, c8);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 5, c9);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 6, c10);
+          in_v24 = __riscv_vset_v_f32m1_f32m8(in_v24, 7, c11);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m1, ta, mu\n"
+                "vid.v v26; vsub.vx v26, v26, %[first_lane]; vmsltu.vx v0, v26, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 11 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v26, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v26, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v1, v2, v3, v4, v5, v6, v7, v27, v28, v29, v30, v31\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v26, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m1(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m1(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m1(in_v0, 3);
+          c3 = __riscv_vget_v_f32m8_f32m1(in_v0, 4);
+          c4 = __riscv_vget_v_f32m8_f32m1(in_v0, 5);
+          c5 = __riscv_vget_v_f32m8_f32m1(in_v0, 6);
+          c6 = __riscv_vget_v_f32m8_f32m1(in_v0, 7);
+          c7 = __riscv_vget_v_f32m8_f32m1(in_v24, 3);
+          c8 = __riscv_vget_v_f32m8_f32m1(in_v24, 4);
+          c9 = __riscv_vget_v_f32m8_f32m1(in_v24, 5);
+          c10 = __riscv_vget_v_f32m8_f32m1(in_v24, 6);
+          c11 = __riscv_vget_v_f32m8_f32m1(in_v24, 7);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m1(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride1(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_2_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across_3_stride2(const rvvk_f32_slab *slab,
+    size_t first_line, size_t first_row) {
+  f32_conv_depthwise_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_across(const rvvk_f32_slab *s) {
+  const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
+  const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_rows12_lmul1_across_2_stride1 :
+        f32_conv_depthwise_rows12_lmul1_across_3_stride1)(s, above != 0, lines.first);
+  } else {
+    (lines.count == 2 ? f32_conv_depthwise_rows12_lmul1_across_2_stride2 :
+        f32_conv_depthwise_rows12_lmul1_across_3_stride2)(s, above != 0, lines.first);
+  }
+}
+
+RVVK_V static size_t f32_conv_depthwise_rows12_lmul1_down_m1_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_vector_down_m1_stride1_touching(slab, column, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul1_down(const rvvk_f32_slab *s) {
+  size_t column = s->columns.begin;
+  while (column < s->columns.end) {
+    column += (s->along.stride == 1 ? f32_conv_depthwise_rows12_lmul1_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
+  }
+}
+
+// rows=12, lmul=1, code=asm, ahead=1, warms=0, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul1(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows12_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul1_down, [RVVK_NHWC] =
+        f32_conv_depthwise_rows12_lmul1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows14_lmul1_across_2_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
+  const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights, vl);
-    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + s.conv->groups, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
     const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
     const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
     const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
@@ -7218,7 +7790,7 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride1(const rvvk_f
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_lmul1_ahead1_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7228,26 +7800,31 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride1(const rvvk_f
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride1(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_intrinsics_across_2_stride1(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows14_lmul1_across_2_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows14_lmul1_across_3_stride1_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0), length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights, vl);
-    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + s.conv->groups, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
     const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
     const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
     const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
@@ -7271,17 +7848,18 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride1(const rvvk_f
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w12, x1, vl);
           older = __riscv_vfmacc_vv_f32m1(older, w11, x1, vl);
           newest = __riscv_vfmacc_vv_f32m1(newest, w10, x1, vl);
-          const vfloat32m1_t x2 = __riscv_vle32_v_f32m1((const float *)(in + 2 * line_step), vl);
+          const vfloat32m1_t x2 =
+              __riscv_vle32_v_f32m1((const float *)(in + line_step + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w22, x2, vl);
           older = __riscv_vfmacc_vv_f32m1(older, w21, x2, vl);
           newest = __riscv_vfmacc_vv_f32m1(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_lmul1_ahead1_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7291,26 +7869,31 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride1(const rvvk_f
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride2(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_intrinsics_across_3_stride1(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows14_lmul1_across_3_stride1_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows14_lmul1_across_2_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) -
-        1 - line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights, vl);
-    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + s.conv->groups, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
     const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
     const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
     const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
@@ -7343,7 +7926,7 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride2(const rvvk_f
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_lmul1_ahead1_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7353,26 +7936,31 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_2_stride2(const rvvk_f
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f32_slab *slab,
-    size_t first_line, size_t first_row) {
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_intrinsics_across_2_stride2(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows14_lmul1_across_2_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V RVVK_INLINE void f32_conv_depthwise_rows14_lmul1_across_3_stride2_touching(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row, size_t ahead) {
   const rvvk_f32_slab s = *slab;
   const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
-  const size_t in_step = s.conv->groups * sizeof *s.x, row_step = w.input * in_step;
+  const size_t in_step = s.step * sizeof *s.x, row_step = w.input * s.conv->groups * sizeof *s.x;
   const size_t line_step = h.dilation * row_step, matrix_step = h.stride * row_step;
-  const size_t start = rvvk_f32_input_under(&w, s.rows.begin,
-      0) - 1, length = w.input;
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0) - 1,
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
   for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
     vl = __riscv_vsetvl_e32m1(s.columns.end - column);
-    const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-    const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1 -
-        2 * line_step;
+    const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+    const uintptr_t last_to_touch =
+        (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1 - 2 * line_step;
     const float *weights = s.weights + 3 * first_line * s.conv->groups + column;
-    uintptr_t top = (uintptr_t)(s.x + column) + first_row * row_step + start * in_step;
+    uintptr_t top = (uintptr_t)(s.x + s.offset + column) + first_row * row_step + start * in_step;
     const vfloat32m1_t bias = s.bias ? __riscv_vle32_v_f32m1(s.bias + column, vl) :
         __riscv_vfmv_v_f_f32m1(0.0f, vl);
-    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights, vl);
-    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + s.conv->groups, vl);
+    const vfloat32m1_t w00 = __riscv_vle32_v_f32m1(weights + 0 * s.conv->groups, vl);
+    const vfloat32m1_t w01 = __riscv_vle32_v_f32m1(weights + 1 * s.conv->groups, vl);
     const vfloat32m1_t w02 = __riscv_vle32_v_f32m1(weights + 2 * s.conv->groups, vl);
     const vfloat32m1_t w10 = __riscv_vle32_v_f32m1(weights + 3 * s.conv->groups, vl);
     const vfloat32m1_t w11 = __riscv_vle32_v_f32m1(weights + 4 * s.conv->groups, vl);
@@ -7392,11 +7980,12 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w01, x0, vl);
           const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w11, x1, vl);
-          const vfloat32m1_t x2 = __riscv_vle32_v_f32m1((const float *)(in + 2 * line_step), vl);
+          const vfloat32m1_t x2 =
+              __riscv_vle32_v_f32m1((const float *)(in + line_step + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w21, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (at++ < length) {
@@ -7406,16 +7995,17 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f
           const vfloat32m1_t x1 = __riscv_vle32_v_f32m1((const float *)(in + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w12, x1, vl);
           newest = __riscv_vfmacc_vv_f32m1(newest, w10, x1, vl);
-          const vfloat32m1_t x2 = __riscv_vle32_v_f32m1((const float *)(in + 2 * line_step), vl);
+          const vfloat32m1_t x2 =
+              __riscv_vle32_v_f32m1((const float *)(in + line_step + line_step), vl);
           oldest = __riscv_vfmacc_vv_f32m1(oldest, w22, x2, vl);
           newest = __riscv_vfmacc_vv_f32m1(newest, w20, x2, vl);
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch));
           rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step);
-          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + 2 * line_step);
+          rvvk_touch(RVVK_MIN(in + touch, last_to_touch) + line_step + line_step);
         }
         in += in_step;
         if (output >= 0) {
-          f32_conv_depthwise_lmul1_ahead1_store_m1(s.out + offset, oldest, s.steps, index, column,
+          f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, column,
               true, vl);
           offset += s.out_stride, index += s.index_stride;
         }
@@ -7425,48 +8015,52 @@ RVVK_V static void f32_conv_depthwise_rows14_lmul1_across_3_stride2(const rvvk_f
   }
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_across(const rvvk_f32_slab *s) {
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_intrinsics_across_3_stride2(
+    const rvvk_f32_slab *slab, size_t first_line, size_t first_row) {
+  f32_conv_depthwise_rows14_lmul1_across_3_stride2_touching(slab, first_line, first_row, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_intrinsics_across(const rvvk_f32_slab *s) {
   const rvvk_taps lines = rvvk_f32_taps_inside(&s->conv->height, s->matrix);
-  if (lines.count < 2) {
-    f32_conv_depthwise_rows14_lmul1_nhwc_any(s);
-    return;
-  }
   const size_t above = lines.first - rvvk_f32_input_under(&s->conv->height, s->matrix, 0);
-  if (s->conv->width.stride == 1) {
-    (lines.count == 2 ? f32_conv_depthwise_rows14_lmul1_across_2_stride1 :
-        f32_conv_depthwise_rows14_lmul1_across_3_stride1)(s, above != 0, lines.first);
+  if (s->along.stride == 1) {
+    (lines.count == 2 ? f32_conv_depthwise_rows14_lmul1_intrinsics_across_2_stride1 :
+        f32_conv_depthwise_rows14_lmul1_intrinsics_across_3_stride1)(s, above != 0, lines.first);
   } else {
-    (lines.count == 2 ? f32_conv_depthwise_rows14_lmul1_across_2_stride2 :
-        f32_conv_depthwise_rows14_lmul1_across_3_stride2)(s, above != 0, lines.first);
+    (lines.count == 2 ? f32_conv_depthwise_rows14_lmul1_intrinsics_across_2_stride2 :
+        f32_conv_depthwise_rows14_lmul1_intrinsics_across_3_stride2)(s, above != 0, lines.first);
   }
 }
 
 // Fills one vector's columns, from `column` on. Returns how many those are.
-RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f32_slab *slab,
-    size_t column) {
+RVVK_V RVVK_INLINE size_t f32_conv_depthwise_rows14_lmul1_down_m1_stride1_touching(
+    const rvvk_f32_slab *slab, size_t column, size_t ahead) {
   const rvvk_f32_slab s = *slab;
-  const rvvk_conv_axis h = s.conv->height, w = s.conv->width;
+  const rvvk_conv_axis w = s.conv->width;
   const size_t in_step = w.input * sizeof *s.x, middle = rvvk_f32_input_under(&w, column, 1);
   const size_t vl =
       __riscv_vsetvl_e32m1(RVVK_MIN(s.columns.end - column, __riscv_vsetvlmax_e32m1()));
-  const size_t first_with_left = middle == 0, past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
-  const size_t start = rvvk_f32_input_under(&h, s.rows.begin,
-      0), length = h.input;
+  const size_t first_with_left = middle == 0;
+  const size_t past_with_right = RVVK_MIN(vl, w.input - 1 - middle);
+  const size_t start = rvvk_f32_input_under(&s.along, s.rows.begin, 0),
+  length = s.along.input;
   const ptrdiff_t outputs = (ptrdiff_t)(s.rows.end - s.rows.begin);
-  const size_t touch = 1 * in_step + vl * sizeof *s.x - 1;
-  const uintptr_t last_to_touch = (uintptr_t)(s.x + s.conv->groups * h.input * w.input) - 1;
+  const size_t touch = ahead * in_step + vl * sizeof *s.x - 1;
+  const uintptr_t last_to_touch =
+      (uintptr_t)(s.x + s.conv->groups * s.conv->height.input * w.input) - 1;
   for (size_t matrix = 0; matrix < s.matrices; matrix++) {
     const size_t channel = s.matrix + matrix;
     const float base = (s.bias ? s.bias[channel] : 0);
-    const float w00 = s.weights[9 * channel],
-    w01 = s.weights[9 * channel + 3],
-    w02 = s.weights[9 * channel + 6];
-    const float w10 = s.weights[9 * channel + 1],
-    w11 = s.weights[9 * channel + 4],
-    w12 = s.weights[9 * channel + 7];
-    const float w20 = s.weights[9 * channel + 2],
-    w21 = s.weights[9 * channel + 5],
-    w22 = s.weights[9 * channel + 8];
+    const float *weights = s.weights + 9 * channel;
+    const float w00 = weights[0],
+    w01 = weights[3],
+    w02 = weights[6];
+    const float w10 = weights[1],
+    w11 = weights[4],
+    w12 = weights[7];
+    const float w20 = weights[2],
+    w21 = weights[5],
+    w22 = weights[8];
     const uintptr_t top = (uintptr_t)(s.x + middle) + (channel * length + start) * in_step;
     const vfloat32m1_t bias = __riscv_vfmv_v_f_f32m1(base, vl);
     const vuint32m1_t lane = __riscv_vid_v_u32m1(vl);
@@ -7497,7 +8091,7 @@ RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f32_slab
       }
       in += in_step;
       if (output >= 0) {
-        f32_conv_depthwise_lmul1_ahead1_store_m1(s.out + offset, oldest, s.steps, index, channel,
+        f32_conv_depthwise_vector_store_m1(s.out + offset, oldest, &s.tail, index, channel,
             false, vl);
         offset += s.out_stride, index += s.index_stride;
       }
@@ -7507,27 +8101,329 @@ RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1(const rvvk_f32_slab
   return vl;
 }
 
-RVVK_V static void f32_conv_depthwise_rows14_lmul1_down(const rvvk_f32_slab *s) {
+RVVK_V static size_t f32_conv_depthwise_rows14_lmul1_down_m1_stride1(const rvvk_f32_slab *slab,
+    size_t column) {
+  return f32_conv_depthwise_rows14_lmul1_down_m1_stride1_touching(slab, column, 1);
+}
+
+RVVK_V static void f32_conv_depthwise_rows14_lmul1_intrinsics_down(const rvvk_f32_slab *s) {
   size_t column = s->columns.begin;
   while (column < s->columns.end) {
-    column += f32_conv_depthwise_rows14_lmul1_down_m1(s, column);
+    column += (s->along.stride == 1 ? f32_conv_depthwise_rows14_lmul1_down_m1_stride1 :
+        f32_conv_depthwise_vector_down_m1_stride2)(s, column);
   }
 }
 
 // rows=14, lmul=1, code=intrinsics, ahead=1, warms=0, tail=short.
 // Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
-RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul1(const rvvk_convolution *conv,
+RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul1_intrinsics(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   static const rvvk_f32_depthwise variant = {
-    .by_tiles = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_nchw, [RVVK_NHWC] =
         f32_conv_depthwise_rows14_lmul1_nhwc},
-    .by_sliding = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_down, [RVVK_NHWC] =
-        f32_conv_depthwise_rows14_lmul1_across},
-    .applies = RVVK_APPLIES_CLIP, .warms = false,
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_rows14_lmul1_intrinsics_down,
+        [RVVK_NHWC] = f32_conv_depthwise_rows14_lmul1_intrinsics_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul2_nhwc(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis h = s.conv->height;
+  const size_t weight_step = s.conv->groups * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t row_step = s.conv->width.input * weight_step, line_step = h.dilation * row_step;
+  for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+    const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+    for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+      vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+      for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+        vfloat32m2_t c0 = s.bias ? __riscv_vle32_v_f32m2(s.bias + column, vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+        size_t input_row = rvvk_f32_input_under(&h, matrix, 0);
+        uintptr_t top = (uintptr_t)s.x + (s.offset + column) * sizeof *s.x + input_row * row_step +
+            start * in_step;
+        {
+          register vfloat32m8_t in_v8 __asm__("v8") = __riscv_vundefined_f32m8();
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 0, c0);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 1, c1);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 2, c2);
+          in_v8 = __riscv_vset_v_f32m2_f32m8(in_v8, 3, c3);
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c5);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c7);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c9);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c11);
+          for (size_t i = 0; i < h.kernel; i++, input_row += h.dilation, top += line_step) {
+            if (input_row < h.input) {
+              uintptr_t line = top, weights = (uintptr_t)(s.weights + column) +
+                  i * s.along.kernel * weight_step;
+              size_t first = start;
+              __asm__ volatile(
+                  "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+                  ".macro rvvk_runs taps, stride, strided\n"
+                  ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                  "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                  "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                  ".irp weight, v2, v4, v6\n"
+                  ".if .Ltap < \\taps; vle32.v \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                  ".set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".rept 11 * .Lapart + \\taps\n"
+                  "bgeu t0, %[length], 3f\n"
+                  "vle32.v v0, (t2)\n"
+                  ".set .Lunder, .Linput\n"
+                  ".irp sum, v8, v10, v12, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                  ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                  ".irp weight, v2, v4, v6\n"
+                  ".if .Ltap == .Lunder; vfmacc.vv \\sum, \\weight, v0; .endif; .set .Ltap, .Ltap + 1\n"
+                  ".endr\n"
+                  ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                  ".endr\n"
+                  "3: .set .Linput, .Linput + 1\n"
+                  ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                  ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                  ".endr\n"
+                  "beqz t1, 9f\n"
+                  ".rept \\taps\n"
+                  "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                  ".endr\n"
+                  "j 1b\n"
+                  "2:\n"
+                  ".endm\n"
+                  "mv t1, %[kernel]\n"
+                  "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                  "rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                  "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                  "rvvk_runs 3, 2, 1; 4:\n"
+                  "rvvk_runs 1, 0, 0\n"
+                  "9: .purgem rvvk_runs\n"
+                  : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                  "+&vr"(in_v8), "+&vr"(in_v16), "+&vr"(in_v24)
+                  : [vl] "r"(vl), [weight_step] "r"(weight_step), [length] "r"(s.along.input),
+                  [in_step] "r"(in_step), [stride] "r"(s.along.stride),
+                  [output_step] "r"(s.along.stride * in_step), [dilation] "r"(s.along.dilation),
+                  [tap_step] "r"(s.along.dilation * in_step), [kernel] "r"(s.along.kernel),
+                  [run_stride] "r"(s.along.dilation == 1 ? s.along.stride : 0)
+                  : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+                  "v6", "v7");
+            }
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v8, 0);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v8, 1);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v8, 2);
+          c3 = __riscv_vget_v_f32m8_f32m2(in_v8, 3);
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, column, true, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_conv_depthwise_rows12_lmul2_nchw(const rvvk_f32_slab *slab) {
+  const rvvk_f32_slab s = *slab;
+  const rvvk_conv_axis w = s.conv->width;
+  const size_t weight_step = w.kernel * sizeof *s.x, in_step = s.step * sizeof *s.x;
+  const size_t plane = s.conv->height.input * w.input, lane_step = w.stride * sizeof *s.x;
+  for (size_t matrix = s.matrix; matrix < s.matrix + s.matrices; matrix++) {
+    for (size_t row = s.rows.begin; row < s.rows.end; row += 12) {
+      const size_t start = rvvk_f32_input_under(&s.along, row, 0);
+      for (size_t column = s.columns.begin, vl; column < s.columns.end; column += vl) {
+        vl = __riscv_vsetvl_e32m2(s.columns.end - column);
+        vfloat32m2_t c0 = s.bias ? __riscv_vfmv_v_f_f32m2(s.bias[matrix], vl) :
+        __riscv_vfmv_v_f_f32m2(0.0f, vl), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 = c0,
+            c7 = c0, c8 = c0, c9 = c0, c10 = c0, c11 = c0;
+        uintptr_t top = (uintptr_t)s.x + start * in_step +
+            (s.offset + matrix * plane + rvvk_f32_input_under(&w, column, 0)) * sizeof *s.x;
+        {
+          register vfloat32m8_t in_v0 __asm__("v0") = __riscv_vundefined_f32m8();
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 1, c0);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 2, c1);
+          in_v0 = __riscv_vset_v_f32m2_f32m8(in_v0, 3, c2);
+          register vfloat32m2_t in_v14 __asm__("v14") = c3;
+          register vfloat32m8_t in_v16 __asm__("v16") = __riscv_vundefined_f32m8();
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 0, c4);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 1, c5);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 2, c6);
+          in_v16 = __riscv_vset_v_f32m2_f32m8(in_v16, 3, c7);
+          register vfloat32m8_t in_v24 __asm__("v24") = __riscv_vundefined_f32m8();
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 0, c8);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 1, c9);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 2, c10);
+          in_v24 = __riscv_vset_v_f32m2_f32m8(in_v24, 3, c11);
+          for (size_t j = 0; j < w.kernel; j++, top += w.dilation * sizeof *s.x) {
+            const rvvk_range lanes = rvvk_f32_lanes_inside(&w, j, column, vl);
+            uintptr_t line = top, weights =
+                (uintptr_t)(s.weights + matrix * s.along.kernel * w.kernel + j);
+            size_t first = start;
+            __asm__ volatile(
+                "vsetvli zero, %[vl], e32, m2, ta, mu\n"
+                "vid.v v12; vsub.vx v12, v12, %[first_lane]; vmsltu.vx v0, v12, %[lanes]\n"
+                ".macro rvvk_runs taps, stride, strided\n"
+                ".set .Lapart, \\stride + !\\stride; .set .Linput, 0; .set .Ltap, 0\n"
+                "1: addi t0, t1, -\\taps; bltz t0, 2f\n"
+                "mv t1, t0; mv t0, %[first]; mv t2, %[line]\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap < \\taps; flw \\weight, (%[weights]); add %[weights], %[weights], %[weight_step]; .endif\n"
+                ".set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".rept 11 * .Lapart + \\taps\n"
+                "bgeu t0, %[length], 3f\n"
+                ".if \\strided; vlse32.v v12, (t2), %[lane_step], v0.t\n"
+                ".else; vle32.v v12, (t2), v0.t\n"
+                ".endif\n"
+                ".set .Lunder, .Linput\n"
+                ".irp sum, v2, v4, v6, v14, v16, v18, v20, v22, v24, v26, v28, v30\n"
+                ".if .Lunder >= 0 && .Lunder < \\taps; .set .Ltap, 0\n"
+                ".irp weight, ft0, ft1, ft2, ft3, ft4, ft5, ft6\n"
+                ".if .Ltap == .Lunder; vfmacc.vf \\sum, \\weight, v12, v0.t; .endif; .set .Ltap, .Ltap + 1\n"
+                ".endr\n"
+                ".endif; .set .Lunder, .Lunder - .Lapart\n"
+                ".endr\n"
+                "3: .set .Linput, .Linput + 1\n"
+                ".if \\stride; addi t0, t0, 1; add t2, t2, %[in_step]\n"
+                ".else; add t0, t0, %[stride]; add t2, t2, %[output_step]; .endif\n"
+                ".endr\n"
+                "beqz t1, 9f\n"
+                ".rept \\taps\n"
+                "add %[first], %[first], %[dilation]; add %[line], %[line], %[tap_step]\n"
+                ".endr\n"
+                "j 1b\n"
+                "2:\n"
+                ".endm\n"
+                "mv t1, %[kernel]\n"
+                "addi t0, %[run_stride], -1; bnez t0, 4f\n"
+                "rvvk_runs 7, 1, 0; rvvk_runs 5, 1, 0; rvvk_runs 3, 1, 0; rvvk_runs 2, 1, 0; 4:\n"
+                "addi t0, %[run_stride], -2; bnez t0, 4f\n"
+                "rvvk_runs 5, 2, 1; rvvk_runs 3, 2, 1; 4:\n"
+                "addi t0, %[lane_step], -4; beqz t0, 4f; rvvk_runs 1, 0, 1; 4:\n"
+                "rvvk_runs 1, 0, 0\n"
+                "9: .purgem rvvk_runs\n"
+                : [first] "+&r"(first), [line] "+&r"(line), [weights] "+&r"(weights),
+                "+&vr"(in_v0), "+&vr"(in_v14), "+&vr"(in_v16), "+&vr"(in_v24)
+                : [vl] "r"(vl), [first_lane] "r"(lanes.begin),
+                [lanes] "r"(lanes.end - lanes.begin), [weight_step] "r"(weight_step),
+                [length] "r"(s.along.input), [lane_step] "r"(lane_step), [in_step] "r"(in_step),
+                [stride] "r"(s.along.stride), [output_step] "r"(s.along.stride * in_step),
+                [dilation] "r"(s.along.dilation), [tap_step] "r"(s.along.dilation * in_step),
+                [kernel] "r"(s.along.kernel), [run_stride] "r"(s.along.dilation == 1 &&
+                s.along.stride == w.stride ? w.stride : 0)
+                : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4",
+                "ft5", "ft6", "v12", "v13");
+          }
+          c0 = __riscv_vget_v_f32m8_f32m2(in_v0, 1);
+          c1 = __riscv_vget_v_f32m8_f32m2(in_v0, 2);
+          c2 = __riscv_vget_v_f32m8_f32m2(in_v0, 3);
+          c3 = in_v14;
+          c4 = __riscv_vget_v_f32m8_f32m2(in_v16, 0);
+          c5 = __riscv_vget_v_f32m8_f32m2(in_v16, 1);
+          c6 = __riscv_vget_v_f32m8_f32m2(in_v16, 2);
+          c7 = __riscv_vget_v_f32m8_f32m2(in_v16, 3);
+          c8 = __riscv_vget_v_f32m8_f32m2(in_v24, 0);
+          c9 = __riscv_vget_v_f32m8_f32m2(in_v24, 1);
+          c10 = __riscv_vget_v_f32m8_f32m2(in_v24, 2);
+          c11 = __riscv_vget_v_f32m8_f32m2(in_v24, 3);
+        }
+        const size_t corner = (matrix - s.matrix) * s.matrix_stride + (column - s.columns.begin);
+        float *out = s.out + corner + (row - s.rows.begin) * s.out_stride;
+        size_t index = s.index + corner + (row - s.rows.begin) * s.index_stride;
+#define RVVK_STORE(i) \
+  if (i == 0 || row + i < s.rows.end) { \
+    out += i == 0 ? 0 : s.out_stride, index += i == 0 ? 0 : s.index_stride; \
+    f32_conv_depthwise_vector_store_m2(out, c##i, &s.tail, index, matrix, false, vl); \
+  }
+        RVVK_STORE(0); RVVK_STORE(1); RVVK_STORE(2); RVVK_STORE(3); RVVK_STORE(4);
+        RVVK_STORE(5); RVVK_STORE(6); RVVK_STORE(7); RVVK_STORE(8); RVVK_STORE(9);
+        RVVK_STORE(10); RVVK_STORE(11);
+#undef RVVK_STORE
+      }
+    }
+  }
+}
+
+// rows=12, lmul=2, code=asm, ahead=0, warms=0, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows12_lmul2(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows12_lmul2_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows12_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead0_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead0_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul2_warms0_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=7, lmul=2, code=asm, ahead=1, warms=0, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul2_asm(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul2_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows7_lmul2_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul2_ahead1_down, [RVVK_NHWC] =
+        f32_conv_depthwise_ahead1_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul2_warms0_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
+  };
+  return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
+}
+
+// rows=7, lmul=1, code=asm, ahead=0, warms=0, tail=short.
+// Worst error seen: 8.6e-08 at an output of -0.621, where the bound is 1.5e-07.
+RVVK_V static rvvk_status f32_conv_depthwise_rows7_lmul1_asm(const rvvk_convolution *conv,
+    const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_depthwise variant = {
+    .fill[RVVK_BY_TILES] = {[RVVK_NCHW] = f32_conv_depthwise_rows7_lmul1_nchw, [RVVK_NHWC] =
+        f32_conv_depthwise_rows7_lmul1_nhwc},
+    .fill[RVVK_BY_SLIDING] = {[RVVK_NCHW] = f32_conv_depthwise_lmul1_ahead0_asm_down, [RVVK_NHWC] =
+        f32_conv_depthwise_lmul1_ahead0_asm_across},
+    .fill[RVVK_BY_LINES][RVVK_NCHW] = f32_conv_depthwise_lmul1_lines,
+    .applies = RVVK_APPLIES_HARDSWISH, .warms = false,
   };
   return rvvk_f32_run_depthwise(&variant, conv, x, weights, bias, y, post, work);
 }
@@ -7535,30 +8431,66 @@ RVVK_V static rvvk_status f32_conv_depthwise_rows14_lmul1(const rvvk_convolution
 static rvvk_status f32_conv_depthwise_for_spacemit_k1(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    return f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1(conv, x, weights, bias, y, post, work);
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f32_conv_depthwise_rows7_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f32_conv_depthwise_rows14_lmul2_asm(conv, x, weights, bias, y, post, work);
-    } else {
-      if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-        if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 50176) {
-          return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
-        } else {
-          return f32_conv_depthwise_rows1_lmul8_asm_ahead0(conv, x, weights, bias, y, post, work);
-        }
+    if (rvvk_depthwise_kind(conv) <= 45164) {
+      if (rvvk_depthwise_kind(conv) <= 10021) {
+        return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
       } else {
-        if (rvvk_depthwise_lanes(conv) <= 64) {
-          return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
         } else {
-          if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 100352) {
-            return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
-          } else {
-            return f32_conv_depthwise_rows1_lmul8_asm_ahead1_warms1(conv, x, weights, bias, y,
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f32_conv_depthwise_rows10_lmul1_intrinsics(conv, x, weights, bias, y,
                 post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 25087) {
+              return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 30010) {
+                return f32_conv_depthwise_rows14_lmul1_asm_warms0(conv, x, weights, bias, y,
+                    post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 30021) {
+                  return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 30042) {
+                    return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+                        post, work);
+                  } else {
+                    if (rvvk_depthwise_kind(conv) <= 35032) {
+                      return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias,
+                          y, post, work);
+                    } else {
+                      if (rvvk_depthwise_kind(conv) <= 40012) {
+                        return f32_conv_depthwise_rows14_lmul1_asm_warms0(conv, x, weights, bias,
+                            y, post, work);
+                      } else {
+                        if (rvvk_depthwise_bulk(conv) <= 0) {
+                          return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights,
+                              bias, y, post, work);
+                        } else {
+                          if (rvvk_depthwise_kind(conv) <= 40064) {
+                            return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y,
+                                post, work);
+                          } else {
+                            return f32_conv_depthwise_rows4_lmul4_ahead1_warms1(conv, x, weights,
+                                bias, y, post, work);
+                          }
+                        }
+                      }
+                    }
+                  }
+                }
+              }
+            }
           }
         }
       }
+    } else {
+      return f32_conv_depthwise_rows1_lmul8_ahead2(conv, x, weights, bias, y, post, work);
     }
   }
 }
@@ -7566,18 +8498,65 @@ static rvvk_status f32_conv_depthwise_for_spacemit_k1(const rvvk_convolution *co
 static rvvk_status f32_conv_depthwise_for_spacemit_k3(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f32_conv_depthwise_rows6_lmul4(conv, x, weights, bias, y, post, work);
-    } else {
-      return f32_conv_depthwise_rows2_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f32_conv_depthwise_rows7_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f32_conv_depthwise_rows12_lmul2_ahead2(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 45164) {
+      if (rvvk_depthwise_kind(conv) <= 10021) {
+        return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
+      } else {
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f32_conv_depthwise_rows10_lmul1_asm(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 25087) {
+              return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 30010) {
+                return f32_conv_depthwise_rows14_lmul1_asm_warms1(conv, x, weights, bias, y,
+                    post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 30021) {
+                  return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 30042) {
+                    return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+                        post, work);
+                  } else {
+                    if (rvvk_depthwise_kind(conv) <= 35032) {
+                      return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias,
+                          y, post, work);
+                    } else {
+                      if (rvvk_depthwise_kind(conv) <= 40012) {
+                        return f32_conv_depthwise_rows14_lmul1_asm_warms1(conv, x, weights, bias,
+                            y, post, work);
+                      } else {
+                        if (rvvk_depthwise_kind(conv) <= 40024) {
+                          return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights,
+                              bias, y, post, work);
+                        } else {
+                          if (rvvk_depthwise_kind(conv) <= 40064) {
+                            return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y,
+                                post, work);
+                          } else {
+                            return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights,
+                                bias, y, post, work);
+                          }
+                        }
+                      }
+                    }
+                  }
+                }
+              }
+            }
+          }
+        }
+      }
     } else {
-      return f32_conv_depthwise_rows1_lmul8_asm_ahead1_warms0(conv, x, weights, bias, y,
-          post, work);
+      return f32_conv_depthwise_rows1_lmul8_ahead0(conv, x, weights, bias, y, post, work);
     }
   }
 }
@@ -7585,28 +8564,55 @@ static rvvk_status f32_conv_depthwise_for_spacemit_k3(const rvvk_convolution *co
 static rvvk_status f32_conv_depthwise_for_sifive_x280(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
+  if (rvvk_depthwise_kind(conv) <= 20120) {
+    if (rvvk_depthwise_kind(conv) <= 10010) {
       return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y, post, work);
     } else {
-      return f32_conv_depthwise_rows5_lmul4_intrinsics_ahead1(conv, x, weights, bias, y,
-          post, work);
+      if (rvvk_depthwise_kind(conv) <= 15018) {
+        return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
+      } else {
+        if (rvvk_depthwise_kind(conv) <= 20040) {
+          return f32_conv_depthwise_rows10_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
+        } else {
+          return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y, post, work);
+        }
+      }
     }
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 25087) {
+      return f32_conv_depthwise_rows5_lmul4(conv, x, weights, bias, y, post, work);
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 44) {
-        return f32_conv_depthwise_rows2_lmul8_asm_ahead0(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_kind(conv) <= 30010) {
+        return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
       } else {
-        if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-          if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 50176) {
-            return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
-          } else {
-            return f32_conv_depthwise_rows2_lmul8_asm_ahead0(conv, x, weights, bias, y, post, work);
-          }
+        if (rvvk_depthwise_kind(conv) <= 30021) {
+          return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
         } else {
-          return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
+          if (rvvk_depthwise_kind(conv) <= 30042) {
+            return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 35032) {
+              return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 40012) {
+                return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 40024) {
+                  return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 40064) {
+                    return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+                  } else {
+                    if (rvvk_depthwise_kind(conv) <= 45164) {
+                      return f32_conv_depthwise_rows4_lmul2(conv, x, weights, bias, y, post, work);
+                    } else {
+                      return f32_conv_depthwise_rows2_lmul8(conv, x, weights, bias, y, post, work);
+                    }
+                  }
+                }
+              }
+            }
+          }
         }
       }
     }
@@ -7616,28 +8622,50 @@ static rvvk_status f32_conv_depthwise_for_sifive_x280(const rvvk_convolution *co
 static rvvk_status f32_conv_depthwise_for_generic(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f32_conv_depthwise_rows14_lmul2_intrinsics(conv, x, weights, bias, y, post, work);
-    } else {
-      return f32_conv_depthwise_rows2_lmul8_asm_ahead1(conv, x, weights, bias, y, post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 23) {
-      return f32_conv_depthwise_rows1_lmul2(conv, x, weights, bias, y, post, work);
+    if (rvvk_depthwise_kind(conv) <= 10021) {
+      return f32_conv_depthwise_rows14_lmul1_asm_warms0(conv, x, weights, bias, y, post, work);
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 76) {
-        if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-          if ((conv ? conv->groups * conv->height.input * conv->width.input : 0) <= 50176) {
-            return f32_conv_depthwise_rows12_lmul2_ahead0(conv, x, weights, bias, y, post, work);
-          } else {
-            return f32_conv_depthwise_rows3_lmul4(conv, x, weights, bias, y, post, work);
-          }
-        } else {
-          return f32_conv_depthwise_rows12_lmul2_ahead0(conv, x, weights, bias, y, post, work);
-        }
+      if (rvvk_depthwise_kind(conv) <= 15018) {
+        return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
       } else {
-        return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 20040) {
+          return f32_conv_depthwise_rows10_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 20120) {
+            return f32_conv_depthwise_rows14_lmul1_asm_warms0(conv, x, weights, bias, y,
+                post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 25087) {
+              return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 30042) {
+                return f32_conv_depthwise_rows3_lmul4(conv, x, weights, bias, y, post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 35032) {
+                  return f32_conv_depthwise_rows1_lmul8_ahead2(conv, x, weights, bias, y,
+                      post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 40012) {
+                    return f32_conv_depthwise_rows14_lmul1_asm_warms0(conv, x, weights, bias, y,
+                        post, work);
+                  } else {
+                    if (rvvk_depthwise_kind(conv) <= 45164) {
+                      return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias,
+                          y, post, work);
+                    } else {
+                      return f32_conv_depthwise_rows1_lmul8_ahead2(conv, x, weights, bias, y,
+                          post, work);
+                    }
+                  }
+                }
+              }
+            }
+          }
+        }
       }
     }
   }
@@ -7646,25 +8674,64 @@ static rvvk_status f32_conv_depthwise_for_generic(const rvvk_convolution *conv, 
 static rvvk_status f32_conv_depthwise_for_k230(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f32_conv_depthwise_rows5_lmul4_asm(conv, x, weights, bias, y, post, work);
+  if (rvvk_depthwise_kind(conv) <= 25087) {
+    if (rvvk_depthwise_kind(conv) <= 10010) {
+      return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y, post, work);
     } else {
-      return f32_conv_depthwise_rows7_lmul2_asm(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_kind(conv) <= 15018) {
+        return f32_conv_depthwise_rows14_lmul2(conv, x, weights, bias, y, post, work);
+      } else {
+        if (rvvk_depthwise_kind(conv) <= 20040) {
+          return f32_conv_depthwise_rows10_lmul2(conv, x, weights, bias, y, post, work);
+        } else {
+          return f32_conv_depthwise_rows7_lmul2_intrinsics(conv, x, weights, bias, y, post, work);
+        }
+      }
     }
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 112) {
-      if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-        if (rvvk_depthwise_lanes(conv) <= 28) {
-          return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
-        } else {
-          return f32_conv_depthwise_rows4_lmul4_asm_ahead2(conv, x, weights, bias, y, post, work);
-        }
+    if (rvvk_depthwise_kind(conv) <= 45164) {
+      if (rvvk_depthwise_kind(conv) <= 30010) {
+        return f32_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
       } else {
-        return f32_conv_depthwise_rows4_lmul4_asm_ahead1(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 30021) {
+          return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+              post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 30042) {
+            return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+                post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 35032) {
+              return f32_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y, post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 40012) {
+                return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+                    post, work);
+              } else {
+                if (rvvk_depthwise_kind(conv) <= 40024) {
+                  return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+                      post, work);
+                } else {
+                  if (rvvk_depthwise_kind(conv) <= 40064) {
+                    return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias, y,
+                        post, work);
+                  } else {
+                    if (rvvk_depthwise_bulk(conv) <= 0) {
+                      return f32_conv_depthwise_rows4_lmul4_ahead1_warms0(conv, x, weights, bias,
+                          y, post, work);
+                    } else {
+                      return f32_conv_depthwise_rows4_lmul4_ahead2(conv, x, weights, bias, y,
+                          post, work);
+                    }
+                  }
+                }
+              }
+            }
+          }
+        }
       }
     } else {
-      return f32_conv_depthwise_rows5_lmul4_asm(conv, x, weights, bias, y, post, work);
+      return f32_conv_depthwise_rows1_lmul8_ahead2(conv, x, weights, bias, y, post, work);
     }
   }
 }
@@ -7672,29 +8739,44 @@ static rvvk_status f32_conv_depthwise_for_k230(const rvvk_convolution *conv, con
 static rvvk_status f32_conv_depthwise_for_spacemit_k3_a100(const rvvk_convolution *conv,
     const float *x, const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  if ((conv && rvvk_can_slide(conv)) <= 0) {
-    if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-      return f32_conv_depthwise_rows14_lmul1(conv, x, weights, bias, y, post, work);
-    } else {
-      return f32_conv_depthwise_rows5_lmul4_intrinsics_ahead0(conv, x, weights, bias, y,
-          post, work);
-    }
+  if (rvvk_depthwise_kind(conv) <= 10010) {
+    return f32_conv_depthwise_rows7_lmul1_asm(conv, x, weights, bias, y, post, work);
   } else {
-    if (rvvk_depthwise_lanes(conv) <= 112) {
-      if ((conv && conv->layout == RVVK_NHWC) <= 0) {
-        if (rvvk_depthwise_lanes(conv) <= 28) {
-          return f32_conv_depthwise_rows12_lmul1(conv, x, weights, bias, y, post, work);
-        } else {
-          return f32_conv_depthwise_rows12_lmul2_ahead0(conv, x, weights, bias, y, post, work);
-        }
+    if (rvvk_depthwise_kind(conv) <= 30042) {
+      if (rvvk_depthwise_kind(conv) <= 10021) {
+        return f32_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
       } else {
-        return f32_conv_depthwise_rows12_lmul1(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 15018) {
+          return f32_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y, post, work);
+        } else {
+          if (rvvk_depthwise_kind(conv) <= 20040) {
+            return f32_conv_depthwise_rows10_lmul1_intrinsics(conv, x, weights, bias, y,
+                post, work);
+          } else {
+            if (rvvk_depthwise_kind(conv) <= 20120) {
+              return f32_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y,
+                  post, work);
+            } else {
+              if (rvvk_depthwise_kind(conv) <= 25087) {
+                return f32_conv_depthwise_rows7_lmul2_asm(conv, x, weights, bias, y, post, work);
+              } else {
+                return f32_conv_depthwise_rows14_lmul1_intrinsics(conv, x, weights, bias, y,
+                    post, work);
+              }
+            }
+          }
+        }
       }
     } else {
-      if (rvvk_depthwise_lanes(conv) <= 256) {
-        return f32_conv_depthwise_rows1_lmul8_intrinsics(conv, x, weights, bias, y, post, work);
+      if (rvvk_depthwise_kind(conv) <= 35032) {
+        return f32_conv_depthwise_rows12_lmul2(conv, x, weights, bias, y, post, work);
       } else {
-        return f32_conv_depthwise_rows4_lmul4_intrinsics(conv, x, weights, bias, y, post, work);
+        if (rvvk_depthwise_kind(conv) <= 40112) {
+          return f32_conv_depthwise_rows12_lmul1(conv, x, weights, bias, y, post, work);
+        } else {
+          return f32_conv_depthwise_rows4_lmul4_ahead1_warms1(conv, x, weights, bias, y,
+              post, work);
+        }
       }
     }
   }
@@ -7712,7 +8794,7 @@ static rvvk_status f32_conv_depthwise_first_call(const rvvk_convolution *conv, c
 rvvk_status rvvk_f32_conv_depthwise(const rvvk_convolution *conv, const float *x,
     const float *weights, const float *bias, float *y, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(16, 2283);
+  RVVK_PROBE_DEBUG_STACK(16, 1990);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const float *x, const float *weights,
       const float *bias, float *y, const rvvk_postops *post, const rvvk_work *work);

@@ -5,22 +5,224 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_winograd.h"
+#include "rvvk_winograd_pack.h"
 #include "rvvk_f32_shared.h"
 
 // ---- rvvk_f32_conv_winograd_pack ----------------------------------------------------------------
 
+// Three weights are a polynomial. This is its value at a point: 0, 1 and -1, for a tile of 4 then 2
+// and -2, and last infinity. It is divided by the product of the point's distances from the
+// other finite ones.
+RVVK_INLINE double f32_conv_winograd_pack_portable_value(size_t tile, size_t point, double g0,
+    double g1, double g2) {
+  if (point == 0) {
+    return g0 * (tile == 2 ? -1 : 1.0 / 4);
+  }
+  if (point == tile + 1) {
+    return g2;
+  }
+  const bool is_two = point > 2;
+  const double square_term = is_two ? g2 * (4) : g2;
+  const double odd = is_two ? g1 * (2) : g1;
+  const double even = g0 + square_term;
+  const double value = point % 2 ? even + odd : even - odd;
+  return value * (is_two ? 1.0 / 24 : tile == 2 ? 1.0 / 2 : -1.0 / 6);
+}
+
+// One window of taps that lie `tap_step` apart, to each position's matrix. `rows` is room for the
+// values of its rows. `tile` is a constant in each call.
+RVVK_INLINE void f32_conv_winograd_pack_portable_window(size_t tile, const float *taps,
+    size_t tap_step, double rows[6][3][1], float *out, size_t matrix_floats) {
+  for (size_t i = 0; i < 3; i++, taps += 3 * tap_step) {
+    const double g0 =
+        (double)taps[0 * tap_step];
+    const double g1 =
+        (double)taps[1 * tap_step];
+    const double g2 =
+        (double)taps[2 * tap_step];
+
+    *rows[0][i] = f32_conv_winograd_pack_portable_value(tile, 0, g0, g1, g2);
+
+    *rows[1][i] = f32_conv_winograd_pack_portable_value(tile, 1, g0, g1, g2);
+
+    *rows[2][i] = f32_conv_winograd_pack_portable_value(tile, 2, g0, g1, g2);
+
+    *rows[3][i] = f32_conv_winograd_pack_portable_value(tile, 3, g0, g1, g2);
+    if (tile == 4) {
+      *rows[4][i] = f32_conv_winograd_pack_portable_value(tile, 4, g0, g1, g2);
+
+      *rows[5][i] = f32_conv_winograd_pack_portable_value(tile, 5, g0, g1, g2);
+    }
+  }
+  for (size_t j = 0; j < tile + 2; j++, out += matrix_floats) {
+    const double g0 = *rows[j][0];
+    const double g1 = *rows[j][1];
+    const double g2 = *rows[j][2];
+
+    out[0 * (tile + 2) * matrix_floats] =
+        (float)f32_conv_winograd_pack_portable_value(tile, 0, g0, g1, g2);
+
+    out[1 * (tile + 2) * matrix_floats] =
+        (float)f32_conv_winograd_pack_portable_value(tile, 1, g0, g1, g2);
+
+    out[2 * (tile + 2) * matrix_floats] =
+        (float)f32_conv_winograd_pack_portable_value(tile, 2, g0, g1, g2);
+
+    out[3 * (tile + 2) * matrix_floats] =
+        (float)f32_conv_winograd_pack_portable_value(tile, 3, g0, g1, g2);
+    if (tile == 4) {
+      out[4 * (tile + 2) * matrix_floats] =
+          (float)f32_conv_winograd_pack_portable_value(tile, 4, g0, g1, g2);
+
+      out[5 * (tile + 2) * matrix_floats] =
+          (float)f32_conv_winograd_pack_portable_value(tile, 5, g0, g1, g2);
+    }
+  }
+}
+
+static void f32_conv_winograd_pack_portable_panel(rvvk_winograd_panel panel, const float *weights,
+    float *out) {
+  double rows[6][3][1];
+  const size_t channel_step = 9 * panel.inputs;
+  for (size_t input = 0; input < panel.inputs; input++) {
+    for (size_t channel = 0; channel < panel.channels; channel++, out++) {
+      const float *taps = weights + channel * channel_step + input * panel.input_step;
+      if (panel.tile == 2) {
+        f32_conv_winograd_pack_portable_window(2, taps, panel.tap_step, rows, out,
+            panel.matrix_floats);
+      } else {
+        f32_conv_winograd_pack_portable_window(4, taps, panel.tap_step, rows, out,
+            panel.matrix_floats);
+      }
+    }
+  }
+}
+
 static rvvk_status f32_conv_winograd_pack_portable(const rvvk_convolution *conv, size_t tile,
     const float *weights, const float *bias, void *packed) {
   return rvvk_pack_winograd(conv, tile, weights, bias, packed,
-      32);
+      32, f32_conv_winograd_pack_portable_panel);
 }
 
 #if defined(RVVK_V)
 
+// Three weights are a polynomial. This is its value at a point: 0, 1 and -1, for a tile of 4 then 2
+// and -2, and last infinity. It is divided by the product of the point's distances from the
+// other finite ones.
+RVVK_V RVVK_INLINE vfloat64m4_t f32_conv_winograd_pack_vector_value(size_t tile, size_t point,
+    vfloat64m4_t g0, vfloat64m4_t g1, vfloat64m4_t g2, size_t vl) {
+  if (point == 0) {
+    return __riscv_vfmul_vf_f64m4(g0, tile == 2 ? -1 : 1.0 / 4, vl);
+  }
+  if (point == tile + 1) {
+    return g2;
+  }
+  const bool is_two = point > 2;
+  const vfloat64m4_t square_term = is_two ? __riscv_vfmul_vf_f64m4(g2, 4, vl) : g2;
+  const vfloat64m4_t odd = is_two ? __riscv_vfmul_vf_f64m4(g1, 2, vl) : g1;
+  const vfloat64m4_t even = __riscv_vfadd_vv_f64m4(g0, square_term, vl);
+  const vfloat64m4_t value = point % 2 ? __riscv_vfadd_vv_f64m4(even, odd, vl) :
+      __riscv_vfsub_vv_f64m4(even, odd, vl);
+  return __riscv_vfmul_vf_f64m4(value, is_two ? 1.0 / 24 : tile == 2 ? 1.0 / 2 : -1.0 / 6, vl);
+}
+
+// One window of taps that lie `tap_step` apart, to each position's matrix. `rows` is room for the
+// values of its rows. `tile` is a constant in each call.
+RVVK_V RVVK_INLINE void f32_conv_winograd_pack_vector_window(size_t tile, const float *taps,
+    size_t tap_step, double rows[6][3][16], float *out, size_t matrix_floats, size_t vl) {
+#pragma GCC unroll 1  // or it spills
+  for (size_t i = 0; i < 3; i++, taps += 3 * tap_step) {
+    const vfloat64m4_t g0 =
+        __riscv_vfwmul_vf_f64m4(__riscv_vle32_v_f32m2(taps + 0 * tap_step, vl), 1, vl);
+    const vfloat64m4_t g1 =
+        __riscv_vfwmul_vf_f64m4(__riscv_vle32_v_f32m2(taps + 1 * tap_step, vl), 1, vl);
+    const vfloat64m4_t g2 =
+        __riscv_vfwmul_vf_f64m4(__riscv_vle32_v_f32m2(taps + 2 * tap_step, vl), 1, vl);
+
+    __riscv_vse64_v_f64m4(rows[0][i],
+        f32_conv_winograd_pack_vector_value(tile, 0, g0, g1, g2, vl), vl);
+
+    __riscv_vse64_v_f64m4(rows[1][i],
+        f32_conv_winograd_pack_vector_value(tile, 1, g0, g1, g2, vl), vl);
+
+    __riscv_vse64_v_f64m4(rows[2][i],
+        f32_conv_winograd_pack_vector_value(tile, 2, g0, g1, g2, vl), vl);
+
+    __riscv_vse64_v_f64m4(rows[3][i],
+        f32_conv_winograd_pack_vector_value(tile, 3, g0, g1, g2, vl), vl);
+    if (tile == 4) {
+      __riscv_vse64_v_f64m4(rows[4][i],
+          f32_conv_winograd_pack_vector_value(tile, 4, g0, g1, g2, vl), vl);
+
+      __riscv_vse64_v_f64m4(rows[5][i],
+          f32_conv_winograd_pack_vector_value(tile, 5, g0, g1, g2, vl), vl);
+    }
+  }
+#pragma GCC unroll 1  // or it spills
+  for (size_t j = 0; j < tile + 2; j++, out += matrix_floats) {
+    const vfloat64m4_t g0 = __riscv_vle64_v_f64m4(rows[j][0], vl);
+    const vfloat64m4_t g1 = __riscv_vle64_v_f64m4(rows[j][1], vl);
+    const vfloat64m4_t g2 = __riscv_vle64_v_f64m4(rows[j][2], vl);
+
+    __riscv_vse32_v_f32m2(out + 0 * (tile + 2) * matrix_floats, __riscv_vfncvt_f_f_w_f32m2(
+        f32_conv_winograd_pack_vector_value(tile, 0, g0, g1, g2, vl), vl), vl);
+
+    __riscv_vse32_v_f32m2(out + 1 * (tile + 2) * matrix_floats, __riscv_vfncvt_f_f_w_f32m2(
+        f32_conv_winograd_pack_vector_value(tile, 1, g0, g1, g2, vl), vl), vl);
+
+    __riscv_vse32_v_f32m2(out + 2 * (tile + 2) * matrix_floats, __riscv_vfncvt_f_f_w_f32m2(
+        f32_conv_winograd_pack_vector_value(tile, 2, g0, g1, g2, vl), vl), vl);
+
+    __riscv_vse32_v_f32m2(out + 3 * (tile + 2) * matrix_floats, __riscv_vfncvt_f_f_w_f32m2(
+        f32_conv_winograd_pack_vector_value(tile, 3, g0, g1, g2, vl), vl), vl);
+    if (tile == 4) {
+      __riscv_vse32_v_f32m2(out + 4 * (tile + 2) * matrix_floats, __riscv_vfncvt_f_f_w_f32m2(
+          f32_conv_winograd_pack_vector_value(tile, 4, g0, g1, g2, vl), vl), vl);
+
+      __riscv_vse32_v_f32m2(out + 5 * (tile + 2) * matrix_floats, __riscv_vfncvt_f_f_w_f32m2(
+          f32_conv_winograd_pack_vector_value(tile, 5, g0, g1, g2, vl), vl), vl);
+    }
+  }
+}
+
+RVVK_V static void f32_conv_winograd_pack_vector_panel(rvvk_winograd_panel panel,
+    const float *weights, float *out) {
+  double rows[6][3][16];
+  const size_t channel_step = 9 * panel.inputs;
+  // Channels often lie in the same few sets of a cache. So the taps of several inputs are gathered
+  // while their lines are there.
+  enum { INPUTS = 8, CHANNELS = 16 };
+  float taps[INPUTS][9][CHANNELS];
+  for (size_t first = 0; first < panel.inputs; first += INPUTS) {
+    const size_t inputs = RVVK_MIN(panel.inputs - first, INPUTS);
+    for (size_t channel = 0, vl; channel < panel.channels; channel += vl) {
+      vl = __riscv_vsetvl_e32m2(RVVK_MIN(panel.channels - channel, CHANNELS));
+      for (size_t tap = 0; tap < 9; tap++) {
+        const float *from = weights + channel * channel_step + first * panel.input_step +
+            tap * panel.tap_step;
+        for (size_t i = 0; i < inputs; i++, from += panel.input_step) {
+          __riscv_vse32_v_f32m2(taps[i][tap],
+              __riscv_vlse32_v_f32m2(from, (ptrdiff_t)(channel_step * sizeof *from), vl), vl);
+        }
+      }
+      for (size_t i = 0; i < inputs; i++) {
+        float *row = out + (first + i) * panel.channels + channel;
+        if (panel.tile == 2) {
+          f32_conv_winograd_pack_vector_window(2, (const float *)taps[i], CHANNELS, rows, row,
+              panel.matrix_floats, vl);
+        } else {
+          f32_conv_winograd_pack_vector_window(4, (const float *)taps[i], CHANNELS, rows, row,
+              panel.matrix_floats, vl);
+        }
+      }
+    }
+  }
+}
+
 RVVK_V static rvvk_status f32_conv_winograd_pack_vector(const rvvk_convolution *conv, size_t tile,
     const float *weights, const float *bias, void *packed) {
   return rvvk_pack_winograd(conv, tile, weights, bias, packed,
-      __riscv_vsetvlmax_e32m4());
+      __riscv_vsetvlmax_e32m4(), f32_conv_winograd_pack_vector_panel);
 }
 
 static rvvk_status f32_conv_winograd_pack_first_call(const rvvk_convolution *conv, size_t tile,
@@ -33,7 +235,7 @@ static rvvk_status f32_conv_winograd_pack_first_call(const rvvk_convolution *con
 
 rvvk_status rvvk_f32_conv_winograd_pack(const rvvk_convolution *conv, size_t tile,
     const float *weights, const float *bias, void *packed) {
-  RVVK_PROBE_DEBUG_STACK(16, 4);
+  RVVK_PROBE_DEBUG_STACK(16, 1654);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, size_t tile, const float *weights,
       const float *bias, void *packed);
@@ -217,8 +419,8 @@ static void f32_conv_winograd_portable_copy(const rvvk_patch_copy *c) {
 
 static void f32_conv_winograd_portable_store_channel(size_t n, const void *values,
     size_t stride, void *run,
-    const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)steps, (void)index, (void)channel;
+    const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const float *column = values;
   float *out = run;
   for (size_t i = 0; i < n; i++) {
@@ -256,6 +458,340 @@ static rvvk_status f32_conv_winograd_portable(const rvvk_convolution *conv, cons
 }
 
 #if defined(RVVK_V)
+
+RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0 && vl == block->lanes) {
+    {
+      register vfloat32m4_t in_v4 __asm__("v4") = c0;
+      register vfloat32m4_t in_v8 __asm__("v8") = c1;
+      register vfloat32m4_t in_v12 __asm__("v12") = c2;
+      register vfloat32m4_t in_v16 __asm__("v16") = c3;
+      register vfloat32m4_t in_v20 __asm__("v20") = c4;
+      register vfloat32m4_t in_v24 __asm__("v24") = c5;
+      register vfloat32m4_t in_v28 __asm__("v28") = c6;
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add a7, %[w], %[half]\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "mv t0, %[a0]; flw ft0, (t0)\n"
+          "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+          "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+          "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+          "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+          "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+          "add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf v10, ft1, v2; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf v14, ft2, v2; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf v18, ft3, v2; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf v22, ft4, v2; flw ft4, 4*\\step(t4)\n"
+          "vfmacc.vf v26, ft5, v2; flw ft5, 4*\\step(t5)\n"
+          "vfmacc.vf v30, ft6, v2; flw ft6, 4*\\step(t6)\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "vfmacc.vf v10, ft1, v2; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "vfmacc.vf v14, ft2, v2; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "vfmacc.vf v18, ft3, v2; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "vfmacc.vf v22, ft4, v2; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "vfmacc.vf v26, ft5, v2; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+          "vfmacc.vf v30, ft6, v2; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+          "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 7 : 1) * 64)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+      c0 = in_v4;
+      c1 = in_v8;
+      c2 = in_v12;
+      c3 = in_v16;
+      c4 = in_v20;
+      c5 = in_v24;
+      c6 = in_v28;
+    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        "vfmacc.vf %[c5], ft5, v0\n"
+        "vfmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 7 : 1) * 64)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "beqz t6, 9f; add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 64)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
 
 RVVK_V static void f32_conv_winograd_rows7_vectors1_inputs2(size_t n, const float *in,
     size_t in_step, float *out, size_t out_step) {
@@ -385,47 +921,65 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_outputs4(size_t n, const flo
 
 RVVK_V static void f32_conv_winograd_rows7_vectors1_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
-  float *to = c.to;
-  // Vectors run along the channels, unless there are few of those and many pixels.
-  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
   const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
       c.channels : c.pixels;
   const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
   const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t i = 0, vl; i < length; i += vl) {
-    vl = __riscv_vsetvl_e32m4(length - i);
-    for (size_t line = 0; line < lines; line++) {
+  for (size_t line = 0; line < lines; line++) {
+    const float *from = c.from != NULL ? (const float *)c.from + line * from_line : NULL;
+    float *to = (float *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    // No prefetcher foresees the next channel.
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e32m4(length - i);
       vfloat32m4_t x;
-      if (c.from == NULL) {
+      if (from == NULL) {
         x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
       } else {
-        const float *from = (const float *)c.from + i * from_step + line * from_line;
-        x = from_step == 1 ? __riscv_vle32_v_f32m4(from, vl) :
-            __riscv_vlse32_v_f32m4(from, (ptrdiff_t)(from_step * sizeof(float)), vl);
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from + i * from_step, vl) :
+            __riscv_vlse32_v_f32m4(from + i * from_step,
+            (ptrdiff_t)(from_step * sizeof(float)), vl);
       }
       if (along_pixels) {
-        __riscv_vsse32_v_f32m4(to + i * c.to_stride + line,
+        __riscv_vsse32_v_f32m4(to + i * c.to_stride,
             (ptrdiff_t)(c.to_stride * sizeof(float)), x, vl);
       } else {
-        __riscv_vse32_v_f32m4(to + line * c.to_stride + i, x, vl);
+        __riscv_vse32_v_f32m4(to + i, x, vl);
       }
     }
   }
 }
 
 RVVK_V static void f32_conv_winograd_rows7_vectors1_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)index, (void)channel;
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const float *column = values;
   float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
     vl = __riscv_vsetvl_e32m2(n);
     vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (RVVK_UNLIKELY(steps != NULL)) {
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f32m2(x,
+          __riscv_vle32_v_f32m2((const float *)tail->residual + index, vl), vl);
+    }
+    if (tail->clips) {
       // vfmax and vfmin would drop a NaN, so they skip it.
       vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+      x = y;
+    }
+    if (tail->gates) {
+      vfloat32m2_t gate =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+      // A NaN that this drops comes back with x.
+      gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+      vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
       x = y;
     }
     __riscv_vse32_v_f32m2(out, x, vl);
@@ -433,7 +987,8 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_store_channel(size_t n, cons
 }
 
 RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv_call *call,
-    const rvvk_conv_outputs *outputs, const rvvk_postop *steps) {
+    const rvvk_conv_outputs *outputs, const rvvk_tail *given) {
+  const rvvk_tail own = *given, *const tail = &own;
   const size_t first = rvvk_first_output(call->conv, outputs), stride = call->conv->out_channels;
   const size_t pixels = outputs->pixels, channels = outputs->channels;
   for (size_t j = 0, vl; j < channels; j += vl) {
@@ -442,10 +997,21 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv
     float *out = (float *)call->y + first + j;
     for (size_t i = 0; i < pixels; i++, values += channels, out += stride) {
       vfloat32m2_t x = __riscv_vle32_v_f32m2(values, vl);
-      if (steps != NULL) {
+      if (tail->residual != NULL) {
+        x = __riscv_vfadd_vv_f32m2(x,
+            __riscv_vle32_v_f32m2((const float *)tail->residual + first + i * stride + j, vl), vl);
+      }
+      if (tail->clips) {
         vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-        vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-        y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+        vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+        y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+        x = y;
+      }
+      if (tail->gates) {
+        vfloat32m2_t gate =
+            __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+        gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+        vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
         x = y;
       }
       __riscv_vse32_v_f32m2(out, x, vl);
@@ -455,148 +1021,31 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 16},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 56},
-  [RVVK_TARGET_K230] = {24576, 8},
+} f32_conv_winograd_rows7_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 16},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 56},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {98304, 8},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {196608, 56},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
-// Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
-RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1(
-    const rvvk_convolution *conv, const float *x, const void *packed, float *y,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_rows7_lmul4_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f32_rows7_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
-  };
-  static const rvvk_winograd_functions functions = {
-    .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
-        .outputs =
-        {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  return rvvk_run_winograd(&call, &tiling, &functions);
-}
-
-RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_asm_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        "flw ft1, (%[a1])\n"
-        "flw ft2, (%[a2])\n"
-        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "flw ft1, 4*\\step(%[a1])\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "flw ft2, 4*\\step(%[a2])\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 16, a1 += 16, a2 += 16;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_winograd_rows7_lmul4_unroll16_asm_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
-  [RVVK_TARGET_K230] = {24576, 16},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=3.
-// Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
-RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_asm(const rvvk_convolution *conv,
+// Worst error seen: 1.2e-06 at an output of 3.88, where the bound is 1.3e-05.
+RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_rows7_lmul4_asm_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_winograd_rows7_lmul4_unroll16_asm_edge, .edge_rows = 3,
+    .whole = f32_conv_winograd_rows7_lmul4_unroll16_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_winograd_rows7_lmul4_unroll16_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_winograd_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(
+    .block_bytes = f32_conv_winograd_rows7_lmul4_unroll16_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_winograd_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(
+        f32_conv_winograd_rows7_lmul4_unroll16_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 64,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
@@ -610,32 +1059,26 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_asm(const rvvk_
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
     .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
 
-RVVK_V static void f32_conv_winograd_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
   vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -651,38 +1094,43 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_whole(const rvvk_block *block, 
 
   size_t depth = whole_depth;
   (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
+  if (depth != 0) {
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vsetvl zero, %[vl], %[vtype]\n"
         "vle32.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        "flw ft1, (%[a1])\n"
-        "flw ft2, (%[a2])\n"
-        "flw ft3, (%[a3])\n"
-        "flw ft4, (%[a4])\n"
-        "flw ft5, (%[a5])\n"
-        "flw ft6, (%[a6])\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "1:\n"
         ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "flw ft1, 4*\\step(%[a1])\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "flw ft2, 4*\\step(%[a2])\n"
-        "vfmacc.vf %[c3], ft3, v0\n"
-        "flw ft3, 4*\\step(%[a3])\n"
-        "vfmacc.vf %[c4], ft4, v0\n"
-        "flw ft4, 4*\\step(%[a4])\n"
-        "vfmacc.vf %[c5], ft5, v0\n"
-        "flw ft5, 4*\\step(%[a5])\n"
-        "vfmacc.vf %[c6], ft6, v0\n"
-        "flw ft6, 4*\\step(%[a6])\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
         "vle32.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
         ".endr\n"
-        "1:\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
         "vfmacc.vf %[c0], ft0, v0\n"
         "vfmacc.vf %[c1], ft1, v0\n"
         "vfmacc.vf %[c2], ft2, v0\n"
@@ -692,13 +1140,12 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_whole(const rvvk_block *block, 
         "vfmacc.vf %[c6], ft6, v0\n"
         : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
         [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-        "v2", "v3");
-    if (w != end) {
-      a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
-    }
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 7 : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
   }
 
   if (!block->last) {
@@ -713,118 +1160,172 @@ RVVK_V static void f32_conv_winograd_rows7_lmul4_whole(const rvvk_block *block, 
     __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
 RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
   (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
+  if (depth != 0) {
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vsetvl zero, %[vl], %[vtype]\n"
         "vle32.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        "flw ft1, (%[a1])\n"
-        "flw ft2, (%[a2])\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "beqz t6, 9f; add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "9:\n"
+        "1:\n"
         ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "flw ft1, 4*\\step(%[a1])\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "flw ft2, 4*\\step(%[a2])\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "9:\n"
         "vle32.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
         ".endr\n"
-        "1:\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
         "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 4, a1 += 4, a2 += 4;
-    }
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_conv_winograd_rows7_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 28},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 28},
 };
 
 // rows=7, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
-// Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
+// Worst error seen: 4e-07 at an output of 0.575, where the bound is 4.6e-06.
 RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll4(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_conv_winograd_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_winograd_rows7_lmul4_unroll4_edge, .edge_rows = 3,
+    .whole = f32_conv_winograd_rows7_lmul4_unroll4_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_winograd_rows7_lmul4_unroll4_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f32_conv_winograd_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_conv_winograd_rows7_lmul4_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 16,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
@@ -838,535 +1339,32 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll4(const rvvk_convo
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
     .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
 
-RVVK_V static void f32_conv_winograd_rows7_lmul2_halves_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m2()) {
-    {
-      register vfloat32m2_t in_v2 __asm__("v2") = c0;
-      register vfloat32m2_t in_v4 __asm__("v4") = c1;
-      register vfloat32m2_t in_v6 __asm__("v6") = c2;
-      register vfloat32m2_t in_v24 __asm__("v24") = c3;
-      register vfloat32m2_t in_v26 __asm__("v26") = c4;
-      register vfloat32m2_t in_v28 __asm__("v28") = c5;
-      register vfloat32m2_t in_v30 __asm__("v30") = c6;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m1, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v1, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            "flw ft3, (%[a3])\n"
-            "flw ft4, (%[a4])\n"
-            "flw ft5, (%[a5])\n"
-            "flw ft6, (%[a6])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v2, ft0, v0\n"
-            "vfmacc.vf v4, ft1, v0\n"
-            "vfmacc.vf v6, ft2, v0\n"
-            "vfmacc.vf v24, ft3, v0\n"
-            "vfmacc.vf v26, ft4, v0\n"
-            "vfmacc.vf v28, ft5, v0\n"
-            "vfmacc.vf v30, ft6, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v3, ft0, v1\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v5, ft1, v1\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v7, ft2, v1\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vfmacc.vf v25, ft3, v1\n"
-            "flw ft3, 4*\\step(%[a3])\n"
-            "vfmacc.vf v27, ft4, v1\n"
-            "flw ft4, 4*\\step(%[a4])\n"
-            "vfmacc.vf v29, ft5, v1\n"
-            "flw ft5, 4*\\step(%[a5])\n"
-            "vfmacc.vf v31, ft6, v1\n"
-            "flw ft6, 4*\\step(%[a6])\n"
-            "vle32.v v1, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v2, ft0, v0\n"
-            "vfmacc.vf v4, ft1, v0\n"
-            "vfmacc.vf v6, ft2, v0\n"
-            "vfmacc.vf v24, ft3, v0\n"
-            "vfmacc.vf v26, ft4, v0\n"
-            "vfmacc.vf v28, ft5, v0\n"
-            "vfmacc.vf v30, ft6, v0\n"
-            "vfmacc.vf v3, ft0, v1\n"
-            "vfmacc.vf v5, ft1, v1\n"
-            "vfmacc.vf v7, ft2, v1\n"
-            "vfmacc.vf v25, ft3, v1\n"
-            "vfmacc.vf v27, ft4, v1\n"
-            "vfmacc.vf v29, ft5, v1\n"
-            "vfmacc.vf v31, ft6, v1\n"
-            : [w] "+&r"(w), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6), "+&vr"(in_v24),
-            "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6",
-            "v0", "v1");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-        }
-      }
-      c0 = in_v2;
-      c1 = in_v4;
-      c2 = in_v6;
-      c3 = in_v24;
-      c4 = in_v26;
-      c5 = in_v28;
-      c6 = in_v30;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          "flw ft3, (%[a3])\n"
-          "flw ft4, (%[a4])\n"
-          "flw ft5, (%[a5])\n"
-          "flw ft6, (%[a6])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "flw ft3, 4*\\step(%[a3])\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "flw ft4, 4*\\step(%[a4])\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "flw ft5, 4*\\step(%[a5])\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          "flw ft6, 4*\\step(%[a6])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-      }
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_V static void f32_conv_winograd_rows7_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m2()) {
-    {
-      register vfloat32m2_t in_v2 __asm__("v2") = c0;
-      register vfloat32m2_t in_v4 __asm__("v4") = c1;
-      register vfloat32m2_t in_v6 __asm__("v6") = c2;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m1, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v1, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v2, ft0, v0\n"
-            "vfmacc.vf v4, ft1, v0\n"
-            "vfmacc.vf v6, ft2, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v3, ft0, v1\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v5, ft1, v1\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v7, ft2, v1\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vle32.v v1, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v2, ft0, v0\n"
-            "vfmacc.vf v4, ft1, v0\n"
-            "vfmacc.vf v6, ft2, v0\n"
-            "vfmacc.vf v3, ft0, v1\n"
-            "vfmacc.vf v5, ft1, v1\n"
-            "vfmacc.vf v7, ft2, v1\n"
-            : [w] "+&r"(w), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "v0", "v1");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16;
-        }
-      }
-      c0 = in_v2;
-      c1 = in_v4;
-      c2 = in_v6;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16;
-      }
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_winograd_rows7_lmul2_halves_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+} f32_conv_winograd_rows7_lmul4_unroll16_block_bytes196608_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {196608, 16},
 };
 
-// rows=7, lmul=2, vectors=1, unroll=16, loads=halves, edge=3.
-// Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
-RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_halves(const rvvk_convolution *conv,
-    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_conv_winograd_rows7_lmul2_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_winograd_rows7_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_conv_winograd_rows7_lmul2_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_winograd_rows7_lmul2_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_F32_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
-    .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
-  };
-  static const rvvk_winograd_functions functions = {
-    .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
-        .outputs =
-        {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
-    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  return rvvk_run_winograd(&call, &tiling, &functions);
-}
-
-RVVK_V static void f32_conv_winograd_rows7_lmul4_unroll16_halves_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
-    {
-      register vfloat32m4_t in_v4 __asm__("v4") = c0;
-      register vfloat32m4_t in_v24 __asm__("v24") = c1;
-      register vfloat32m4_t in_v28 __asm__("v28") = c2;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v24, ft1, v0\n"
-            "vfmacc.vf v28, ft2, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v26, ft1, v2\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v30, ft2, v2\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v24, ft1, v0\n"
-            "vfmacc.vf v28, ft2, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "vfmacc.vf v26, ft1, v2\n"
-            "vfmacc.vf v30, ft2, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16;
-        }
-      }
-      c0 = in_v4;
-      c1 = in_v24;
-      c2 = in_v28;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16;
-      }
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 16},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=3.
-// Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
-RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3(
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
+// Worst error seen: 1.2e-06 at an output of 3.88, where the bound is 1.3e-05.
+RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_block_bytes196608(
     const rvvk_convolution *conv, const float *x, const void *packed, float *y,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_rows7_lmul4_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f32_conv_winograd_rows7_lmul4_unroll16_halves_edge, .edge_rows = 3,
+    .whole = f32_conv_winograd_rows7_lmul4_unroll16_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_winograd_rows7_lmul4_unroll16_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .block_bytes = f32_conv_winograd_rows7_lmul4_unroll16_block_bytes196608_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes, .block_rows = f32_conv_winograd_rows7_lmul4_unroll16_block_bytes196608_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 64,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
@@ -1380,42 +1378,82 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3(
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
     .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
 }
 
-RVVK_V static void f32_conv_winograd_rows7_lmul2_ahead_whole(const rvvk_block *block, size_t row,
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_conv_winograd_rows7_lmul4_unroll16_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {98304, 16},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
+// Worst error seen: 1.2e-06 at an output of 3.88, where the bound is 1.3e-05.
+RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_block_bytes98304(
+    const rvvk_convolution *conv, const float *x, const void *packed, float *y,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_conv_winograd_rows7_lmul4_unroll16_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_conv_winograd_rows7_lmul4_unroll16_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_conv_winograd_rows7_lmul4_unroll16_block_bytes98304_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes, .block_rows = f32_conv_winograd_rows7_lmul4_unroll16_block_bytes98304_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 64,
+  };
+  const rvvk_conv_call call = {
+    .format = &RVVK_F32_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
+    .finish = rvvk_f32_finish_block,
+    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
+        f32_conv_winograd_rows7_vectors1_store_channel,
+  };
+  static const rvvk_winograd_functions functions = {
+    .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
+        .outputs =
+        {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
+    .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
+    .applies = RVVK_APPLIES_HARDSWISH,
+  };
+  return rvvk_run_winograd(&call, &tiling, &functions);
+}
+
+RVVK_V static void f32_conv_winograd_rows7_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  const float *a3 = rows > 3 ? a2 + a_stride : a0;
+  const float *a4 = rows > 4 ? a3 + a_stride : a0;
+  const float *a5 = rows > 5 ? a4 + a_stride : a0;
+  const float *a6 = rows > 6 ? a5 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m2_t b0, b1;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1492,48 +1530,95 @@ RVVK_V static void f32_conv_winograd_rows7_lmul2_ahead_whole(const rvvk_block *b
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_V static void f32_conv_winograd_rows7_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m2(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_conv_winograd_rows7_lmul2_ahead_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_conv_winograd_rows7_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 28},
 };
 
 // rows=7, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1.
-// Worst error seen: 3.7e-07 at an output of -0.742, where the bound is 4e-06.
-RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_ahead(const rvvk_convolution *conv,
+// Worst error seen: 1.2e-06 at an output of 3.88, where the bound is 1.3e-05.
+RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2(const rvvk_convolution *conv,
     const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_conv_winograd_rows7_lmul2_ahead_whole, .rows = 7, .vectors = 1,
-    .edge = f32_lmul2_vectors1_edge, .edge_rows = 1,
+    .whole = f32_conv_winograd_rows7_lmul2_whole, .rows = 7, .spare_rows = 5, .vectors = 1,
+    .edge = f32_conv_winograd_rows7_lmul2_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_conv_winograd_rows7_lmul2_ahead_cache_blocks[rvvk_selected(
+    .block_bytes = f32_conv_winograd_rows7_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_conv_winograd_rows7_lmul2_ahead_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_conv_winograd_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_conv_call call = {
     .format = &RVVK_F32_FORMAT,
@@ -1547,26 +1632,35 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2_ahead(const rvvk_convolu
         .outputs =
         {f32_conv_winograd_rows7_vectors1_outputs2, f32_conv_winograd_rows7_vectors1_outputs4},
     .store_pixels = f32_conv_winograd_rows7_vectors1_store_pixels,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   return rvvk_run_winograd(&call, &tiling, &functions);
-}
-
-static rvvk_status f32_conv_winograd_for_spacemit_k1(const rvvk_convolution *conv, const float *x,
-    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (rvvk_output_pixels(conv) <= 392) {
-    return f32_conv_winograd_rows7_lmul4_unroll16_asm(conv, x, packed, y, post, work);
-  } else {
-    return f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1(conv, x, packed, y, post, work);
-  }
 }
 
 static rvvk_status f32_conv_winograd_for_generic(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_output_pixels(conv) <= 392) {
-    return f32_conv_winograd_rows7_lmul4_unroll16_halves_edge3(conv, x, packed, y, post, work);
+    return f32_conv_winograd_rows7_lmul4_unroll16_block_bytes196608(conv, x, packed, y, post, work);
   } else {
-    return f32_conv_winograd_rows7_lmul2_halves(conv, x, packed, y, post, work);
+    return f32_conv_winograd_rows7_lmul4_unroll16(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f32_conv_winograd_for_k230(const rvvk_convolution *conv, const float *x,
+    const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_output_pixels(conv) <= 392) {
+    return f32_conv_winograd_rows7_lmul4_unroll16_block_bytes98304(conv, x, packed, y, post, work);
+  } else {
+    return f32_conv_winograd_rows7_lmul4_unroll16(conv, x, packed, y, post, work);
+  }
+}
+
+static rvvk_status f32_conv_winograd_for_spacemit_k3_a100(const rvvk_convolution *conv,
+    const float *x, const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_output_pixels(conv) <= 392) {
+    return f32_conv_winograd_rows7_lmul4_unroll16(conv, x, packed, y, post, work);
+  } else {
+    return f32_conv_winograd_rows7_lmul2(conv, x, packed, y, post, work);
   }
 }
 
@@ -1580,18 +1674,18 @@ static rvvk_status f32_conv_winograd_first_call(const rvvk_convolution *conv, co
 
 rvvk_status rvvk_f32_conv_winograd(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(88, 439);
+  RVVK_PROBE_DEBUG_STACK(88, 603);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const float *x, const void *packed,
       float *y, const rvvk_postops *post, const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_conv_winograd_first_call, f32_conv_winograd_portable,
-    f32_conv_winograd_for_spacemit_k1,  // spacemit-k1
-    f32_conv_winograd_rows7_lmul4_unroll16_halves_edge1,  // spacemit-k3
+    f32_conv_winograd_rows7_lmul4_unroll16,  // spacemit-k1
+    f32_conv_winograd_rows7_lmul4_unroll16,  // spacemit-k3
     f32_conv_winograd_rows7_lmul4_unroll4,  // sifive-x280
     f32_conv_winograd_for_generic,  // generic
-    f32_conv_winograd_for_spacemit_k1,  // k230
-    f32_conv_winograd_rows7_lmul2_ahead,  // spacemit-k3-a100
+    f32_conv_winograd_for_k230,  // k230
+    f32_conv_winograd_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, x, packed, y, post, work);
 #else

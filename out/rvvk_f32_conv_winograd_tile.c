@@ -28,6 +28,14 @@ RVVK_V static size_t f32_conv_winograd_tile_tile2(const rvvk_convolution *conv) 
 }
 
 static size_t f32_conv_winograd_tile_for_spacemit_k1(const rvvk_convolution *conv) {
+  if (rvvk_output_pixels(conv) <= 32) {
+    return f32_conv_winograd_tile_tile2(conv);
+  } else {
+    return f32_conv_winograd_tile_tile4(conv);
+  }
+}
+
+static size_t f32_conv_winograd_tile_for_spacemit_k3(const rvvk_convolution *conv) {
   if (rvvk_output_pixels(conv) <= 98) {
     return f32_conv_winograd_tile_tile2(conv);
   } else {
@@ -37,14 +45,6 @@ static size_t f32_conv_winograd_tile_for_spacemit_k1(const rvvk_convolution *con
 
 static size_t f32_conv_winograd_tile_for_sifive_x280(const rvvk_convolution *conv) {
   if (rvvk_output_pixels(conv) <= 1568) {
-    return f32_conv_winograd_tile_tile2(conv);
-  } else {
-    return f32_conv_winograd_tile_tile4(conv);
-  }
-}
-
-static size_t f32_conv_winograd_tile_for_k230(const rvvk_convolution *conv) {
-  if (rvvk_output_pixels(conv) <= 32) {
     return f32_conv_winograd_tile_tile2(conv);
   } else {
     return f32_conv_winograd_tile_tile4(conv);
@@ -65,10 +65,10 @@ size_t rvvk_f32_conv_winograd_tile(const rvvk_convolution *conv) {
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_conv_winograd_tile_first_call, f32_conv_winograd_tile_portable,
     f32_conv_winograd_tile_for_spacemit_k1,  // spacemit-k1
-    f32_conv_winograd_tile_for_spacemit_k1,  // spacemit-k3
+    f32_conv_winograd_tile_for_spacemit_k3,  // spacemit-k3
     f32_conv_winograd_tile_for_sifive_x280,  // sifive-x280
     f32_conv_winograd_tile_for_spacemit_k1,  // generic
-    f32_conv_winograd_tile_for_k230,  // k230
+    f32_conv_winograd_tile_for_spacemit_k1,  // k230
     f32_conv_winograd_tile_for_spacemit_k1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv);

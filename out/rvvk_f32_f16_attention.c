@@ -4,7 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_attention_nest.h"
+#include "rvvk_f16_attention_few.h"
 #include "rvvk_half.h"
 #include "rvvk_strided_rows.h"
 
@@ -12,14 +12,15 @@
 
 // Adds the products with the patch of b from row k and column j, which is read once for
 // all the rows.
-static void f32_f16_attention_portable_add_patch(const rvvk_attention_tile *tile,
-    size_t k, size_t j) {
-  const size_t depth = RVVK_MIN(tile->depth - k, 32), last = RVVK_MIN(tile->columns - j, 4) - 1;
+static void f32_f16_attention_portable_add_patch(const rvvk_attention_tile *tile, size_t k,
+    size_t depth, size_t j, size_t width) {
+  const size_t last = width - 1, jumps = RVVK_JUMPS_BEFORE(tile->depth, k) +
+      RVVK_JUMPS_BEFORE(tile->columns, j);
   // A narrow patch repeats its last column.
   const size_t at[] = {0, RVVK_MIN(1, last), RVVK_MIN(2, last), RVVK_MIN(3, last)};
   float patch[32][4];
   for (size_t step = 0; step < depth; step++) {
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + (k + step) * tile->b_stride + j;
+    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + (k + step) * tile->b_stride + j + jumps;
     patch[step][0] = rvvk_half_to_float(b[at[0]]);
     patch[step][1] = rvvk_half_to_float(b[at[1]]);
     patch[step][2] = rvvk_half_to_float(b[at[2]]);
@@ -42,132 +43,165 @@ static void f32_f16_attention_portable_add_patch(const rvvk_attention_tile *tile
   }
 }
 
-static void f32_f16_attention_portable_multiply(const rvvk_attention_tile *tile) {
-  for (size_t i = 0; i < tile->rows && !tile->adds; i++) {
-    memset(tile->c[i], 0, tile->columns * sizeof(float));
+static void f32_f16_attention_portable_rescale(size_t n, float *y, float factor) {
+  for (size_t i = 0; i < n; i++) {
+    y[i] *= factor;
   }
-  for (size_t k = 0; k < tile->depth; k += 32) {
-    for (size_t j = 0; j < tile->columns; j += 4) {
-      f32_f16_attention_portable_add_patch(tile, k, j);
+}
+
+static bool f32_f16_attention_portable_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  for (size_t i = 0; i < tile->rows && !tile->adds; i++) {
+    memset(tile->c[i] + first, 0, (end - first) * sizeof(float));
+  }
+  for (size_t k = tile->depth.begin, depth; k < tile->depth.end; k += depth) {
+    depth = RVVK_MIN(RVVK_END_OF_RUN(tile->depth, k) - k, 32);
+    for (size_t j = first, width; j < end; j += width) {
+      width = RVVK_MIN(RVVK_END_OF_RUN(tile->columns, j) - j, 4);
+      f32_f16_attention_portable_add_patch(tile, k, depth, j, width);
     }
   }
-  for (size_t i = 0; i < tile->rows && !tile->adds; i++) {
-    for (size_t j = 0; j < tile->columns; j++) {
-      tile->c[i][j] *= tile->scale;
-    }
-  }
-}
-
-static void f32_f16_attention_portable_add_mask(size_t n, float *scores, const float *mask) {
-  for (size_t i = 0; i < n; i++) {
-    scores[i] = mask[i] == -INFINITY ? -INFINITY : scores[i] + mask[i];
-  }
-}
-
-static float f32_f16_attention_portable_weigh(size_t n, float *scores, float *largest) {
-  for (size_t i = 0; i < n; i++) {
-    *largest = scores[i] > *largest ? scores[i] : *largest;
-  }
-  float sum = 0;
-  for (size_t i = 0; i < n; i++) {
-    scores[i] = expf(scores[i] - *largest);
-    sum += scores[i];
-  }
-  return sum;
-}
-
-static bool f32_f16_attention_portable_rescale(size_t n, float *y, float factor) {
   bool is_finite = true;
-  for (size_t i = 0; i < n; i++) {
-    const float product = y[i] * factor;
-    y[i] = product == 0 ? 0 : product;
-    is_finite &= isfinite(product) != 0;
+  for (size_t i = 0; i < tile->rows && tile->factors; i++) {
+    float *c = tile->c[i];
+    f32_f16_attention_portable_rescale(end - first, c + first, tile->factors[i]);
+    for (size_t j = first; j < end && tile->is_output; j++) {
+      c[j] = c[j] == 0 ? 0 : c[j];
+      is_finite &= isfinite(c[j]) != 0;
+    }
   }
   return is_finite;
+}
+
+static void f32_f16_attention_portable_weigh(const rvvk_attention_scores *tile) {
+  for (size_t row = 0; row < tile->rows; row++) {
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(*tile, tile->seen[row].begin), RVVK_PLACE_OF(*tile, tile->seen[row].end)};
+    const float *mask = tile->masks[row] ? tile->masks[row] + tile->span : NULL;
+    float *scores = tile->scores[row];
+    float largest = tile->largest[row], sum = 0;
+    for (size_t i = seen.begin; i < seen.end; i++) {
+      if (mask) {
+        scores[i] = mask[i] == -INFINITY ? -INFINITY : scores[i] + mask[i];
+      }
+      largest = scores[i] > largest ? scores[i] : largest;
+    }
+    for (size_t i = tile->tokens.begin - tile->span; i < tile->tokens.end - tile->span; i++) {
+      scores[i] = i >= seen.begin && i < seen.end ? expf(scores[i] - largest) : 0;
+      sum += scores[i];
+    }
+    tile->largest[row] = largest;
+    tile->sums[row] = sum;
+  }
 }
 
 static rvvk_status f32_f16_attention_portable(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), RVVK_ATTENTION_TILE_ROWS, f32_f16_attention_portable_multiply,
-        f32_f16_attention_portable_add_mask, f32_f16_attention_portable_weigh,
-        f32_f16_attention_portable_rescale};
+        f32_f16_attention_portable_weigh, f32_f16_attention_portable_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH static void f32_f16_attention_lmul8_rows3_multiply(const rvvk_attention_tile *tile) {
+RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul8_rows3_columns(
+    const rvvk_attention_tile *tile, size_t first, size_t end) {
   const size_t rows = tile->rows;
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m8(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m8(RVVK_MIN(end_of_run, end) - j);
     vfloat32m8_t c0 = __riscv_vundefined_f32m8(), c1 = c0, c2 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m8(c[0] + j, vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
     if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m8(c[1] + j, vl) :
         __riscv_vfmv_v_f_f32m8(0.0f, vl);
     if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m8(c[2] + j, vl) :
         __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-        ".irp count, 3, 2, 1\n"
-        "li t0, \\count\n"
-        "bne t0, %[rows], 2f\n"
-        "ld t0, (%[a])\n"
-        ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
-        ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
-        "1:\n"
-        "vle16.v v4, (%[b])\n"
-        "flw ft0, (t0)\n"
-        ".if \\count > 1; flw ft1, (t1); .endif\n"
-        "vsetvli zero, zero, e16, m4, ta, ma\n"
-        "vfwmul.vf v0, v4, %[one]\n"
-        "vsetvli zero, zero, e32, m8, ta, ma\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        ".if \\count > 2; flw ft2, (t2); .endif\n"
-        "addi t0, t0, 4\n"
-        "add %[b], %[b], %[b_stride]\n"
-        ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
-        ".if \\count > 1; addi t1, t1, 4; .endif\n"
-        ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
-        ".if \\count > 2; addi t2, t2, 4; .endif\n"
-        "bne t0, %[end], 1b\n"
-        "j 3f\n"
-        "2:\n"
-        ".endr\n"
-        "3:\n"
-        : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [one] "f"((_Float16)1),
-        [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + depth)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3",
-        "v4", "v5", "v6", "v7");
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m8(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m8(c2, tile->scale, vl);
+    const rvvk_f16 *strip = (const rvvk_f16 *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const rvvk_f16 *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m8, ta, ma\n"
+          ".irp count, 3, 2, 1\n"
+          "li t0, \\count\n"
+          "bne t0, %[rows], 2f\n"
+          "ld t0, (%[a])\n"
+          ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
+          ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
+          "add t0, t0, %[skipped]\n"
+          ".if \\count > 1; add t1, t1, %[skipped]; .endif\n"
+          ".if \\count > 2; add t2, t2, %[skipped]; .endif\n"
+          "1:\n"
+          "vle16.v v4, (%[b])\n"
+          "flw ft0, (t0)\n"
+          ".if \\count > 1; flw ft1, (t1); .endif\n"
+          "vsetvli zero, zero, e16, m4, ta, ma\n"
+          "vfwmul.vf v0, v4, %[one]\n"
+          "vsetvli zero, zero, e32, m8, ta, ma\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          ".if \\count > 2; flw ft2, (t2); .endif\n"
+          "addi t0, t0, 4\n"
+          "add %[b], %[b], %[b_stride]\n"
+          ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
+          ".if \\count > 1; addi t1, t1, 4; .endif\n"
+          ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
+          ".if \\count > 2; addi t2, t2, 4; .endif\n"
+          "bne t0, %[end], 1b\n"
+          "j 3f\n"
+          "2:\n"
+          ".endr\n"
+          "3:\n"
+          : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+          : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [skipped] "r"(k * sizeof **a),
+          [one] "f"((_Float16)1), [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + stop)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3",
+          "v4", "v5", "v6", "v7");
+      k = stop;
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m8_t zero = __riscv_vfmv_v_f_f32m8(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m8(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m8(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m8(c2, factors[2], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c2, vl);
+      __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
+      is_finite &= !(__riscv_vfirst_m_b4(__riscv_vmfne_vf_f32m8_b4(zero, 0.0f, vl), vl) >= 0);
+      continue;
+    }
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m8(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m8(c2, factors[2], vl);
     }
     __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
     if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
   }
+  return is_finite;
 }
 
-RVVK_ZVFH static void f32_f16_attention_unroll1_softmax_lmul4_add_mask(size_t n, float *scores,
-    const float *mask) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t addend = __riscv_vle32_v_f32m4(mask, vl);
-    vbool8_t hidden = __riscv_vmfeq_vf_f32m4_b8(addend, -INFINITY, vl);
-    vfloat32m4_t sum = __riscv_vfadd_vv_f32m4(__riscv_vle32_v_f32m4(scores, vl), addend, vl);
-    __riscv_vse32_v_f32m4(scores, __riscv_vmerge_vvm_f32m4(sum, addend, hidden, vl), vl);
-
-    n -= vl;
-    scores += vl;
-    mask += vl;
+RVVK_ZVFH static bool f32_f16_attention_lmul8_rows3_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  // A short vl costs as much as a full one, so a last strip that is at most half full
+  // takes smaller groups.
+  const size_t lanes = __riscv_vsetvlmax_e32m8(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first ||
+        f32_f16_attention_lmul8_rows3_columns(tile, first, last);
+    return rvvk_f16_attention_multiply_few(tile, last) && is_finite;
   }
+  return f32_f16_attention_lmul8_rows3_columns(tile, first, end);
 }
 
 RVVK_ZVFH RVVK_INLINE float f32_f16_attention_unroll1_softmax_lmul4_max(vfloat32m4_t m4) {
@@ -182,11 +216,19 @@ RVVK_ZVFH RVVK_INLINE float f32_f16_attention_unroll1_softmax_lmul4_max(vfloat32
 }
 
 RVVK_ZVFH RVVK_INLINE float f32_f16_attention_unroll1_softmax_lmul4_largest(size_t n,
-    const float *scores, float earlier) {
+    float *scores, const float *mask, float earlier) {
   vfloat32m4_t largest = __riscv_vfmv_v_f_f32m4(earlier, __riscv_vsetvlmax_e32m4());
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
-    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, __riscv_vle32_v_f32m4(scores, vl), vl);
+    vfloat32m4_t score = __riscv_vle32_v_f32m4(scores, vl);
+    if (mask) {
+      const vfloat32m4_t addend = __riscv_vle32_v_f32m4(mask, vl);
+      const vbool8_t is_seen = __riscv_vmfne_vf_f32m4_b8(addend, -INFINITY, vl);
+      score = __riscv_vfadd_vv_f32m4_mu(is_seen, addend, addend, score, vl);
+      __riscv_vse32_v_f32m4(scores, score, vl);
+      mask += vl;
+    }
+    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, score, vl);
 
     n -= vl;
     scores += vl;
@@ -194,94 +236,259 @@ RVVK_ZVFH RVVK_INLINE float f32_f16_attention_unroll1_softmax_lmul4_largest(size
   return f32_f16_attention_unroll1_softmax_lmul4_max(largest);
 }
 
-RVVK_ZVFH RVVK_INLINE vfloat32m4_t f32_f16_attention_unroll1_softmax_lmul4_exp(vfloat32m4_t z,
-    size_t vl) {
+RVVK_ZVFH static void f32_f16_attention_unroll1_softmax_lmul4_weigh(
+    const rvvk_attention_scores *given) {
   const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
   const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
 
-  // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
-  z = __riscv_vreinterpret_v_u32m4_f32m4(
-      __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-  // e^z = 2^k e^r, with z = k ln 2 + r
-  vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-  vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-  vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-  vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-  p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p2, vl);
-  p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p1, vl);
-  p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vv_f32m4(p, r, vl), p0, vl);
-  p = __riscv_vfmul_vv_f32m4(p, r, vl);
-  vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-      __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-  vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-  return e;
-}
-
-// The weights are summed down 64 columns and then across in order, which no VLEN or LMUL changes.
-RVVK_ZVFH static float f32_f16_attention_unroll1_softmax_lmul4_weigh(size_t n, float *scores,
-    float *largest) {
-  const float shift = *largest =
-      f32_f16_attention_unroll1_softmax_lmul4_largest(n, scores, *largest);
-  const size_t columns = RVVK_MIN(n, RVVK_KV_BLOCK);
-  vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
-  for (size_t j = 0, width; j < columns; j += width) {
-    width = __riscv_vsetvl_e32m4(columns - j);
-    vfloat32m4_t sums = __riscv_vfmv_v_f_f32m4(0.0f, width);
-    for (size_t i = j; i < n; i += RVVK_KV_BLOCK) {
-      const size_t vl = RVVK_MIN(width, n - i);
-      vfloat32m4_t z = __riscv_vfsub_vf_f32m4(__riscv_vle32_v_f32m4(scores + i, vl), shift, vl);
-      vfloat32m4_t e = f32_f16_attention_unroll1_softmax_lmul4_exp(z, vl);
-      sums = __riscv_vfadd_vv_f32m4_tu(sums, sums, e, vl);
-      __riscv_vse32_v_f32m4(scores + i, e, vl);
-    }
-    total = __riscv_vfredosum_vs_f32m4_f32m1(sums, total, width);
+  // The weights are summed down columns and then across in order, which no VLEN or LMUL changes.
+  enum { COLUMNS = 32 };
+  if (given->tokens.end - given->tokens.begin <= RVVK_MIN(COLUMNS, __riscv_vsetvlmax_e32m4())) {
+    rvvk_f16_attention_weigh_few(given);
+    return;
   }
-  return __riscv_vfmv_f_s_f32m1_f32(total);
+  const rvvk_attention_scores tile = *given;
+  for (size_t row = 0; row < tile.rows; row++) {
+    const size_t first = tile.tokens.begin - tile.span, end = tile.tokens.end - tile.span;
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(tile, tile.seen[row].begin), RVVK_PLACE_OF(tile, tile.seen[row].end)};
+    if (seen.begin > first || seen.end < end) {
+      rvvk_f16_attention_clear(tile.scores[row], first, seen.begin);
+      rvvk_f16_attention_clear(tile.scores[row], seen.end, end);
+    }
+    if (seen.begin >= seen.end) {
+      tile.sums[row] = 0;
+      continue;
+    }
+    const size_t n = seen.end - seen.begin;
+    float *scores = tile.scores[row] + seen.begin;
+    const float *mask = tile.masks[row] ? tile.masks[row] + tile.span + seen.begin : NULL;
+    const float shift =
+        f32_f16_attention_unroll1_softmax_lmul4_largest(n, scores, mask, tile.largest[row]);
+    const size_t columns = RVVK_MIN(n, COLUMNS);
+    vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
+    for (size_t j = 0, width; j < columns; j += width) {
+      width = __riscv_vsetvl_e32m4(columns - j);
+      vfloat32m4_t sums = __riscv_vfmv_v_f_f32m4(0.0f, width);
+      for (size_t i = j; i < n; i += COLUMNS) {
+        const size_t vl = RVVK_MIN(width, n - i);
+        const vfloat32m4_t score = __riscv_vle32_v_f32m4(scores + i, vl);
+        vfloat32m4_t z = __riscv_vfsub_vf_f32m4(score, shift, vl);
+        // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
+        z = __riscv_vreinterpret_v_u32m4_f32m4(
+            __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+        // e^z = 2^k e^r, with z = k ln 2 + r
+        vfloat32m4_t t =
+            __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+        vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+        vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+        vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+        vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r, p5, vl);
+        p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+        p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+        vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+            __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+        vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+        sums = __riscv_vfadd_vv_f32m4_tu(sums, sums, e, vl);
+        __riscv_vse32_v_f32m4(scores + i, e, vl);
+      }
+      total = __riscv_vfredosum_vs_f32m4_f32m1(sums, total, width);
+    }
+    tile.largest[row] = shift;
+    tile.sums[row] = __riscv_vfmv_f_s_f32m1_f32(total);
+  }
 }
 
-RVVK_ZVFH static bool f32_f16_attention_unroll1_softmax_lmul4_rescale(size_t n, float *y,
+RVVK_ZVFH static void f32_f16_attention_unroll1_softmax_lmul4_rescale(size_t n, float *y,
     float factor) {
-  bool is_finite = true;
   while (n > 0) {
     const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t product = __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(y, vl), factor, vl);
-    __riscv_vse32_v_f32m4(y, __riscv_vfadd_vf_f32m4(product, 0.0f, vl), vl);
-    is_finite &= !(__riscv_vfirst_m_b8(
-        __riscv_vmfne_vf_f32m4_b8(__riscv_vfmul_vf_f32m4(product, 0.0f, vl), 0.0f, vl), vl) >= 0);
+    __riscv_vse32_v_f32m4(y, __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(y, vl), factor, vl), vl);
 
     n -= vl;
     y += vl;
   }
-  return is_finite;
 }
 
 // lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
-// Worst error seen: 0.11 of the bound.
+// Worst error seen: 0.16 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul8_rows3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 3, f32_f16_attention_lmul8_rows3_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
+    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
-RVVK_ZVFH static void f32_f16_attention_lmul4_rows7_multiply(const rvvk_attention_tile *tile) {
+RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul4_rows6_asm_columns(
+    const rvvk_attention_tile *tile, size_t first, size_t end) {
   const size_t rows = tile->rows;
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m4(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
+    vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
+    c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m4(c[2] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m4(c[3] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m4(c[4] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m4(c[5] + j, vl) :
+        __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    const rvvk_f16 *strip = (const rvvk_f16 *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const rvvk_f16 *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          ".irp count, 6, 5, 4, 3, 2, 1\n"
+          "li t0, \\count\n"
+          "bne t0, %[rows], 2f\n"
+          "ld t0, (%[a])\n"
+          ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
+          ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
+          ".if \\count > 3; ld t3, 24(%[a]); .endif\n"
+          ".if \\count > 4; ld t4, 32(%[a]); .endif\n"
+          ".if \\count > 5; ld t5, 40(%[a]); .endif\n"
+          "add t0, t0, %[skipped]\n"
+          ".if \\count > 1; add t1, t1, %[skipped]; .endif\n"
+          ".if \\count > 2; add t2, t2, %[skipped]; .endif\n"
+          ".if \\count > 3; add t3, t3, %[skipped]; .endif\n"
+          ".if \\count > 4; add t4, t4, %[skipped]; .endif\n"
+          ".if \\count > 5; add t5, t5, %[skipped]; .endif\n"
+          "1:\n"
+          "vle16.v v2, (%[b])\n"
+          "flw ft0, (t0)\n"
+          ".if \\count > 1; flw ft1, (t1); .endif\n"
+          "vsetvli zero, zero, e16, m2, ta, ma\n"
+          "vfwmul.vf v0, v2, %[one]\n"
+          "vsetvli zero, zero, e32, m4, ta, ma\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          ".if \\count > 2; flw ft2, (t2); .endif\n"
+          "addi t0, t0, 4\n"
+          "add %[b], %[b], %[b_stride]\n"
+          ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
+          ".if \\count > 3; flw ft3, (t3); .endif\n"
+          ".if \\count > 1; addi t1, t1, 4; .endif\n"
+          ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
+          ".if \\count > 4; flw ft4, (t4); .endif\n"
+          ".if \\count > 2; addi t2, t2, 4; .endif\n"
+          ".if \\count > 3; vfmacc.vf %[c3], ft3, v0; .endif\n"
+          ".if \\count > 5; flw ft5, (t5); .endif\n"
+          ".if \\count > 3; addi t3, t3, 4; .endif\n"
+          ".if \\count > 4; vfmacc.vf %[c4], ft4, v0; .endif\n"
+          ".if \\count > 4; addi t4, t4, 4; .endif\n"
+          ".if \\count > 5; vfmacc.vf %[c5], ft5, v0; .endif\n"
+          ".if \\count > 5; addi t5, t5, 4; .endif\n"
+          "bne t0, %[end], 1b\n"
+          "j 3f\n"
+          "2:\n"
+          ".endr\n"
+          "3:\n"
+          : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+          : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [skipped] "r"(k * sizeof **a),
+          [one] "f"((_Float16)1), [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + stop)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "v0", "v1", "v2", "v3");
+      k = stop;
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m4(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m4(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m4(c5, factors[5], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c5, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
+    }
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, factors[5], vl);
+    }
+    __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+    if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+    if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+    if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+    if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+    if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+  }
+  return is_finite;
+}
+
+RVVK_ZVFH static bool f32_f16_attention_lmul4_rows6_asm_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first ||
+        f32_f16_attention_lmul4_rows6_asm_columns(tile, first, last);
+    return rvvk_f16_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_f16_attention_lmul4_rows6_asm_columns(tile, first, end);
+}
+
+// lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
+// Worst error seen: 0.16 of the bound.
+RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_asm(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
+  static const rvvk_attention_steps steps =
+      {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_asm_multiply,
+    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
+  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
+}
+
+RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul4_rows7_columns(
+    const rvvk_attention_tile *tile, size_t first, size_t end) {
+  const size_t rows = tile->rows;
+  const float *const *a = tile->a;
+  float *const *c = tile->c;
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
     vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
         c0, c6 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
@@ -297,65 +504,104 @@ RVVK_ZVFH static void f32_f16_attention_lmul4_rows7_multiply(const rvvk_attentio
         __riscv_vfmv_v_f_f32m4(0.0f, vl);
     if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m4(c[6] + j, vl) :
         __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        ".irp count, 7, 6, 5, 4, 3, 2, 1\n"
-        "li t0, \\count\n"
-        "bne t0, %[rows], 2f\n"
-        "ld t0, (%[a])\n"
-        ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
-        ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
-        ".if \\count > 3; ld t3, 24(%[a]); .endif\n"
-        ".if \\count > 4; ld t4, 32(%[a]); .endif\n"
-        ".if \\count > 5; ld t5, 40(%[a]); .endif\n"
-        ".if \\count > 6; ld t6, 48(%[a]); .endif\n"
-        "1:\n"
-        "vle16.v v2, (%[b])\n"
-        "flw ft0, (t0)\n"
-        ".if \\count > 1; flw ft1, (t1); .endif\n"
-        "vsetvli zero, zero, e16, m2, ta, ma\n"
-        "vfwmul.vf v0, v2, %[one]\n"
-        "vsetvli zero, zero, e32, m4, ta, ma\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        ".if \\count > 2; flw ft2, (t2); .endif\n"
-        "addi t0, t0, 4\n"
-        "add %[b], %[b], %[b_stride]\n"
-        ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
-        ".if \\count > 3; flw ft3, (t3); .endif\n"
-        ".if \\count > 1; addi t1, t1, 4; .endif\n"
-        ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
-        ".if \\count > 4; flw ft4, (t4); .endif\n"
-        ".if \\count > 2; addi t2, t2, 4; .endif\n"
-        ".if \\count > 3; vfmacc.vf %[c3], ft3, v0; .endif\n"
-        ".if \\count > 5; flw ft5, (t5); .endif\n"
-        ".if \\count > 3; addi t3, t3, 4; .endif\n"
-        ".if \\count > 4; vfmacc.vf %[c4], ft4, v0; .endif\n"
-        ".if \\count > 6; flw ft6, (t6); .endif\n"
-        ".if \\count > 4; addi t4, t4, 4; .endif\n"
-        ".if \\count > 5; vfmacc.vf %[c5], ft5, v0; .endif\n"
-        ".if \\count > 5; addi t5, t5, 4; .endif\n"
-        ".if \\count > 6; vfmacc.vf %[c6], ft6, v0; .endif\n"
-        ".if \\count > 6; addi t6, t6, 4; .endif\n"
-        "bne t0, %[end], 1b\n"
-        "j 3f\n"
-        "2:\n"
-        ".endr\n"
-        "3:\n"
-        : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-        : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [one] "f"((_Float16)1),
-        [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + depth)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
-        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m4(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m4(c6, tile->scale, vl);
+    const rvvk_f16 *strip = (const rvvk_f16 *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const rvvk_f16 *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          ".irp count, 7, 6, 5, 4, 3, 2, 1\n"
+          "li t0, \\count\n"
+          "bne t0, %[rows], 2f\n"
+          "ld t0, (%[a])\n"
+          ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
+          ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
+          ".if \\count > 3; ld t3, 24(%[a]); .endif\n"
+          ".if \\count > 4; ld t4, 32(%[a]); .endif\n"
+          ".if \\count > 5; ld t5, 40(%[a]); .endif\n"
+          ".if \\count > 6; ld t6, 48(%[a]); .endif\n"
+          "add t0, t0, %[skipped]\n"
+          ".if \\count > 1; add t1, t1, %[skipped]; .endif\n"
+          ".if \\count > 2; add t2, t2, %[skipped]; .endif\n"
+          ".if \\count > 3; add t3, t3, %[skipped]; .endif\n"
+          ".if \\count > 4; add t4, t4, %[skipped]; .endif\n"
+          ".if \\count > 5; add t5, t5, %[skipped]; .endif\n"
+          ".if \\count > 6; add t6, t6, %[skipped]; .endif\n"
+          "1:\n"
+          "vle16.v v2, (%[b])\n"
+          "flw ft0, (t0)\n"
+          ".if \\count > 1; flw ft1, (t1); .endif\n"
+          "vsetvli zero, zero, e16, m2, ta, ma\n"
+          "vfwmul.vf v0, v2, %[one]\n"
+          "vsetvli zero, zero, e32, m4, ta, ma\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          ".if \\count > 2; flw ft2, (t2); .endif\n"
+          "addi t0, t0, 4\n"
+          "add %[b], %[b], %[b_stride]\n"
+          ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
+          ".if \\count > 3; flw ft3, (t3); .endif\n"
+          ".if \\count > 1; addi t1, t1, 4; .endif\n"
+          ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
+          ".if \\count > 4; flw ft4, (t4); .endif\n"
+          ".if \\count > 2; addi t2, t2, 4; .endif\n"
+          ".if \\count > 3; vfmacc.vf %[c3], ft3, v0; .endif\n"
+          ".if \\count > 5; flw ft5, (t5); .endif\n"
+          ".if \\count > 3; addi t3, t3, 4; .endif\n"
+          ".if \\count > 4; vfmacc.vf %[c4], ft4, v0; .endif\n"
+          ".if \\count > 6; flw ft6, (t6); .endif\n"
+          ".if \\count > 4; addi t4, t4, 4; .endif\n"
+          ".if \\count > 5; vfmacc.vf %[c5], ft5, v0; .endif\n"
+          ".if \\count > 5; addi t5, t5, 4; .endif\n"
+          ".if \\count > 6; vfmacc.vf %[c6], ft6, v0; .endif\n"
+          ".if \\count > 6; addi t6, t6, 4; .endif\n"
+          "bne t0, %[end], 1b\n"
+          "j 3f\n"
+          "2:\n"
+          ".endr\n"
+          "3:\n"
+          : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+          : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [skipped] "r"(k * sizeof **a),
+          [one] "f"((_Float16)1), [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + stop)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+      k = stop;
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m4(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m4(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m4(c5, factors[5], zero, vl);
+      if (rows > 6) c6 = __riscv_vfmadd_vf_f32m4(c6, factors[6], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c5, vl);
+      if (rows > 6) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c6, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+      if (rows > 6) __riscv_vse32_v_f32m4(c[6] + j, c6, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
+    }
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, factors[5], vl);
+      if (rows > 6) c6 = __riscv_vfmul_vf_f32m4(c6, factors[6], vl);
     }
     __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
@@ -365,111 +611,42 @@ RVVK_ZVFH static void f32_f16_attention_lmul4_rows7_multiply(const rvvk_attentio
     if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
     if (rows > 6) __riscv_vse32_v_f32m4(c[6] + j, c6, vl);
   }
+  return is_finite;
+}
+
+RVVK_ZVFH static bool f32_f16_attention_lmul4_rows7_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first ||
+        f32_f16_attention_lmul4_rows7_columns(tile, first, last);
+    return rvvk_f16_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_f16_attention_lmul4_rows7_columns(tile, first, end);
 }
 
 // lmul=4, rows=7, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
-// Worst error seen: 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows7(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
+// Worst error seen: 0.16 of the bound.
+RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows7_softmax_lmul4(
+    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
+    size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 7, f32_f16_attention_lmul4_rows7_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
+    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul2_rows7_unroll1_tile(
-    const rvvk_attention_tile *tile, size_t rows) {
+RVVK_ZVFH RVVK_INLINE bool f32_f16_attention_lmul4_rows6_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
-    vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
-        c0, c6 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m2(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m2(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m2(c[3] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m2(c[4] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m2(c[5] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m2(c[6] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat16m1_t half0 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat32m2_t b0 = __riscv_vfwmul_vf_f32m2(half0, (_Float16)1, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
-    if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
-    if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
-    if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
-    if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
-  }
-}
-
-RVVK_ZVFH static void f32_f16_attention_lmul2_rows7_unroll1_multiply(
-    const rvvk_attention_tile *tile) {
-  switch (tile->rows) {
-  case 1: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 1); break;
-  case 2: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 2); break;
-  case 3: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 3); break;
-  case 4: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 4); break;
-  case 5: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 5); break;
-  case 6: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 6); break;
-  default: f32_f16_attention_lmul2_rows7_unroll1_tile(tile, 7); break;
-  }
-}
-
-// lmul=2, rows=7, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply. Worst error seen:
-// 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7_unroll1(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 7, f32_f16_attention_lmul2_rows7_unroll1_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-// `rows` is a constant in each call, so its tests cost nothing.
-RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul4_rows6_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m4(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m4(RVVK_MIN(end_of_run, end) - j);
     vfloat32m4_t c0 = __riscv_vundefined_f32m4(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m4(c[0] + j, vl) : __riscv_vfmv_v_f_f32m4(0.0f, vl);
     if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m4(c[1] + j, vl) :
@@ -482,26 +659,53 @@ RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul4_rows6_tile(const rvvk_attenti
         __riscv_vfmv_v_f_f32m4(0.0f, vl);
     if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m4(c[5] + j, vl) :
         __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat16m2_t half0 = __riscv_vle16_v_f16m2((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat32m4_t b0 = __riscv_vfwmul_vf_f32m4(half0, (_Float16)1, vl);
-      c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m4(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m4(c5, a[5][k], b0, vl);
+    const rvvk_f16 *strip = (const rvvk_f16 *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const rvvk_f16 *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k < stop; k++) {
+        const vfloat16m2_t half0 = __riscv_vle16_v_f16m2((const _Float16 *)b, vl);
+        b += b_stride;
+        const vfloat32m4_t b0 = __riscv_vfwmul_vf_f32m4(half0, (_Float16)1, vl);
+        c0 = __riscv_vfmacc_vf_f32m4(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m4(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m4(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m4(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m4(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m4(c5, a[5][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m4_t zero = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m4(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m4(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m4(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m4(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m4(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m4(c5, factors[5], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m4(zero, 0.0f, c5, vl);
+      __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m4(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m4(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
+      is_finite &= !(__riscv_vfirst_m_b8(__riscv_vmfne_vf_f32m4_b8(zero, 0.0f, vl), vl) >= 0);
+      continue;
     }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m4(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, tile->scale, vl);
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m4(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m4(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m4(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m4(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m4(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m4(c5, factors[5], vl);
     }
     __riscv_vse32_v_f32m4(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m4(c[1] + j, c1, vl);
@@ -510,154 +714,178 @@ RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul4_rows6_tile(const rvvk_attenti
     if (rows > 4) __riscv_vse32_v_f32m4(c[4] + j, c4, vl);
     if (rows > 5) __riscv_vse32_v_f32m4(c[5] + j, c5, vl);
   }
+  return is_finite;
 }
 
-RVVK_ZVFH static void f32_f16_attention_lmul4_rows6_multiply(const rvvk_attention_tile *tile) {
+RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul4_rows6_intrinsics_columns(
+    const rvvk_attention_tile *tile, size_t first, size_t end) {
   switch (tile->rows) {
-  case 1: f32_f16_attention_lmul4_rows6_tile(tile, 1); break;
-  case 2: f32_f16_attention_lmul4_rows6_tile(tile, 2); break;
-  case 3: f32_f16_attention_lmul4_rows6_tile(tile, 3); break;
-  case 4: f32_f16_attention_lmul4_rows6_tile(tile, 4); break;
-  case 5: f32_f16_attention_lmul4_rows6_tile(tile, 5); break;
-  default: f32_f16_attention_lmul4_rows6_tile(tile, 6); break;
+  case 1: return f32_f16_attention_lmul4_rows6_tile(tile, first, end, 1);
+  case 2: return f32_f16_attention_lmul4_rows6_tile(tile, first, end, 2);
+  case 3: return f32_f16_attention_lmul4_rows6_tile(tile, first, end, 3);
+  case 4: return f32_f16_attention_lmul4_rows6_tile(tile, first, end, 4);
+  case 5: return f32_f16_attention_lmul4_rows6_tile(tile, first, end, 5);
+  default: return f32_f16_attention_lmul4_rows6_tile(tile, first, end, 6);
   }
+}
+
+RVVK_ZVFH static bool f32_f16_attention_lmul4_rows6_intrinsics_multiply(
+    const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first ||
+        f32_f16_attention_lmul4_rows6_intrinsics_columns(tile, first, last);
+    return rvvk_f16_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_f16_attention_lmul4_rows6_intrinsics_columns(tile, first, end);
 }
 
 // lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=intrinsics, widen=multiply. Worst error seen:
-// 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-RVVK_ZVFH static void f32_f16_attention_lmul2_rows8_softmax_lmul4_multiply(
-    const rvvk_attention_tile *tile) {
-  const size_t rows = tile->rows;
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
-    vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 =
-        c0, c7 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m2(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m2(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m2(c[3] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m2(c[4] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m2(c[5] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m2(c[6] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 7) c7 = tile->adds ? __riscv_vle32_v_f32m2(c[7] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-        ".irp count, 8, 7, 6, 5, 4, 3, 2, 1\n"
-        "li t0, \\count\n"
-        "bne t0, %[rows], 2f\n"
-        "ld t0, (%[a])\n"
-        ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
-        ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
-        ".if \\count > 3; ld t3, 24(%[a]); .endif\n"
-        ".if \\count > 4; ld t4, 32(%[a]); .endif\n"
-        ".if \\count > 5; ld t5, 40(%[a]); .endif\n"
-        ".if \\count > 6; ld t6, 48(%[a]); .endif\n"
-        ".if \\count > 7; ld a7, 56(%[a]); .endif\n"
-        "1:\n"
-        "vle16.v v1, (%[b])\n"
-        "flw ft0, (t0)\n"
-        ".if \\count > 1; flw ft1, (t1); .endif\n"
-        "vsetvli zero, zero, e16, m1, ta, ma\n"
-        "vfwmul.vf v0, v1, %[one]\n"
-        "vsetvli zero, zero, e32, m2, ta, ma\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        ".if \\count > 2; flw ft2, (t2); .endif\n"
-        "addi t0, t0, 4\n"
-        "add %[b], %[b], %[b_stride]\n"
-        ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
-        ".if \\count > 3; flw ft3, (t3); .endif\n"
-        ".if \\count > 1; addi t1, t1, 4; .endif\n"
-        ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
-        ".if \\count > 4; flw ft4, (t4); .endif\n"
-        ".if \\count > 2; addi t2, t2, 4; .endif\n"
-        ".if \\count > 3; vfmacc.vf %[c3], ft3, v0; .endif\n"
-        ".if \\count > 5; flw ft5, (t5); .endif\n"
-        ".if \\count > 3; addi t3, t3, 4; .endif\n"
-        ".if \\count > 4; vfmacc.vf %[c4], ft4, v0; .endif\n"
-        ".if \\count > 6; flw ft6, (t6); .endif\n"
-        ".if \\count > 4; addi t4, t4, 4; .endif\n"
-        ".if \\count > 5; vfmacc.vf %[c5], ft5, v0; .endif\n"
-        ".if \\count > 7; flw ft7, (a7); .endif\n"
-        ".if \\count > 5; addi t5, t5, 4; .endif\n"
-        ".if \\count > 6; vfmacc.vf %[c6], ft6, v0; .endif\n"
-        ".if \\count > 6; addi t6, t6, 4; .endif\n"
-        ".if \\count > 7; vfmacc.vf %[c7], ft7, v0; .endif\n"
-        ".if \\count > 7; addi a7, a7, 4; .endif\n"
-        "bne t0, %[end], 1b\n"
-        "j 3f\n"
-        "2:\n"
-        ".endr\n"
-        "3:\n"
-        : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7)
-        : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [one] "f"((_Float16)1),
-        [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + depth)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
-        "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "v0", "v1");
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
-      if (rows > 7) c7 = __riscv_vfmul_vf_f32m2(c7, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
-    if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
-    if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
-    if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
-    if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
-    if (rows > 7) __riscv_vse32_v_f32m2(c[7] + j, c7, vl);
-  }
-}
-
-// lmul=2, rows=8, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
-// Worst error seen: 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows8_softmax_lmul4(
+// 0.16 of the bound.
+RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_intrinsics(
     const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
     size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 8, f32_f16_attention_lmul2_rows8_softmax_lmul4_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_add_mask,
-        f32_f16_attention_unroll1_softmax_lmul4_weigh,
-        f32_f16_attention_unroll1_softmax_lmul4_rescale};
+      {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_intrinsics_multiply,
+    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
+  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_f16_attention_rows7_softmax_lmul2_max(vfloat32m2_t m2) {
+  const vfloat32m1_t m1 =
+      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
+      __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(
+      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_f16_attention_rows7_softmax_lmul2_largest(size_t n, float *scores,
+    const float *mask, float earlier) {
+  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(earlier, __riscv_vsetvlmax_e32m2());
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t score = __riscv_vle32_v_f32m2(scores, vl);
+    if (mask) {
+      const vfloat32m2_t addend = __riscv_vle32_v_f32m2(mask, vl);
+      const vbool16_t is_seen = __riscv_vmfne_vf_f32m2_b16(addend, -INFINITY, vl);
+      score = __riscv_vfadd_vv_f32m2_mu(is_seen, addend, addend, score, vl);
+      __riscv_vse32_v_f32m2(scores, score, vl);
+      mask += vl;
+    }
+    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, score, vl);
+
+    n -= vl;
+    scores += vl;
+  }
+  return f32_f16_attention_rows7_softmax_lmul2_max(largest);
+}
+
+RVVK_ZVFH static void f32_f16_attention_rows7_softmax_lmul2_weigh(
+    const rvvk_attention_scores *given) {
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  enum { COLUMNS = 32 };
+  if (given->tokens.end - given->tokens.begin <= RVVK_MIN(COLUMNS, __riscv_vsetvlmax_e32m4())) {
+    rvvk_f16_attention_weigh_few(given);
+    return;
+  }
+  const rvvk_attention_scores tile = *given;
+  for (size_t row = 0; row < tile.rows; row++) {
+    const size_t first = tile.tokens.begin - tile.span, end = tile.tokens.end - tile.span;
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(tile, tile.seen[row].begin), RVVK_PLACE_OF(tile, tile.seen[row].end)};
+    if (seen.begin > first || seen.end < end) {
+      rvvk_f16_attention_clear(tile.scores[row], first, seen.begin);
+      rvvk_f16_attention_clear(tile.scores[row], seen.end, end);
+    }
+    if (seen.begin >= seen.end) {
+      tile.sums[row] = 0;
+      continue;
+    }
+    const size_t n = seen.end - seen.begin;
+    float *scores = tile.scores[row] + seen.begin;
+    const float *mask = tile.masks[row] ? tile.masks[row] + tile.span + seen.begin : NULL;
+    const float shift =
+        f32_f16_attention_rows7_softmax_lmul2_largest(n, scores, mask, tile.largest[row]);
+    const size_t columns = RVVK_MIN(n, COLUMNS);
+    vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
+    for (size_t j = 0, width; j < columns; j += width) {
+      width = __riscv_vsetvl_e32m2(columns - j);
+      vfloat32m2_t sums = __riscv_vfmv_v_f_f32m2(0.0f, width);
+      for (size_t i = j; i < n; i += COLUMNS) {
+        const size_t vl = RVVK_MIN(width, n - i);
+        const vfloat32m2_t score = __riscv_vle32_v_f32m2(scores + i, vl);
+        vfloat32m2_t z = __riscv_vfsub_vf_f32m2(score, shift, vl);
+        z = __riscv_vreinterpret_v_u32m2_f32m2(
+            __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
+        vfloat32m2_t t =
+            __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+        vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+        vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+        vfloat32m2_t r_squared = __riscv_vfmul_vv_f32m2(r, r, vl);
+        vfloat32m2_t p = __riscv_vfmul_vf_f32m2(r, p5, vl);
+        p = __riscv_vfadd_vf_f32m2(p, p4, vl);
+        p = __riscv_vfmul_vv_f32m2(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m2(p, p3, r, vl);
+        p = __riscv_vfadd_vf_f32m2(p, p2, vl);
+        p = __riscv_vfmul_vv_f32m2(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m2(p, p1, r, vl);
+        vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+            __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+        vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
+        sums = __riscv_vfadd_vv_f32m2_tu(sums, sums, e, vl);
+        __riscv_vse32_v_f32m2(scores + i, e, vl);
+      }
+      total = __riscv_vfredosum_vs_f32m2_f32m1(sums, total, width);
+    }
+    tile.largest[row] = shift;
+    tile.sums[row] = __riscv_vfmv_f_s_f32m1_f32(total);
+  }
+}
+
+RVVK_ZVFH static void f32_f16_attention_rows7_softmax_lmul2_rescale(size_t n, float *y,
+    float factor) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m2(n);
+    __riscv_vse32_v_f32m2(y, __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(y, vl), factor, vl), vl);
+
+    n -= vl;
+    y += vl;
+  }
+}
+
+// lmul=4, rows=7, unroll=1, softmax_lmul=2, steps_in=asm, widen=multiply.
+// Worst error seen: 0.11 of the bound.
+RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows7_softmax_lmul2(
+    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
+    size_t y_stride, const rvvk_work *work) {
+  static const rvvk_attention_steps steps =
+      {sizeof(rvvk_f16), 7, f32_f16_attention_lmul4_rows7_multiply,
+    f32_f16_attention_rows7_softmax_lmul2_weigh, f32_f16_attention_rows7_softmax_lmul2_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
 // `rows` is a constant in each call, so its tests cost nothing.
-RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul2_rows7_unroll4_tile(
-    const rvvk_attention_tile *tile, size_t rows) {
+RVVK_ZVFH RVVK_INLINE bool f32_f16_attention_lmul2_rows7_tile(const rvvk_attention_tile *tile,
+    size_t first, size_t end, size_t rows) {
   const float *const *a = tile->a;
   float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
+  const float *factors = tile->factors;
+  const size_t b_stride = tile->b_stride;
+  bool is_finite = true;
+  for (size_t j = first, vl; j < end; j += vl) {
+    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
+    vl = __riscv_vsetvl_e32m2(RVVK_MIN(end_of_run, end) - j);
     vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 =
         c0, c6 = c0;
     c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -673,70 +901,100 @@ RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul2_rows7_unroll4_tile(
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
     if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m2(c[6] + j, vl) :
         __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    size_t k = 0;
-    for (; k + 4 <= depth; k += 4) {
-      const vfloat16m1_t half0 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat16m1_t half1 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat16m1_t half2 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat16m1_t half3 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat32m2_t b0 = __riscv_vfwcvt_f_f_v_f32m2(half0, vl);
-      const vfloat32m2_t b1 = __riscv_vfwcvt_f_f_v_f32m2(half1, vl);
-      const vfloat32m2_t b2 = __riscv_vfwcvt_f_f_v_f32m2(half2, vl);
-      const vfloat32m2_t b3 = __riscv_vfwcvt_f_f_v_f32m2(half3, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 1], b1, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 1], b1, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 1], b1, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 1], b1, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 1], b1, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 1], b1, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 1], b1, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 2], b2, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 2], b2, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 2], b2, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 2], b2, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 2], b2, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 2], b2, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 2], b2, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 3], b3, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 3], b3, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 3], b3, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 3], b3, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 3], b3, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 3], b3, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 3], b3, vl);
+    const rvvk_f16 *strip = (const rvvk_f16 *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
+    size_t k = tile->depth.begin;
+    do {
+      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
+      const rvvk_f16 *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
+      for (; k + 4 <= stop; k += 4) {
+        const vfloat16m1_t half0 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
+        b += b_stride;
+        const vfloat16m1_t half1 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
+        b += b_stride;
+        const vfloat16m1_t half2 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
+        b += b_stride;
+        const vfloat16m1_t half3 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
+        b += b_stride;
+        const vfloat32m2_t b0 = __riscv_vfwcvt_f_f_v_f32m2(half0, vl);
+        const vfloat32m2_t b1 = __riscv_vfwcvt_f_f_v_f32m2(half1, vl);
+        const vfloat32m2_t b2 = __riscv_vfwcvt_f_f_v_f32m2(half2, vl);
+        const vfloat32m2_t b3 = __riscv_vfwcvt_f_f_v_f32m2(half3, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 1], b1, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 1], b1, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 1], b1, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 1], b1, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 1], b1, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 1], b1, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 1], b1, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 2], b2, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 2], b2, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 2], b2, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 2], b2, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 2], b2, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 2], b2, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 2], b2, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k + 3], b3, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k + 3], b3, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k + 3], b3, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k + 3], b3, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k + 3], b3, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k + 3], b3, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k + 3], b3, vl);
+      }
+      for (; k < stop; k++) {
+        const vfloat16m1_t half0 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
+        b += b_stride;
+        const vfloat32m2_t b0 = __riscv_vfwcvt_f_f_v_f32m2(half0, vl);
+        c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
+        if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
+        if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
+        if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
+        if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
+        if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
+        if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
+      }
+    } while (k < tile->depth.end);
+    if (tile->is_output) {
+      vfloat32m2_t zero = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+      c0 = __riscv_vfmadd_vf_f32m2(c0, factors[0], zero, vl);
+      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m2(c1, factors[1], zero, vl);
+      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m2(c2, factors[2], zero, vl);
+      if (rows > 3) c3 = __riscv_vfmadd_vf_f32m2(c3, factors[3], zero, vl);
+      if (rows > 4) c4 = __riscv_vfmadd_vf_f32m2(c4, factors[4], zero, vl);
+      if (rows > 5) c5 = __riscv_vfmadd_vf_f32m2(c5, factors[5], zero, vl);
+      if (rows > 6) c6 = __riscv_vfmadd_vf_f32m2(c6, factors[6], zero, vl);
+      zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c0, vl);
+      if (rows > 1) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c1, vl);
+      if (rows > 2) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c2, vl);
+      if (rows > 3) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c3, vl);
+      if (rows > 4) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c4, vl);
+      if (rows > 5) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c5, vl);
+      if (rows > 6) zero = __riscv_vfmacc_vf_f32m2(zero, 0.0f, c6, vl);
+      __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
+      if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
+      if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
+      if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
+      if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
+      if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
+      if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
+      is_finite &= !(__riscv_vfirst_m_b16(__riscv_vmfne_vf_f32m2_b16(zero, 0.0f, vl), vl) >= 0);
+      continue;
     }
-    for (; k < depth; k++) {
-      const vfloat16m1_t half0 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat32m2_t b0 = __riscv_vfwcvt_f_f_v_f32m2(half0, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
+    if (factors) {
+      c0 = __riscv_vfmul_vf_f32m2(c0, factors[0], vl);
+      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, factors[1], vl);
+      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, factors[2], vl);
+      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, factors[3], vl);
+      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, factors[4], vl);
+      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, factors[5], vl);
+      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, factors[6], vl);
     }
     __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
     if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
@@ -745,219 +1003,42 @@ RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul2_rows7_unroll4_tile(
     if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
     if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
     if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
-  }
-}
-
-RVVK_ZVFH static void f32_f16_attention_lmul2_rows7_unroll4_multiply(
-    const rvvk_attention_tile *tile) {
-  switch (tile->rows) {
-  case 1: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 1); break;
-  case 2: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 2); break;
-  case 3: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 3); break;
-  case 4: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 4); break;
-  case 5: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 5); break;
-  case 6: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 6); break;
-  default: f32_f16_attention_lmul2_rows7_unroll4_tile(tile, 7); break;
-  }
-}
-
-RVVK_ZVFH static void f32_f16_attention_lmul2_softmax_lmul2_add_mask(size_t n, float *scores,
-    const float *mask) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t addend = __riscv_vle32_v_f32m2(mask, vl);
-    vbool16_t hidden = __riscv_vmfeq_vf_f32m2_b16(addend, -INFINITY, vl);
-    vfloat32m2_t sum = __riscv_vfadd_vv_f32m2(__riscv_vle32_v_f32m2(scores, vl), addend, vl);
-    __riscv_vse32_v_f32m2(scores, __riscv_vmerge_vvm_f32m2(sum, addend, hidden, vl), vl);
-
-    n -= vl;
-    scores += vl;
-    mask += vl;
-  }
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_f16_attention_lmul2_softmax_lmul2_max(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(
-      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_f16_attention_lmul2_softmax_lmul2_largest(size_t n,
-    const float *scores, float earlier) {
-  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2(earlier, __riscv_vsetvlmax_e32m2());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, __riscv_vle32_v_f32m2(scores, vl), vl);
-
-    n -= vl;
-    scores += vl;
-  }
-  return f32_f16_attention_lmul2_softmax_lmul2_max(largest);
-}
-
-RVVK_ZVFH RVVK_INLINE vfloat32m2_t f32_f16_attention_lmul2_softmax_lmul2_exp(vfloat32m2_t z,
-    size_t vl) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  z = __riscv_vreinterpret_v_u32m2_f32m2(
-      __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-  vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-  vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-  vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-  vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-  p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
-  p = __riscv_vfmul_vv_f32m2(p, r, vl);
-  vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-      __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-  vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-  return e;
-}
-
-// The weights are summed down 64 columns and then across in order, which no VLEN or LMUL changes.
-RVVK_ZVFH static float f32_f16_attention_lmul2_softmax_lmul2_weigh(size_t n, float *scores,
-    float *largest) {
-  const float shift = *largest = f32_f16_attention_lmul2_softmax_lmul2_largest(n, scores, *largest);
-  const size_t columns = RVVK_MIN(n, RVVK_KV_BLOCK);
-  vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
-  for (size_t j = 0, width; j < columns; j += width) {
-    width = __riscv_vsetvl_e32m2(columns - j);
-    vfloat32m2_t sums = __riscv_vfmv_v_f_f32m2(0.0f, width);
-    for (size_t i = j; i < n; i += RVVK_KV_BLOCK) {
-      const size_t vl = RVVK_MIN(width, n - i);
-      vfloat32m2_t z = __riscv_vfsub_vf_f32m2(__riscv_vle32_v_f32m2(scores + i, vl), shift, vl);
-      vfloat32m2_t e = f32_f16_attention_lmul2_softmax_lmul2_exp(z, vl);
-      sums = __riscv_vfadd_vv_f32m2_tu(sums, sums, e, vl);
-      __riscv_vse32_v_f32m2(scores + i, e, vl);
-    }
-    total = __riscv_vfredosum_vs_f32m2_f32m1(sums, total, width);
-  }
-  return __riscv_vfmv_f_s_f32m1_f32(total);
-}
-
-RVVK_ZVFH static bool f32_f16_attention_lmul2_softmax_lmul2_rescale(size_t n, float *y,
-    float factor) {
-  bool is_finite = true;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t product = __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(y, vl), factor, vl);
-    __riscv_vse32_v_f32m2(y, __riscv_vfadd_vf_f32m2(product, 0.0f, vl), vl);
-    is_finite &= !(__riscv_vfirst_m_b16(
-        __riscv_vmfne_vf_f32m2_b16(__riscv_vfmul_vf_f32m2(product, 0.0f, vl), 0.0f, vl), vl) >= 0);
-
-    n -= vl;
-    y += vl;
   }
   return is_finite;
 }
 
+RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul2_rows7_columns(
+    const rvvk_attention_tile *tile, size_t first, size_t end) {
+  switch (tile->rows) {
+  case 1: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 1);
+  case 2: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 2);
+  case 3: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 3);
+  case 4: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 4);
+  case 5: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 5);
+  case 6: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 6);
+  default: return f32_f16_attention_lmul2_rows7_tile(tile, first, end, 7);
+  }
+}
+
+RVVK_ZVFH static bool f32_f16_attention_lmul2_rows7_multiply(const rvvk_attention_tile *tile) {
+  const size_t first = tile->columns.begin, end = tile->columns.end;
+  const size_t lanes = __riscv_vsetvlmax_e32m2(), last = RVVK_MAX((end - 1) & -lanes, first);
+  if (2 * (end - last) <= lanes) {
+    const bool is_finite = last == first ||
+        f32_f16_attention_lmul2_rows7_columns(tile, first, last);
+    return rvvk_f16_attention_multiply_few(tile, last) && is_finite;
+  }
+  return f32_f16_attention_lmul2_rows7_columns(tile, first, end);
+}
+
 // lmul=2, rows=7, unroll=4, softmax_lmul=2, steps_in=intrinsics, widen=convert. Worst error seen:
 // 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7_unroll4(const rvvk_attention *attention,
+RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
   static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 7, f32_f16_attention_lmul2_rows7_unroll4_multiply,
-    f32_f16_attention_lmul2_softmax_lmul2_add_mask, f32_f16_attention_lmul2_softmax_lmul2_weigh,
-        f32_f16_attention_lmul2_softmax_lmul2_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
-// `rows` is a constant in each call, so its tests cost nothing.
-RVVK_ZVFH RVVK_INLINE void f32_f16_attention_lmul2_rows8_tile(const rvvk_attention_tile *tile,
-    size_t rows) {
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const size_t depth = tile->depth, b_stride = tile->b_stride;
-  for (size_t j = 0, vl; j < tile->columns; j += vl) {
-    vl = __riscv_vsetvl_e32m2(tile->columns - j);
-    vfloat32m2_t c0 = __riscv_vundefined_f32m2(), c1 = c0, c2 = c0, c3 = c0, c4 = c0, c5 = c0, c6 =
-        c0, c7 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m2(c[0] + j, vl) : __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m2(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m2(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 3) c3 = tile->adds ? __riscv_vle32_v_f32m2(c[3] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 4) c4 = tile->adds ? __riscv_vle32_v_f32m2(c[4] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 5) c5 = tile->adds ? __riscv_vle32_v_f32m2(c[5] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 6) c6 = tile->adds ? __riscv_vle32_v_f32m2(c[6] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    if (rows > 7) c7 = tile->adds ? __riscv_vle32_v_f32m2(c[7] + j, vl) :
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-    const rvvk_f16 *b = (const rvvk_f16 *)tile->b + j;
-    size_t k = 0;
-    for (; k < depth; k++) {
-      const vfloat16m1_t half0 = __riscv_vle16_v_f16m1((const _Float16 *)b, vl);
-      b += b_stride;
-      const vfloat32m2_t b0 = __riscv_vfwcvt_f_f_v_f32m2(half0, vl);
-      c0 = __riscv_vfmacc_vf_f32m2(c0, a[0][k], b0, vl);
-      if (rows > 1) c1 = __riscv_vfmacc_vf_f32m2(c1, a[1][k], b0, vl);
-      if (rows > 2) c2 = __riscv_vfmacc_vf_f32m2(c2, a[2][k], b0, vl);
-      if (rows > 3) c3 = __riscv_vfmacc_vf_f32m2(c3, a[3][k], b0, vl);
-      if (rows > 4) c4 = __riscv_vfmacc_vf_f32m2(c4, a[4][k], b0, vl);
-      if (rows > 5) c5 = __riscv_vfmacc_vf_f32m2(c5, a[5][k], b0, vl);
-      if (rows > 6) c6 = __riscv_vfmacc_vf_f32m2(c6, a[6][k], b0, vl);
-      if (rows > 7) c7 = __riscv_vfmacc_vf_f32m2(c7, a[7][k], b0, vl);
-    }
-    if (!tile->adds) {
-      c0 = __riscv_vfmul_vf_f32m2(c0, tile->scale, vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m2(c1, tile->scale, vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m2(c2, tile->scale, vl);
-      if (rows > 3) c3 = __riscv_vfmul_vf_f32m2(c3, tile->scale, vl);
-      if (rows > 4) c4 = __riscv_vfmul_vf_f32m2(c4, tile->scale, vl);
-      if (rows > 5) c5 = __riscv_vfmul_vf_f32m2(c5, tile->scale, vl);
-      if (rows > 6) c6 = __riscv_vfmul_vf_f32m2(c6, tile->scale, vl);
-      if (rows > 7) c7 = __riscv_vfmul_vf_f32m2(c7, tile->scale, vl);
-    }
-    __riscv_vse32_v_f32m2(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m2(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m2(c[2] + j, c2, vl);
-    if (rows > 3) __riscv_vse32_v_f32m2(c[3] + j, c3, vl);
-    if (rows > 4) __riscv_vse32_v_f32m2(c[4] + j, c4, vl);
-    if (rows > 5) __riscv_vse32_v_f32m2(c[5] + j, c5, vl);
-    if (rows > 6) __riscv_vse32_v_f32m2(c[6] + j, c6, vl);
-    if (rows > 7) __riscv_vse32_v_f32m2(c[7] + j, c7, vl);
-  }
-}
-
-RVVK_ZVFH static void f32_f16_attention_lmul2_rows8_softmax_lmul2_multiply(
-    const rvvk_attention_tile *tile) {
-  switch (tile->rows) {
-  case 1: f32_f16_attention_lmul2_rows8_tile(tile, 1); break;
-  case 2: f32_f16_attention_lmul2_rows8_tile(tile, 2); break;
-  case 3: f32_f16_attention_lmul2_rows8_tile(tile, 3); break;
-  case 4: f32_f16_attention_lmul2_rows8_tile(tile, 4); break;
-  case 5: f32_f16_attention_lmul2_rows8_tile(tile, 5); break;
-  case 6: f32_f16_attention_lmul2_rows8_tile(tile, 6); break;
-  case 7: f32_f16_attention_lmul2_rows8_tile(tile, 7); break;
-  default: f32_f16_attention_lmul2_rows8_tile(tile, 8); break;
-  }
-}
-
-// lmul=2, rows=8, unroll=1, softmax_lmul=2, steps_in=intrinsics, widen=convert. Worst error seen:
-// 0.11 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows8_softmax_lmul2(
-    const rvvk_attention *attention, const float *q, size_t q_stride, const void *cache, float *y,
-    size_t y_stride, const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 8, f32_f16_attention_lmul2_rows8_softmax_lmul2_multiply,
-    f32_f16_attention_lmul2_softmax_lmul2_add_mask, f32_f16_attention_lmul2_softmax_lmul2_weigh,
-        f32_f16_attention_lmul2_softmax_lmul2_rescale};
+      {sizeof(rvvk_f16), 7, f32_f16_attention_lmul2_rows7_multiply,
+    f32_f16_attention_rows7_softmax_lmul2_weigh, f32_f16_attention_rows7_softmax_lmul2_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -967,41 +1048,55 @@ static rvvk_status f32_f16_attention_for_spacemit_k1(const rvvk_attention *atten
   if (rvvk_attention_rows(attention) <= 3) {
     return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
   } else {
-    return f32_f16_attention_lmul4_rows7(attention, q, q_stride, cache, y, y_stride, work);
+    if (rvvk_attention_rows(attention) <= 8) {
+      return f32_f16_attention_lmul4_rows6_asm(attention, q, q_stride, cache, y, y_stride, work);
+    } else {
+      return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
+          y_stride, work);
+    }
+  }
+}
+
+static rvvk_status f32_f16_attention_for_spacemit_k3(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
+  if (rvvk_attention_rows(attention) <= 3) {
+    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
+  } else {
+    if (rvvk_attention_rows(attention) <= 8) {
+      return f32_f16_attention_lmul4_rows6_intrinsics(attention, q, q_stride, cache, y,
+          y_stride, work);
+    } else {
+      return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
+          y_stride, work);
+    }
+  }
+}
+
+static rvvk_status f32_f16_attention_for_sifive_x280(const rvvk_attention *attention,
+    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
+    const rvvk_work *work) {
+  if (rvvk_attention_rows(attention) <= 8) {
+    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
+  } else {
+    return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
+        y_stride, work);
   }
 }
 
 static rvvk_status f32_f16_attention_for_generic(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 3) {
-    return f32_f16_attention_lmul2_rows7_unroll1(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_f16_attention_lmul4_rows7_softmax_lmul2(attention, q, q_stride, cache, y,
+        y_stride, work);
   } else {
     if (rvvk_attention_rows(attention) <= 8) {
-      return f32_f16_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
+      return f32_f16_attention_lmul4_rows6_intrinsics(attention, q, q_stride, cache, y,
+          y_stride, work);
     } else {
-      return f32_f16_attention_lmul2_rows8_softmax_lmul4(attention, q, q_stride, cache, y,
+      return f32_f16_attention_lmul4_rows7_softmax_lmul2(attention, q, q_stride, cache, y,
           y_stride, work);
     }
-  }
-}
-
-static rvvk_status f32_f16_attention_for_k230(const rvvk_attention *attention, const float *q,
-    size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 3) {
-    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
-  } else {
-    return f32_f16_attention_lmul4_rows6(attention, q, q_stride, cache, y, y_stride, work);
-  }
-}
-
-static rvvk_status f32_f16_attention_for_spacemit_k3_a100(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 8) {
-    return f32_f16_attention_lmul2_rows7_unroll4(attention, q, q_stride, cache, y, y_stride, work);
-  } else {
-    return f32_f16_attention_lmul2_rows8_softmax_lmul2(attention, q, q_stride, cache, y,
-        y_stride, work);
   }
 }
 
@@ -1015,18 +1110,18 @@ static rvvk_status f32_f16_attention_first_call(const rvvk_attention *attention,
 
 rvvk_status rvvk_f32_f16_attention(const rvvk_attention *attention, const float *q,
     size_t q_stride, const void *cache, float *y, size_t y_stride, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(16, 1134);
+  RVVK_PROBE_DEBUG_STACK(16, 1479);
 #if defined(RVVK_ZVFH)
   typedef rvvk_status function(const rvvk_attention *attention, const float *q, size_t q_stride,
       const void *cache, float *y, size_t y_stride, const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_f16_attention_first_call, f32_f16_attention_portable,
     f32_f16_attention_for_spacemit_k1,  // spacemit-k1
-    f32_f16_attention_for_spacemit_k1,  // spacemit-k3
-    f32_f16_attention_lmul8_rows3,  // sifive-x280
+    f32_f16_attention_for_spacemit_k3,  // spacemit-k3
+    f32_f16_attention_for_sifive_x280,  // sifive-x280
     f32_f16_attention_for_generic,  // generic
-    f32_f16_attention_for_k230,  // k230
-    f32_f16_attention_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_f16_attention_for_spacemit_k3,  // k230
+    f32_f16_attention_lmul2_rows7,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_ZVFH)](attention, q, q_stride, cache, y,
       y_stride, work);

@@ -227,225 +227,28 @@ static rvvk_status f32_gemm_portable(size_t m, size_t n, size_t k, const float *
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void f32_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat32m4_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, a5[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  b1 = __riscv_vle32_v_f32m4(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
-  x0 = a0[next]; \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
-  x1 = a1[next]; \
-  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
-  x2 = a2[next]; \
-  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
-  x3 = a3[next]; \
-  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl); \
-  x4 = a4[next]; \
-  c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl); \
-  x5 = a5[next]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 16) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
-    w += w_stride;
-
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1.
-// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul4_edge1(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_gemm_rows6_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  const float *a7 = a6 + a_stride;
-  const float *a8 = a7 + a_stride;
-  const float *a9 = a8 + a_stride;
-  const float *a10 = a9 + a_stride;
-  const float *a11 = a10 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vfloat32m2_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -461,67 +264,110 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
     c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
     c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
+    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
+    c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m2(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, a7[i], b0, vl); \
-  c8 = __riscv_vfmacc_vf_f32m2(c8, a8[i], b0, vl); \
-  c9 = __riscv_vfmacc_vf_f32m2(c9, a9[i], b0, vl); \
-  c10 = __riscv_vfmacc_vf_f32m2(c10, a10[i], b0, vl); \
-  c11 = __riscv_vfmacc_vf_f32m2(c11, a11[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(a0), (uintptr_t)(block->a_gap),
+          (uintptr_t)(w + depth * w_stride), (uintptr_t)((block->in_passes ? 14 : 1) * 64)};
+      __asm__ volatile(
+          "ld a0, 0(%[table])\n"
+          "ld s2, 8(%[table])\n"
+          "ld s3, 16(%[table])\n"
+          "ld s4, 24(%[table])\n"
+          "ld s5, 32(%[table])\n"
+          "ld s6, 40(%[table])\n"
+          "ld s7, 48(%[table])\n"
+          "ld s8, 56(%[table])\n"
+          "vsetvl zero, a0, s2\n"
+          "vle32.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "mv t0, s5; flw ft0, (t0)\n"
+          "add t1, t0, s6; flw ft1, (t1)\n"
+          "add t2, t1, s6; flw ft2, (t2)\n"
+          "add t3, t2, s6; flw ft3, (t3)\n"
+          "add t4, t3, s6; flw ft4, (t4)\n"
+          "add t5, t4, s6; flw ft5, (t5)\n"
+          "add t6, t5, s6; flw ft6, (t6)\n"
+          "add a7, t6, s6; flw ft7, (a7)\n"
+          "add a6, a7, s6; flw ft8, (a6)\n"
+          "add a5, a6, s6; flw ft9, (a5)\n"
+          "add a4, a5, s6; flw ft10, (a4)\n"
+          "add a3, a4, s6; flw ft11, (a3)\n"
+          "add a2, a3, s6; flw fa7, (a2)\n"
+          "add a1, a2, s6; flw fa6, (a1)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq s3, s7, 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+          "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+          "vfmacc.vf %[c7], ft7, v0; flw ft7, 4*\\step(a7)\n"
+          "vfmacc.vf %[c8], ft8, v0; flw ft8, 4*\\step(a6)\n"
+          "vfmacc.vf %[c9], ft9, v0; flw ft9, 4*\\step(a5)\n"
+          "vfmacc.vf %[c10], ft10, v0; flw ft10, 4*\\step(a4)\n"
+          "vfmacc.vf %[c11], ft11, v0; flw ft11, 4*\\step(a3)\n"
+          "vfmacc.vf %[c12], fa7, v0; flw fa7, 4*\\step(a2)\n"
+          "vfmacc.vf %[c13], fa6, v0; flw fa6, 4*\\step(a1)\n"
+          "vle32.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          ".endr\n"
+          "beq s3, s7, 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, s8; flw ft0, (t0)\n"
+          "vfmacc.vf %[c1], ft1, v0; add t1, t1, s8; flw ft1, (t1)\n"
+          "vfmacc.vf %[c2], ft2, v0; add t2, t2, s8; flw ft2, (t2)\n"
+          "vfmacc.vf %[c3], ft3, v0; add t3, t3, s8; flw ft3, (t3)\n"
+          "vfmacc.vf %[c4], ft4, v0; add t4, t4, s8; flw ft4, (t4)\n"
+          "vfmacc.vf %[c5], ft5, v0; add t5, t5, s8; flw ft5, (t5)\n"
+          "vfmacc.vf %[c6], ft6, v0; add t6, t6, s8; flw ft6, (t6)\n"
+          "vfmacc.vf %[c7], ft7, v0; add a7, a7, s8; flw ft7, (a7)\n"
+          "vfmacc.vf %[c8], ft8, v0; add a6, a6, s8; flw ft8, (a6)\n"
+          "vfmacc.vf %[c9], ft9, v0; add a5, a5, s8; flw ft9, (a5)\n"
+          "vfmacc.vf %[c10], ft10, v0; add a4, a4, s8; flw ft10, (a4)\n"
+          "vfmacc.vf %[c11], ft11, v0; add a3, a3, s8; flw ft11, (a3)\n"
+          "vfmacc.vf %[c12], fa7, v0; add a2, a2, s8; flw fa7, (a2)\n"
+          "vfmacc.vf %[c13], fa6, v0; add a1, a1, s8; flw fa6, (a1)\n"
+          "vle32.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "vfmacc.vf %[c1], ft1, v0\n"
+          "vfmacc.vf %[c2], ft2, v0\n"
+          "vfmacc.vf %[c3], ft3, v0\n"
+          "vfmacc.vf %[c4], ft4, v0\n"
+          "vfmacc.vf %[c5], ft5, v0\n"
+          "vfmacc.vf %[c6], ft6, v0\n"
+          "vfmacc.vf %[c7], ft7, v0\n"
+          "vfmacc.vf %[c8], ft8, v0\n"
+          "vfmacc.vf %[c9], ft9, v0\n"
+          "vfmacc.vf %[c10], ft10, v0\n"
+          "vfmacc.vf %[c11], ft11, v0\n"
+          "vfmacc.vf %[c12], fa7, v0\n"
+          "vfmacc.vf %[c13], fa6, v0\n"
+          "sd s3, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7", "fa6",
+          "v0", "v1");
+      w = (__typeof__(w))table[2];
+    }
   }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
-        16, a10 += 16, a11 += 16;
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -538,406 +384,280 @@ RVVK_V static void f32_gemm_rows12_lmul2_whole(const rvvk_block *block, size_t r
     __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
     __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
     __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
-  [RVVK_TARGET_K230] = {12288, 32},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
-// Worst error seen: 1.1e-07 at an output of -1.1, where the bound is 2e-07.
-RVVK_V static rvvk_status f32_gemm_rows12_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows12_lmul2_whole, .rows = 12, .vectors = 1,
-    .edge = f32_lmul2_vectors1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        f32_gemm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows7_lmul4_unroll16_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat32m4_t b0;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vfloat32m2_t b0;
   if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
+    c12 = __riscv_vfsub_vf_f32m2(c5, 0.0f, vl);
+    c13 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
   (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 16;
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(a0),
+          (uintptr_t)(block->a_gap), (uintptr_t)(w + depth * w_stride),
+          (uintptr_t)((block->in_passes ? rows : 1) * 64)};
+      __asm__ volatile(
+          "ld a0, 0(%[table])\n"
+          "ld s2, 8(%[table])\n"
+          "ld s3, 16(%[table])\n"
+          "ld s4, 24(%[table])\n"
+          "ld s5, 32(%[table])\n"
+          "ld s6, 40(%[table])\n"
+          "ld s7, 48(%[table])\n"
+          "ld s8, 56(%[table])\n"
+          "ld s9, 64(%[table])\n"
+          "vsetvl zero, a0, s2\n"
+          "vle32.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "li t1, 1; sltu t1, t1, s5\n"
+          "li t2, 2; sltu t2, t2, s5\n"
+          "li t3, 3; sltu t3, t3, s5\n"
+          "li t4, 4; sltu t4, t4, s5\n"
+          "li t5, 5; sltu t5, t5, s5\n"
+          "li t6, 6; sltu t6, t6, s5\n"
+          "li a7, 7; sltu a7, a7, s5\n"
+          "li a6, 8; sltu a6, a6, s5\n"
+          "li a5, 9; sltu a5, a5, s5\n"
+          "li a4, 10; sltu a4, a4, s5\n"
+          "li a3, 11; sltu a3, a3, s5\n"
+          "li a2, 12; sltu a2, a2, s5\n"
+          "li a1, 13; sltu a1, a1, s5\n"
+          "mv t0, s6; flw ft0, (t0)\n"
+          "beqz t1, 9f; add t1, t0, s7; flw ft1, (t1)\n"
+          "beqz t2, 9f; add t2, t1, s7; flw ft2, (t2)\n"
+          "beqz t3, 9f; add t3, t2, s7; flw ft3, (t3)\n"
+          "beqz t4, 9f; add t4, t3, s7; flw ft4, (t4)\n"
+          "beqz t5, 9f; add t5, t4, s7; flw ft5, (t5)\n"
+          "beqz t6, 9f; add t6, t5, s7; flw ft6, (t6)\n"
+          "beqz a7, 9f; add a7, t6, s7; flw ft7, (a7)\n"
+          "beqz a6, 9f; add a6, a7, s7; flw ft8, (a6)\n"
+          "beqz a5, 9f; add a5, a6, s7; flw ft9, (a5)\n"
+          "beqz a4, 9f; add a4, a5, s7; flw ft10, (a4)\n"
+          "beqz a3, 9f; add a3, a4, s7; flw ft11, (a3)\n"
+          "beqz a2, 9f; add a2, a3, s7; flw fa7, (a2)\n"
+          "beqz a1, 9f; add a1, a2, s7; flw fa6, (a1)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+          "beq s3, s8, 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+          "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; flw ft7, 4*\\step(a7)\n"
+          "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0; flw ft8, 4*\\step(a6)\n"
+          "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0; flw ft9, 4*\\step(a5)\n"
+          "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0; flw ft10, 4*\\step(a4)\n"
+          "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0; flw ft11, 4*\\step(a3)\n"
+          "beqz a2, 9f; vfmacc.vf %[c12], fa7, v0; flw fa7, 4*\\step(a2)\n"
+          "beqz a1, 9f; vfmacc.vf %[c13], fa6, v0; flw fa6, 4*\\step(a1)\n"
+          "9:\n"
+          "vle32.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          ".endr\n"
+          "beq s3, s8, 2f\n"
+          "vfmacc.vf %[c0], ft0, v0; add t0, t0, s9; flw ft0, (t0)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, s9; flw ft1, (t1)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, s9; flw ft2, (t2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, s9; flw ft3, (t3)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, s9; flw ft4, (t4)\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, s9; flw ft5, (t5)\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, s9; flw ft6, (t6)\n"
+          "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; add a7, a7, s9; flw ft7, (a7)\n"
+          "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0; add a6, a6, s9; flw ft8, (a6)\n"
+          "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0; add a5, a5, s9; flw ft9, (a5)\n"
+          "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0; add a4, a4, s9; flw ft10, (a4)\n"
+          "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0; add a3, a3, s9; flw ft11, (a3)\n"
+          "beqz a2, 9f; vfmacc.vf %[c12], fa7, v0; add a2, a2, s9; flw fa7, (a2)\n"
+          "beqz a1, 9f; vfmacc.vf %[c13], fa6, v0; add a1, a1, s9; flw fa6, (a1)\n"
+          "9:\n"
+          "vle32.v v0, (s3)\n"
+          "add s3, s3, s4\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0\n"
+          "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0\n"
+          "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0\n"
+          "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0\n"
+          "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0\n"
+          "beqz a2, 9f; vfmacc.vf %[c12], fa7, v0\n"
+          "beqz a1, 9f; vfmacc.vf %[c13], fa6, v0\n"
+          "9:\n"
+          "sd s3, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11), [c12] "+&vr"(c12), [c13] "+&vr"(c13)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "s8", "s9", "ft0",
+          "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7",
+          "fa6", "v0", "v1");
+      w = (__typeof__(w))table[2];
     }
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f32_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f32_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_unroll16_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=16, loads=asm, edge=1.
-// Worst error seen: 9.9e-08 at an output of 1.05, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_asm(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_rows7_lmul4_asm_whole, .rows = 7, .vectors = 1,
-    .edge = f32_gemm_rows7_lmul4_unroll16_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows7_lmul4_unroll16_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {98304, 32},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
-// Worst error seen: 1e-07 at an output of -1.01, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_rows7_lmul4_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f32_rows7_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows7_lmul4_unroll16_halves_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=16, loads=halves, edge=1.
-// Worst error seen: 1.2e-07 at an output of -1.1, where the bound is 2e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608(size_t m,
-    size_t n, size_t k, const float *a, size_t a_stride, const void *packed, float *c,
-    size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_rows7_lmul4_halves_whole, .rows = 7, .vectors = 1,
-    .edge = f32_rows7_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes, .block_rows = f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_gemm_rows3_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m8_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m8(out, x, vl);
-}
-
-RVVK_V static void f32_gemm_rows3_lmul8_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  vfloat32m8_t c0, c1, c2;
-  vfloat32m8_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m8(sums, vl);
-    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m8(sums + 2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        "flw ft1, (%[a1])\n"
-        "flw ft2, (%[a2])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "flw ft1, 4*\\step(%[a1])\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "flw ft2, 4*\\step(%[a2])\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7");
-    if (w != end) {
-      a0 += 4, a1 += 4, a2 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m8(sums, c0, vl);
-    __riscv_vse32_v_f32m8(sums + width, c1, vl);
-    __riscv_vse32_v_f32m8(sums + 2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_gemm_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows3_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m8_t c0, c1, c2;
-  vfloat32m8_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m8(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m8(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m8(sums, vl);
-    c1 = __riscv_vle32_v_f32m8(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m8(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        "flw ft1, (%[a1])\n"
-        "flw ft2, (%[a2])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "flw ft1, 4*\\step(%[a1])\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "flw ft2, 4*\\step(%[a2])\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7");
-    if (w != end) {
-      a0 += 4, a1 += 4, a2 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m8(sums, c0, vl);
-    __riscv_vse32_v_f32m8(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m8(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_rows3_lmul8_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_gemm_rows3_lmul8_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_gemm_rows3_lmul8_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows3_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 64},
-};
-
-// rows=3, lmul=8, vectors=1, unroll=4, loads=asm, edge=3.
-// Worst error seen: 1.1e-07 at an output of 1.12, where the bound is 2e-07.
-RVVK_V static rvvk_status f32_gemm_rows3_lmul8(size_t m, size_t n, size_t k, const float *a,
+// rows=14, lmul=2, vectors=1, unroll=16, loads=asm, edge=3.
+// Worst error seen: 1.6e-07 at an output of 1.01, where the bound is 2.6e-07.
+RVVK_V static rvvk_status f32_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows3_lmul8_whole, .rows = 3, .vectors = 1,
-    .edge = f32_gemm_rows3_lmul8_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = f32_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows3_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .whole = f32_gemm_rows14_lmul2_whole, .rows = 14, .spare_rows = 0, .vectors = 1,
+    .edge = f32_gemm_rows14_lmul2_edge, .edge_rows = 14,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f32_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
+    .pass_bytes = 64,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -951,21 +671,19 @@ RVVK_V static rvvk_status f32_gemm_rows3_lmul8(size_t m, size_t n, size_t k, con
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void f32_gemm_rows5_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t c0, c1, c2, c3, c4;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -973,41 +691,57 @@ RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t ro
     c1 = __riscv_vle32_v_f32m4(sums + width, vl);
     c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m4(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m4(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m4(c3, a3[i], b0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 5 : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3", "ft4",
+        "v0", "v1", "v2", "v3");
   }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8;
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -1016,1164 +750,152 @@ RVVK_V static void f32_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t ro
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
 }
 
-RVVK_V static void f32_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void f32_gemm_rows5_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0, c1, c2, c3, c4;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
-};
-
-// rows=4, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of 1.01, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-    .edge = f32_gemm_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows1_lmul4_vectors1_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m4(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul4_vectors1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=1.
-// Worst error seen: 5.8e-08 at an output of -0.652, where the bound is 1.2e-07.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_vectors1_whole, .rows = 1, .vectors = 1,
-    .edge = f32_gemm_rows1_lmul4_vectors1_whole, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows1_lmul4_vectors1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  const float *a7 = a6 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m2(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, a7[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
-  }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows8_lmul2_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_K230] = {24576, 128},
-};
-
-// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1.
-// Worst error seen: 1.2e-07 at an output of -1.09, where the bound is 2e-07.
-RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge1(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-    .edge = f32_lmul2_vectors1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_gemm_rows8_lmul2_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows8_lmul2_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows6_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-  [RVVK_TARGET_K230] = {24576, 64},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
-// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_gemm_rows6_lmul4_edge3(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_gemm_lmul4_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_gemm_lmul1_store(const rvvk_block *block, size_t row, size_t column,
-    float *out, vfloat32m1_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m1_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
-    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m1(out, x, vl);
-}
-
-RVVK_V static void f32_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  const float *a7 = a6 + a_stride;
-  const float *a8 = a7 + a_stride;
-  const float *a9 = a8 + a_stride;
-  const float *a10 = a9 + a_stride;
-  const float *a11 = a10 + a_stride;
-  const float *a12 = a11 + a_stride;
-  const float *a13 = a12 + a_stride;
-  const float *a14 = a13 + a_stride;
-  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14;
-  vfloat32m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m1(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m1(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m1(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m1(c10, 1.0f, vl);
-    c12 = __riscv_vfmul_vf_f32m1(c11, 1.0f, vl);
-    c13 = __riscv_vfmul_vf_f32m1(c12, 1.0f, vl);
-    c14 = __riscv_vfmul_vf_f32m1(c13, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m1(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m1(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m1(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m1(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m1(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_f32m1(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_f32m1(sums + 13 * width, vl);
-    c14 = __riscv_vle32_v_f32m1(sums + 14 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m1(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m1(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m1(c1, a1[i], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m1(c2, a2[i], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m1(c3, a3[i], b0, vl); \
-  c4 = __riscv_vfmacc_vf_f32m1(c4, a4[i], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m1(c5, a5[i], b0, vl); \
-  c6 = __riscv_vfmacc_vf_f32m1(c6, a6[i], b0, vl); \
-  c7 = __riscv_vfmacc_vf_f32m1(c7, a7[i], b0, vl); \
-  c8 = __riscv_vfmacc_vf_f32m1(c8, a8[i], b0, vl); \
-  c9 = __riscv_vfmacc_vf_f32m1(c9, a9[i], b0, vl); \
-  c10 = __riscv_vfmacc_vf_f32m1(c10, a10[i], b0, vl); \
-  c11 = __riscv_vfmacc_vf_f32m1(c11, a11[i], b0, vl); \
-  c12 = __riscv_vfmacc_vf_f32m1(c12, a12[i], b0, vl); \
-  c13 = __riscv_vfmacc_vf_f32m1(c13, a13[i], b0, vl); \
-  c14 = __riscv_vfmacc_vf_f32m1(c14, a14[i], b0, vl)
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
-  }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
-        16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + width, c1, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m1(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m1(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m1(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m1(sums + 11 * width, c11, vl);
-    __riscv_vse32_v_f32m1(sums + 12 * width, c12, vl);
-    __riscv_vse32_v_f32m1(sums + 13 * width, c13, vl);
-    __riscv_vse32_v_f32m1(sums + 14 * width, c14, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_gemm_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_gemm_lmul1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_gemm_lmul1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_gemm_lmul1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_gemm_lmul1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_gemm_lmul1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_gemm_lmul1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_gemm_lmul1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_gemm_lmul1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_gemm_lmul1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-  f32_gemm_lmul1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
-  f32_gemm_lmul1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
-  f32_gemm_lmul1_store(block, row + 14, column, c + 14 * stride, c14, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows15_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m1_t c0, c1, c2;
-  vfloat32m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m1(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_gemm_lmul1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_gemm_lmul1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows15_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
-};
-
-// rows=15, lmul=1, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 4.3e-08 at an output of -0.271, where the bound is 6.9e-08.
-RVVK_V static rvvk_status f32_gemm_rows15_lmul1(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows15_lmul1_whole, .rows = 15, .vectors = 1,
-    .edge = f32_gemm_rows15_lmul1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m1(),
-    .block_bytes = f32_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        f32_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1, c2, c3;
-  vfloat32m4_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-    c2 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
-        2 * vl, vl);
-    c3 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
-        3 * vl, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * vl, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0, (void)b1, (void)b2, (void)b3;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle32.v v4, (t0)\n"
-        "add t0, t0, %[w_gap]; vle32.v v8, (t0)\n"
-        "add t0, t0, %[w_gap]; vle32.v v12, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft0, v4\n"
-        "vfmacc.vf %[c2], ft0, v8\n"
-        "vfmacc.vf %[c3], ft0, v12\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vle32.v v0, (%[w])\n"
-        "add t0, %[w], %[w_gap]; vle32.v v4, (t0)\n"
-        "add t0, t0, %[w_gap]; vle32.v v8, (t0)\n"
-        "add t0, t0, %[w_gap]; vle32.v v12, (t0)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft0, v4\n"
-        "vfmacc.vf %[c2], ft0, v8\n"
-        "vfmacc.vf %[c3], ft0, v12\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
-        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
-        [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "ft0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-    if (w != end) {
-      a0 += 4;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * vl, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * vl, c3, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f32_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
-  f32_lmul4_store(block, row, column + 3 * vl, c + 3 * vl, c3, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows1_lmul4_vectors4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
   (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
+  if (depth != 0) {
     __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vsetvl zero, %[vl], %[vtype]\n"
         "vle32.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "9:\n"
+        "1:\n"
         ".irp step, 1, 2, 3\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "9:\n"
         "vle32.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
         ".endr\n"
-        "1:\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
         "vfmacc.vf %[c0], ft0, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "v0", "v1", "v2", "v3");
-    if (w != end) {
-      a0 += 4;
-    }
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "ft1", "ft2", "ft3", "ft4",
+        "v0", "v1", "v2", "v3");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul4_vectors4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+} f32_gemm_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
 };
 
-// rows=1, lmul=4, vectors=4, unroll=4, loads=asm, edge=1.
-// Worst error seen: 2.4e-08 at an output of 0.268, where the bound is 4.8e-08.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=5, lmul=4, vectors=1, unroll=4, loads=asm, edge=3.
+// Worst error seen: 1.2e-07 at an output of 1.07, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_gemm_rows5_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_vectors4_whole, .rows = 1, .vectors = 4,
-    .edge = f32_gemm_rows1_lmul4_vectors4_edge, .edge_rows = 1,
+    .whole = f32_gemm_rows5_lmul4_whole, .rows = 5, .spare_rows = 0, .vectors = 1,
+    .edge = f32_gemm_rows5_lmul4_edge, .edge_rows = 5,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows7_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14, c15, c16, c17, c18,
-      c19, c20, c21, c22, c23, c24, c25, c26, c27;
-  vfloat32m1_t b0, b1, b2, b3;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c4 = __riscv_vfmul_vf_f32m1(c0, 1.0f, vl);  // cheaper than a move
-    c8 = __riscv_vfmul_vf_f32m1(c4, 1.0f, vl);
-    c12 = __riscv_vfmul_vf_f32m1(c8, 1.0f, vl);
-    c16 = __riscv_vfmul_vf_f32m1(c12, 1.0f, vl);
-    c20 = __riscv_vfmul_vf_f32m1(c16, 1.0f, vl);
-    c24 = __riscv_vfmul_vf_f32m1(c20, 1.0f, vl);
-    c1 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-    c5 = __riscv_vfmul_vf_f32m1(c1, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m1(c5, 1.0f, vl);
-    c13 = __riscv_vfmul_vf_f32m1(c9, 1.0f, vl);
-    c17 = __riscv_vfmul_vf_f32m1(c13, 1.0f, vl);
-    c21 = __riscv_vfmul_vf_f32m1(c17, 1.0f, vl);
-    c25 = __riscv_vfmul_vf_f32m1(c21, 1.0f, vl);
-    c2 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
-        2 * vl, vl);
-    c6 = __riscv_vfmul_vf_f32m1(c2, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m1(c6, 1.0f, vl);
-    c14 = __riscv_vfmul_vf_f32m1(c10, 1.0f, vl);
-    c18 = __riscv_vfmul_vf_f32m1(c14, 1.0f, vl);
-    c22 = __riscv_vfmul_vf_f32m1(c18, 1.0f, vl);
-    c26 = __riscv_vfmul_vf_f32m1(c22, 1.0f, vl);
-    c3 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column +
-        3 * vl, vl);
-    c7 = __riscv_vfmul_vf_f32m1(c3, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m1(c7, 1.0f, vl);
-    c15 = __riscv_vfmul_vf_f32m1(c11, 1.0f, vl);
-    c19 = __riscv_vfmul_vf_f32m1(c15, 1.0f, vl);
-    c23 = __riscv_vfmul_vf_f32m1(c19, 1.0f, vl);
-    c27 = __riscv_vfmul_vf_f32m1(c23, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-    c1 = __riscv_vle32_v_f32m1(sums + vl, vl);
-    c2 = __riscv_vle32_v_f32m1(sums + 2 * vl, vl);
-    c3 = __riscv_vle32_v_f32m1(sums + 3 * vl, vl);
-    c4 = __riscv_vle32_v_f32m1(sums + width, vl);
-    c5 = __riscv_vle32_v_f32m1(sums + width + vl, vl);
-    c6 = __riscv_vle32_v_f32m1(sums + width + 2 * vl, vl);
-    c7 = __riscv_vle32_v_f32m1(sums + width + 3 * vl, vl);
-    c8 = __riscv_vle32_v_f32m1(sums + 2 * width, vl);
-    c9 = __riscv_vle32_v_f32m1(sums + 2 * width + vl, vl);
-    c10 = __riscv_vle32_v_f32m1(sums + 2 * width + 2 * vl, vl);
-    c11 = __riscv_vle32_v_f32m1(sums + 2 * width + 3 * vl, vl);
-    c12 = __riscv_vle32_v_f32m1(sums + 3 * width, vl);
-    c13 = __riscv_vle32_v_f32m1(sums + 3 * width + vl, vl);
-    c14 = __riscv_vle32_v_f32m1(sums + 3 * width + 2 * vl, vl);
-    c15 = __riscv_vle32_v_f32m1(sums + 3 * width + 3 * vl, vl);
-    c16 = __riscv_vle32_v_f32m1(sums + 4 * width, vl);
-    c17 = __riscv_vle32_v_f32m1(sums + 4 * width + vl, vl);
-    c18 = __riscv_vle32_v_f32m1(sums + 4 * width + 2 * vl, vl);
-    c19 = __riscv_vle32_v_f32m1(sums + 4 * width + 3 * vl, vl);
-    c20 = __riscv_vle32_v_f32m1(sums + 5 * width, vl);
-    c21 = __riscv_vle32_v_f32m1(sums + 5 * width + vl, vl);
-    c22 = __riscv_vle32_v_f32m1(sums + 5 * width + 2 * vl, vl);
-    c23 = __riscv_vle32_v_f32m1(sums + 5 * width + 3 * vl, vl);
-    c24 = __riscv_vle32_v_f32m1(sums + 6 * width, vl);
-    c25 = __riscv_vle32_v_f32m1(sums + 6 * width + vl, vl);
-    c26 = __riscv_vle32_v_f32m1(sums + 6 * width + 2 * vl, vl);
-    c27 = __riscv_vle32_v_f32m1(sums + 6 * width + 3 * vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m1(w, vl); \
-  b1 = __riscv_vle32_v_f32m1(w + w_gap, vl); \
-  b2 = __riscv_vle32_v_f32m1(w + 2 * w_gap, vl); \
-  b3 = __riscv_vle32_v_f32m1(w + 3 * w_gap, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m1(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m1(c1, a0[i], b1, vl); \
-  c2 = __riscv_vfmacc_vf_f32m1(c2, a0[i], b2, vl); \
-  c3 = __riscv_vfmacc_vf_f32m1(c3, a0[i], b3, vl); \
-  c4 = __riscv_vfmacc_vf_f32m1(c4, a1[i], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m1(c5, a1[i], b1, vl); \
-  c6 = __riscv_vfmacc_vf_f32m1(c6, a1[i], b2, vl); \
-  c7 = __riscv_vfmacc_vf_f32m1(c7, a1[i], b3, vl); \
-  c8 = __riscv_vfmacc_vf_f32m1(c8, a2[i], b0, vl); \
-  c9 = __riscv_vfmacc_vf_f32m1(c9, a2[i], b1, vl); \
-  c10 = __riscv_vfmacc_vf_f32m1(c10, a2[i], b2, vl); \
-  c11 = __riscv_vfmacc_vf_f32m1(c11, a2[i], b3, vl); \
-  c12 = __riscv_vfmacc_vf_f32m1(c12, a3[i], b0, vl); \
-  c13 = __riscv_vfmacc_vf_f32m1(c13, a3[i], b1, vl); \
-  c14 = __riscv_vfmacc_vf_f32m1(c14, a3[i], b2, vl); \
-  c15 = __riscv_vfmacc_vf_f32m1(c15, a3[i], b3, vl); \
-  c16 = __riscv_vfmacc_vf_f32m1(c16, a4[i], b0, vl); \
-  c17 = __riscv_vfmacc_vf_f32m1(c17, a4[i], b1, vl); \
-  c18 = __riscv_vfmacc_vf_f32m1(c18, a4[i], b2, vl); \
-  c19 = __riscv_vfmacc_vf_f32m1(c19, a4[i], b3, vl); \
-  c20 = __riscv_vfmacc_vf_f32m1(c20, a5[i], b0, vl); \
-  c21 = __riscv_vfmacc_vf_f32m1(c21, a5[i], b1, vl); \
-  c22 = __riscv_vfmacc_vf_f32m1(c22, a5[i], b2, vl); \
-  c23 = __riscv_vfmacc_vf_f32m1(c23, a5[i], b3, vl); \
-  c24 = __riscv_vfmacc_vf_f32m1(c24, a6[i], b0, vl); \
-  c25 = __riscv_vfmacc_vf_f32m1(c25, a6[i], b1, vl); \
-  c26 = __riscv_vfmacc_vf_f32m1(c26, a6[i], b2, vl); \
-  c27 = __riscv_vfmacc_vf_f32m1(c27, a6[i], b3, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    __riscv_vse32_v_f32m1(sums + vl, c1, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * vl, c2, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * vl, c3, vl);
-    __riscv_vse32_v_f32m1(sums + width, c4, vl);
-    __riscv_vse32_v_f32m1(sums + width + vl, c5, vl);
-    __riscv_vse32_v_f32m1(sums + width + 2 * vl, c6, vl);
-    __riscv_vse32_v_f32m1(sums + width + 3 * vl, c7, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width, c8, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width + vl, c9, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width + 2 * vl, c10, vl);
-    __riscv_vse32_v_f32m1(sums + 2 * width + 3 * vl, c11, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width, c12, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width + vl, c13, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width + 2 * vl, c14, vl);
-    __riscv_vse32_v_f32m1(sums + 3 * width + 3 * vl, c15, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width, c16, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width + vl, c17, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width + 2 * vl, c18, vl);
-    __riscv_vse32_v_f32m1(sums + 4 * width + 3 * vl, c19, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width, c20, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width + vl, c21, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width + 2 * vl, c22, vl);
-    __riscv_vse32_v_f32m1(sums + 5 * width + 3 * vl, c23, vl);
-    __riscv_vse32_v_f32m1(sums + 6 * width, c24, vl);
-    __riscv_vse32_v_f32m1(sums + 6 * width + vl, c25, vl);
-    __riscv_vse32_v_f32m1(sums + 6 * width + 2 * vl, c26, vl);
-    __riscv_vse32_v_f32m1(sums + 6 * width + 3 * vl, c27, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
-  f32_gemm_lmul1_store(block, row, column + vl, c + vl, c1, steps, vl);
-  f32_gemm_lmul1_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
-  f32_gemm_lmul1_store(block, row, column + 3 * vl, c + 3 * vl, c3, steps, vl);
-  f32_gemm_lmul1_store(block, row + 1, column, c + stride, c4, steps, vl);
-  f32_gemm_lmul1_store(block, row + 1, column + vl, c + stride + vl, c5, steps, vl);
-  f32_gemm_lmul1_store(block, row + 1, column + 2 * vl, c + stride + 2 * vl, c6, steps, vl);
-  f32_gemm_lmul1_store(block, row + 1, column + 3 * vl, c + stride + 3 * vl, c7, steps, vl);
-  f32_gemm_lmul1_store(block, row + 2, column, c + 2 * stride, c8, steps, vl);
-  f32_gemm_lmul1_store(block, row + 2, column + vl, c + 2 * stride + vl, c9, steps, vl);
-  f32_gemm_lmul1_store(block, row + 2, column + 2 * vl, c + 2 * stride + 2 * vl, c10, steps, vl);
-  f32_gemm_lmul1_store(block, row + 2, column + 3 * vl, c + 2 * stride + 3 * vl, c11, steps, vl);
-  f32_gemm_lmul1_store(block, row + 3, column, c + 3 * stride, c12, steps, vl);
-  f32_gemm_lmul1_store(block, row + 3, column + vl, c + 3 * stride + vl, c13, steps, vl);
-  f32_gemm_lmul1_store(block, row + 3, column + 2 * vl, c + 3 * stride + 2 * vl, c14, steps, vl);
-  f32_gemm_lmul1_store(block, row + 3, column + 3 * vl, c + 3 * stride + 3 * vl, c15, steps, vl);
-  f32_gemm_lmul1_store(block, row + 4, column, c + 4 * stride, c16, steps, vl);
-  f32_gemm_lmul1_store(block, row + 4, column + vl, c + 4 * stride + vl, c17, steps, vl);
-  f32_gemm_lmul1_store(block, row + 4, column + 2 * vl, c + 4 * stride + 2 * vl, c18, steps, vl);
-  f32_gemm_lmul1_store(block, row + 4, column + 3 * vl, c + 4 * stride + 3 * vl, c19, steps, vl);
-  f32_gemm_lmul1_store(block, row + 5, column, c + 5 * stride, c20, steps, vl);
-  f32_gemm_lmul1_store(block, row + 5, column + vl, c + 5 * stride + vl, c21, steps, vl);
-  f32_gemm_lmul1_store(block, row + 5, column + 2 * vl, c + 5 * stride + 2 * vl, c22, steps, vl);
-  f32_gemm_lmul1_store(block, row + 5, column + 3 * vl, c + 5 * stride + 3 * vl, c23, steps, vl);
-  f32_gemm_lmul1_store(block, row + 6, column, c + 6 * stride, c24, steps, vl);
-  f32_gemm_lmul1_store(block, row + 6, column + vl, c + 6 * stride + vl, c25, steps, vl);
-  f32_gemm_lmul1_store(block, row + 6, column + 2 * vl, c + 6 * stride + 2 * vl, c26, steps, vl);
-  f32_gemm_lmul1_store(block, row + 6, column + 3 * vl, c + 6 * stride + 3 * vl, c27, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows7_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m1_t c0;
-  vfloat32m1_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m1(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m1(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m1(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_gemm_lmul1_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {98304, 32},
-};
-
-// rows=7, lmul=1, vectors=4, unroll=4, loads=in_turn, edge=1.
-// Worst error seen: 5.5e-08 at an output of -0.559, where the bound is 1e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul1(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows7_lmul1_whole, .rows = 7, .vectors = 4,
-    .edge = f32_gemm_rows7_lmul1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m1(),
-    .block_bytes = f32_gemm_rows7_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_gemm_rows7_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows8_lmul2_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
-};
-
-// rows=8, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.11, where the bound is 2e-07.
-RVVK_V static rvvk_status f32_gemm_rows8_lmul2_edge3(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-    .edge = f32_gemm_rows8_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_gemm_rows8_lmul2_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows8_lmul2_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .block_bytes = f32_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = f32_lmul4_vectors1_copy_row,
+    .pass_bytes = 16,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -2192,22 +914,16 @@ RVVK_V static void f32_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t ro
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
   vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -2223,7 +939,7 @@ RVVK_V static void f32_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t ro
 
   size_t depth = whole_depth;
   (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
+  if (depth != 0 && vl == block->lanes) {
     {
       register vfloat32m4_t in_v4 __asm__("v4") = c0;
       register vfloat32m4_t in_v8 __asm__("v8") = c1;
@@ -2232,75 +948,84 @@ RVVK_V static void f32_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t ro
       register vfloat32m4_t in_v20 __asm__("v20") = c4;
       register vfloat32m4_t in_v24 __asm__("v24") = c5;
       register vfloat32m4_t in_v28 __asm__("v28") = c6;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            "flw ft3, (%[a3])\n"
-            "flw ft4, (%[a4])\n"
-            "flw ft5, (%[a5])\n"
-            "flw ft6, (%[a6])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v8, ft1, v0\n"
-            "vfmacc.vf v12, ft2, v0\n"
-            "vfmacc.vf v16, ft3, v0\n"
-            "vfmacc.vf v20, ft4, v0\n"
-            "vfmacc.vf v24, ft5, v0\n"
-            "vfmacc.vf v28, ft6, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v10, ft1, v2\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v14, ft2, v2\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vfmacc.vf v18, ft3, v2\n"
-            "flw ft3, 4*\\step(%[a3])\n"
-            "vfmacc.vf v22, ft4, v2\n"
-            "flw ft4, 4*\\step(%[a4])\n"
-            "vfmacc.vf v26, ft5, v2\n"
-            "flw ft5, 4*\\step(%[a5])\n"
-            "vfmacc.vf v30, ft6, v2\n"
-            "flw ft6, 4*\\step(%[a6])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v8, ft1, v0\n"
-            "vfmacc.vf v12, ft2, v0\n"
-            "vfmacc.vf v16, ft3, v0\n"
-            "vfmacc.vf v20, ft4, v0\n"
-            "vfmacc.vf v24, ft5, v0\n"
-            "vfmacc.vf v28, ft6, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "vfmacc.vf v10, ft1, v2\n"
-            "vfmacc.vf v14, ft2, v2\n"
-            "vfmacc.vf v18, ft3, v2\n"
-            "vfmacc.vf v22, ft4, v2\n"
-            "vfmacc.vf v26, ft5, v2\n"
-            "vfmacc.vf v30, ft6, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
-            "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0",
-            "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-        }
-      }
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add a7, %[w], %[half]\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "mv t0, %[a0]; flw ft0, (t0)\n"
+          "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+          "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+          "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+          "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+          "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+          "add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf v10, ft1, v2; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf v14, ft2, v2; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf v18, ft3, v2; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf v22, ft4, v2; flw ft4, 4*\\step(t4)\n"
+          "vfmacc.vf v26, ft5, v2; flw ft5, 4*\\step(t5)\n"
+          "vfmacc.vf v30, ft6, v2; flw ft6, 4*\\step(t6)\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "vfmacc.vf v10, ft1, v2; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "vfmacc.vf v14, ft2, v2; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "vfmacc.vf v18, ft3, v2; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "vfmacc.vf v22, ft4, v2; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "vfmacc.vf v26, ft5, v2; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+          "vfmacc.vf v30, ft6, v2; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+          "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 7 : 1) * 32)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+          "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
       c0 = in_v4;
       c1 = in_v8;
       c2 = in_v12;
@@ -2309,56 +1034,58 @@ RVVK_V static void f32_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t ro
       c5 = in_v24;
       c6 = in_v28;
     }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          "flw ft3, (%[a3])\n"
-          "flw ft4, (%[a4])\n"
-          "flw ft5, (%[a5])\n"
-          "flw ft6, (%[a6])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "flw ft3, 4*\\step(%[a3])\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "flw ft4, 4*\\step(%[a4])\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "flw ft5, 4*\\step(%[a5])\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          "flw ft6, 4*\\step(%[a6])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-          "v2", "v3");
-      if (w != end) {
-        a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
-      }
-    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        "vfmacc.vf %[c5], ft5, v0\n"
+        "vfmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 7 : 1) * 32)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
   }
 
   if (!block->last) {
@@ -2373,167 +1100,176 @@ RVVK_V static void f32_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t ro
     __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_V static void f32_gemm_rows7_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_gemm_rows7_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
   (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
-    {
-      register vfloat32m4_t in_v4 __asm__("v4") = c0;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "v0", "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 8;
-        }
-      }
-      c0 = in_v4;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "v0", "v1", "v2", "v3");
-      if (w != end) {
-        a0 += 8;
-      }
-    }
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "beqz t6, 9f; add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 32)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_unroll8_block_bytes49152_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
-};
-
-// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1.
-// Worst error seen: 1.5e-07 at an output of 1.15, where the bound is 2.7e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes49152(size_t m, size_t n,
-    size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f32_gemm_rows7_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_unroll8_block_bytes49152_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows7_lmul4_unroll8_block_bytes49152_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_gemm_rows7_lmul4_unroll8_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {98304, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=1.
-// Worst error seen: 1.1e-07 at an output of -1.09, where the bound is 2.1e-07.
-RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes98304(size_t m, size_t n,
-    size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 1e-07 at an output of -1.09, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_gemm_rows7_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = f32_gemm_rows7_lmul4_unroll8_edge, .edge_rows = 1,
+    .whole = f32_gemm_rows7_lmul4_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_gemm_rows7_lmul4_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows7_lmul4_unroll8_block_bytes98304_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows7_lmul4_unroll8_block_bytes98304_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .block_bytes = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = f32_rows7_lmul4_copy_row,
+    .pass_bytes = 32,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -2547,127 +1283,628 @@ RVVK_V static rvvk_status f32_gemm_rows7_lmul4_unroll8_block_bytes98304(size_t m
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vfloat32m4_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column + vl, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m4(w, vl); \
-  b1 = __riscv_vle32_v_f32m4(w + w_gap, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, a0[i], b1, vl)
-  for (; depth % 2 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 2) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    a0 += 2;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void f32_gemm_rows1_lmul4_vectors2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void f32_gemm_rows6_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m4(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], b0, vl)
-  for (; depth % 2 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0 && vl == block->lanes) {
+    {
+      register vfloat32m4_t in_v4 __asm__("v4") = c0;
+      register vfloat32m4_t in_v12 __asm__("v12") = c1;
+      register vfloat32m4_t in_v16 __asm__("v16") = c2;
+      register vfloat32m4_t in_v20 __asm__("v20") = c3;
+      register vfloat32m4_t in_v24 __asm__("v24") = c4;
+      register vfloat32m4_t in_v28 __asm__("v28") = c5;
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t6, %[w], %[half]\n"
+          "vle32.v v2, (t6)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t6, t6, %[w_stride]\n"
+          "mv t0, %[a0]; flw ft0, (t0)\n"
+          "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+          "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+          "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+          "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+          "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v12, ft1, v0\n"
+          "vfmacc.vf v16, ft2, v0\n"
+          "vfmacc.vf v20, ft3, v0\n"
+          "vfmacc.vf v24, ft4, v0\n"
+          "vfmacc.vf v28, ft5, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, 4*\\step(t0)\n"
+          "vfmacc.vf v14, ft1, v2; flw ft1, 4*\\step(t1)\n"
+          "vfmacc.vf v18, ft2, v2; flw ft2, 4*\\step(t2)\n"
+          "vfmacc.vf v22, ft3, v2; flw ft3, 4*\\step(t3)\n"
+          "vfmacc.vf v26, ft4, v2; flw ft4, 4*\\step(t4)\n"
+          "vfmacc.vf v30, ft5, v2; flw ft5, 4*\\step(t5)\n"
+          "vle32.v v2, (t6)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t6, t6, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v12, ft1, v0\n"
+          "vfmacc.vf v16, ft2, v0\n"
+          "vfmacc.vf v20, ft3, v0\n"
+          "vfmacc.vf v24, ft4, v0\n"
+          "vfmacc.vf v28, ft5, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "vfmacc.vf v6, ft0, v2; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+          "vfmacc.vf v14, ft1, v2; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+          "vfmacc.vf v18, ft2, v2; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+          "vfmacc.vf v22, ft3, v2; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+          "vfmacc.vf v26, ft4, v2; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+          "vfmacc.vf v30, ft5, v2; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+          "vle32.v v2, (t6)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t6, t6, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v12, ft1, v0\n"
+          "vfmacc.vf v16, ft2, v0\n"
+          "vfmacc.vf v20, ft3, v0\n"
+          "vfmacc.vf v24, ft4, v0\n"
+          "vfmacc.vf v28, ft5, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v14, ft1, v2\n"
+          "vfmacc.vf v18, ft2, v2\n"
+          "vfmacc.vf v22, ft3, v2\n"
+          "vfmacc.vf v26, ft4, v2\n"
+          "vfmacc.vf v30, ft5, v2\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v12), "+&vr"(in_v16), "+&vr"(in_v20),
+          "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+          [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 6 : 1) * 16)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "v0", "v1", "v2", "v3");
+      c0 = in_v4;
+      c1 = in_v12;
+      c2 = in_v16;
+      c3 = in_v20;
+      c4 = in_v24;
+      c5 = in_v28;
+    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        "vfmacc.vf %[c5], ft5, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? 6 : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2", "ft3",
+        "ft4", "ft5", "v0", "v1", "v2", "v3");
   }
-  for (; depth != 0; depth -= 2) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    a0 += 2;
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_V static void f32_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 16)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2", "ft3",
+        "ft4", "ft5", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_gemm_rows1_lmul4_vectors2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} f32_gemm_rows6_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=2, loads=in_turn, edge=1.
-// Worst error seen: 4.9e-08 at an output of 0.533, where the bound is 9.5e-08.
-RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=6, lmul=4, vectors=1, unroll=4, loads=halves, edge=3.
+// Worst error seen: 2.7e-08 at an output of 0.273, where the bound is 5.1e-08.
+RVVK_V static rvvk_status f32_gemm_rows6_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_gemm_rows1_lmul4_vectors2_whole, .rows = 1, .vectors = 2,
-    .edge = f32_gemm_rows1_lmul4_vectors2_edge, .edge_rows = 1,
+    .whole = f32_gemm_rows6_lmul4_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f32_gemm_rows6_lmul4_edge, .edge_rows = 6,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .block_bytes = f32_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows6_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = f32_lmul4_vectors1_copy_row,
+    .pass_bytes = 16,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
+    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "add a7, t6, %[a_gap]; flw ft7, (a7)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "vfmacc.vf %[c7], ft7, v0; flw ft7, 4*\\step(a7)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "vfmacc.vf %[c7], ft7, v0; add a7, a7, %[a_pass]; flw ft7, (a7)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        "vfmacc.vf %[c5], ft5, v0\n"
+        "vfmacc.vf %[c6], ft6, v0\n"
+        "vfmacc.vf %[c7], ft7, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))),
+        [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a_gap] "r"(block->a_gap),
+        [end] "r"(w + depth * w_stride), [a_pass] "r"((block->in_passes ? 8 : 1) * 64)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+}
+
+RVVK_V static void f32_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat32m2_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "li a7, 7; sltu a7, a7, %[rows]\n"
+        "mv t0, %[a0]; flw ft0, (t0)\n"
+        "beqz t1, 9f; add t1, t0, %[a_gap]; flw ft1, (t1)\n"
+        "beqz t2, 9f; add t2, t1, %[a_gap]; flw ft2, (t2)\n"
+        "beqz t3, 9f; add t3, t2, %[a_gap]; flw ft3, (t3)\n"
+        "beqz t4, 9f; add t4, t3, %[a_gap]; flw ft4, (t4)\n"
+        "beqz t5, 9f; add t5, t4, %[a_gap]; flw ft5, (t5)\n"
+        "beqz t6, 9f; add t6, t5, %[a_gap]; flw ft6, (t6)\n"
+        "beqz a7, 9f; add a7, t6, %[a_gap]; flw ft7, (a7)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, 4*\\step(t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4*\\step(t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 4*\\step(t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 4*\\step(t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 4*\\step(t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 4*\\step(t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 4*\\step(t6)\n"
+        "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; flw ft7, 4*\\step(a7)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "vfmacc.vf %[c0], ft0, v0; add t0, t0, %[a_pass]; flw ft0, (t0)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; add t1, t1, %[a_pass]; flw ft1, (t1)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; add t2, t2, %[a_pass]; flw ft2, (t2)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; add t3, t3, %[a_pass]; flw ft3, (t3)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; add t4, t4, %[a_pass]; flw ft4, (t4)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; add t5, t5, %[a_pass]; flw ft5, (t5)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; add t6, t6, %[a_pass]; flw ft6, (t6)\n"
+        "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; add a7, a7, %[a_pass]; flw ft7, (a7)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+        "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))),
+        [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows), [a0] "r"(a0),
+        [a_gap] "r"(block->a_gap), [end] "r"(w + depth * w_stride),
+        [a_pass] "r"((block->in_passes ? rows : 1) * 64)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "ft7", "v0", "v1");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+};
+
+// rows=8, lmul=2, vectors=1, unroll=16, loads=asm, edge=1.
+// Worst error seen: 4.8e-08 at an output of -0.553, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_gemm_rows8_lmul2_whole, .rows = 8, .spare_rows = 0, .vectors = 1,
+    .edge = f32_gemm_rows8_lmul2_edge, .edge_rows = 8,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
+    .pass_bytes = 64,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -2684,167 +1921,63 @@ RVVK_V static rvvk_status f32_gemm_rows1_lmul4_vectors2(size_t m, size_t n, size
 static rvvk_status f32_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 290) {
-      return f32_gemm_rows7_lmul4_unroll16_asm(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
-    } else {
-      if (m <= 768) {
-        if (n <= 48) {
-          return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-        } else {
-          if (n <= 128) {
-            return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-                post, work);
-          } else {
-            if (k <= 48) {
-              return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-                  post, work);
-            } else {
-              return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-            }
-          }
-        }
-      } else {
-        return f32_gemm_rows6_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      }
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 307.0f, 4.82f, 11.2f, 0.117f, 0.0667f, 0.878f},
+    {5, 5, 32, 8, 115.0f, 2.87f, 9.48f, 0.171f, 0.414f, 0.0f},
+    {7, 7, 32, 8, 240.0f, 3.58f, 15.2f, 0.139f, 0.266f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 98) {
-    return f32_gemm_rows7_lmul4_unroll16_halves_block_bytes196608(m, n, k, a, a_stride, packed, c,
-        c_stride, post, work);
-  } else {
-    return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {14, 14, 16, 8, 161.0f, 3.63f, 6.15f, 0.124f, 0.0f, 0.442f},
+    {6, 6, 32, 8, 109.0f, 5.07f, 13.5f, 0.0897f, 0.0f, 0.436f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_gemm_rows6_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 98) {
-      return f32_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 290) {
-        return f32_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        if (n <= 48) {
-          return f32_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-        } else {
-          return f32_gemm_rows3_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-        }
-      }
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {5, 5, 64, 16, 142.0f, 1.62f, 1.12f, 0.109f, 0.198f, 0.198f},
+    {7, 7, 64, 16, 192.0f, 1.48f, 0.441f, 0.115f, 0.202f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (n <= 48) {
-    return f32_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (n <= 1536) {
-      if (m <= 2) {
-        return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      } else {
-        if (n <= 128) {
-          return f32_gemm_rows8_lmul2_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-        } else {
-          if (m <= 98) {
-            return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-                post, work);
-          } else {
-            if (m <= 290) {
-              return f32_gemm_rows7_lmul4_unroll16_halves(m, n, k, a, a_stride, packed, c,
-                  c_stride, post, work);
-            } else {
-              return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-                  post, work);
-            }
-          }
-        }
-      }
-    } else {
-      return f32_gemm_rows1_lmul4_vectors4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
-  }
-}
-
-static rvvk_status f32_gemm_for_k230(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_gemm_rows1_lmul4_vectors1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 98) {
-      return f32_gemm_rows7_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 290) {
-        return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        if (m <= 768) {
-          if (n <= 48) {
-            return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-                post, work);
-          } else {
-            if (n <= 128) {
-              return f32_gemm_rows8_lmul2_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-                  post, work);
-            } else {
-              if (k <= 48) {
-                return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-                    post, work);
-              } else {
-                return f32_gemm_rows12_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-              }
-            }
-          }
-        } else {
-          return f32_gemm_rows6_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-        }
-      }
-    }
-  }
-}
-
-static rvvk_status f32_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (n <= 48) {
-    return f32_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (n <= 448) {
-      if (m <= 2) {
-        return f32_gemm_rows7_lmul4_unroll8_block_bytes49152(m, n, k, a, a_stride, packed, c,
-            c_stride, post, work);
-      } else {
-        if (n <= 128) {
-          return f32_gemm_rows8_lmul2_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-        } else {
-          return f32_gemm_rows7_lmul4_unroll8_block_bytes49152(m, n, k, a, a_stride, packed, c,
-              c_stride, post, work);
-        }
-      }
-    } else {
-      if (m <= 2) {
-        return f32_gemm_rows1_lmul4_vectors2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        return f32_gemm_rows7_lmul4_unroll8_block_bytes98304(m, n, k, a, a_stride, packed, c,
-            c_stride, post, work);
-      }
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {7, 7, 32, 8, 205.0f, 8.62f, 12.5f, 0.103f, 0.118f, 0.121f},
+    {8, 8, 16, 8, 99.5f, 1.88f, 6.86f, 0.149f, 0.169f, 0.628f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_gemm_rows7_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2860,7 +1993,7 @@ static rvvk_status f32_gemm_first_call(size_t m, size_t n, size_t k, const float
 rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(48, 824);
+  RVVK_PROBE_DEBUG_STACK(48, 603);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -2871,8 +2004,8 @@ rvvk_status rvvk_f32_gemm(size_t m, size_t n, size_t k, const float *a, size_t a
     f32_gemm_for_spacemit_k3,  // spacemit-k3
     f32_gemm_for_sifive_x280,  // sifive-x280
     f32_gemm_for_generic,  // generic
-    f32_gemm_for_k230,  // k230
-    f32_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_gemm_rows7_lmul4,  // k230
+    f32_gemm_rows7_lmul4,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,
       post, work);

@@ -85,11 +85,11 @@ RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t chann
       // being worked out.
       uint32_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+      const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
       __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
           "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
           "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+      if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
         break;
       }
       size_t n = channels;
@@ -174,10 +174,10 @@ RVVK_V static void f32_ibilinear_lmul4_unroll2_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -281,11 +281,11 @@ RVVK_V static void f32_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t chann
       float *out = y + pixel * y_stride;
       uint32_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+      const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
       __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
           "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
           "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+      if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
         break;
       }
       size_t n = channels;
@@ -379,10 +379,10 @@ RVVK_V static void f32_ibilinear_lmul2_unroll3_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -465,37 +465,37 @@ RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll3(size_t pixels, size_t chan
 RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0],
-      bottom = weights[1];
-      const float *top_left = corners[0] + offset;
-      const float *top_right = corners[1] + offset;
-      const float *bottom_left = corners[2] + offset;
-      const float *bottom_right = corners[3] + offset;
-      float top;
-      __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
-      float bottom_right_weight = bottom * right;
-      float top_left_weight;
-      __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
-          "f"(right), "f"(top));
-      float top_right_weight;
-      __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
-      float bottom_left_weight;
-      __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
-          "f"(bottom_right_weight));
-      float *out = y + pixel * y_stride;
-      uint32_t bits[2];
-      memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
-      __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
-          "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
-          "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
-        break;
-      }
-      size_t n = channels;
-      while (n > 0) {
-        const size_t vl = __riscv_vsetvl_e32m4(n);
+    // Where a pixel fits in a vector, a loop over its channels would cost as much as the work.
+    if (channels > 0 && channels <= __riscv_vsetvlmax_e32m4()) {
+      for (const size_t vl = __riscv_vsetvl_e32m4(channels); pixel < pixels; pixel++, corners += 4,
+          weights += 2) {
+        const float right = weights[0],
+        bottom = weights[1];
+        const float *top_left = corners[0] + offset;
+        const float *top_right = corners[1] + offset;
+        const float *bottom_left = corners[2] + offset;
+        const float *bottom_right = corners[3] + offset;
+        float top;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
+        float bottom_right_weight = bottom * right;
+        float top_left_weight;
+        __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
+            "f"(right), "f"(top));
+        float top_right_weight;
+        __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
+        float bottom_left_weight;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
+            "f"(bottom_right_weight));
+        float *out = y + pixel * y_stride;
+        uint32_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
+          break;
+        }
         vfloat32m4_t value = __riscv_vle32_v_f32m4(top_left, vl);
         vfloat32m4_t vtop_right = __riscv_vle32_v_f32m4(top_right, vl);
         value = __riscv_vfmul_vf_f32m4(value, top_left_weight, vl);
@@ -505,16 +505,58 @@ RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t chann
         vfloat32m4_t vbottom_right = __riscv_vle32_v_f32m4(bottom_right, vl);
         value = __riscv_vfmacc_vf_f32m4(value, bottom_right_weight, vbottom_right, vl);
         __riscv_vse32_v_f32m4(out, value, vl);
+      }
+    } else {
+      for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+        const float right = weights[0],
+        bottom = weights[1];
+        const float *top_left = corners[0] + offset;
+        const float *top_right = corners[1] + offset;
+        const float *bottom_left = corners[2] + offset;
+        const float *bottom_right = corners[3] + offset;
+        float top;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
+        float bottom_right_weight = bottom * right;
+        float top_left_weight;
+        __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
+            "f"(right), "f"(top));
+        float top_right_weight;
+        __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
+        float bottom_left_weight;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
+            "f"(bottom_right_weight));
+        float *out = y + pixel * y_stride;
+        uint32_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
+          break;
+        }
+        size_t n = channels;
+        while (n > 0) {
+          const size_t vl = __riscv_vsetvl_e32m4(n);
+          vfloat32m4_t value = __riscv_vle32_v_f32m4(top_left, vl);
+          vfloat32m4_t vtop_right = __riscv_vle32_v_f32m4(top_right, vl);
+          value = __riscv_vfmul_vf_f32m4(value, top_left_weight, vl);
+          value = __riscv_vfmacc_vf_f32m4(value, top_right_weight, vtop_right, vl);
+          vfloat32m4_t vbottom_left = __riscv_vle32_v_f32m4(bottom_left, vl);
+          value = __riscv_vfmacc_vf_f32m4(value, bottom_left_weight, vbottom_left, vl);
+          vfloat32m4_t vbottom_right = __riscv_vle32_v_f32m4(bottom_right, vl);
+          value = __riscv_vfmacc_vf_f32m4(value, bottom_right_weight, vbottom_right, vl);
+          __riscv_vse32_v_f32m4(out, value, vl);
 
-        n -= vl;
-        top_left += vl;
-        top_right += vl;
-        bottom_left += vl;
-        bottom_right += vl;
-        out += vl;
+          n -= vl;
+          top_left += vl;
+          top_right += vl;
+          bottom_left += vl;
+          bottom_right += vl;
+          out += vl;
+        }
       }
     }
-
     if (pixel == pixels) {
       break;
     }
@@ -546,10 +588,10 @@ RVVK_V static void f32_ibilinear_lmul4_unroll1_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -606,7 +648,7 @@ RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul4_unroll1_with_chain(size_t p
 }
 
 // lmul=4, unroll=1.
-// Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
+// Worst error seen: 7.2e-07 at an output of -3.02, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll1(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
     const rvvk_postops *post) {
@@ -629,10 +671,217 @@ RVVK_V static rvvk_status f32_ibilinear_lmul4_unroll1(size_t pixels, size_t chan
   return RVVK_OK;
 }
 
+RVVK_V static void f32_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
+  for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
+    if (channels > 0 && channels <= __riscv_vsetvlmax_e32m2()) {
+      for (const size_t vl = __riscv_vsetvl_e32m2(channels); pixel < pixels; pixel++, corners += 4,
+          weights += 2) {
+        const float right = weights[0],
+        bottom = weights[1];
+        const float *top_left = corners[0] + offset;
+        const float *top_right = corners[1] + offset;
+        const float *bottom_left = corners[2] + offset;
+        const float *bottom_right = corners[3] + offset;
+        float top;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
+        float bottom_right_weight = bottom * right;
+        float top_left_weight;
+        __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
+            "f"(right), "f"(top));
+        float top_right_weight;
+        __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
+        float bottom_left_weight;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
+            "f"(bottom_right_weight));
+        float *out = y + pixel * y_stride;
+        uint32_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
+          break;
+        }
+        vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
+        vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
+        value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
+        vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
+        vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
+        __riscv_vse32_v_f32m2(out, value, vl);
+      }
+    } else {
+      for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
+        const float right = weights[0],
+        bottom = weights[1];
+        const float *top_left = corners[0] + offset;
+        const float *top_right = corners[1] + offset;
+        const float *bottom_left = corners[2] + offset;
+        const float *bottom_right = corners[3] + offset;
+        float top;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
+        float bottom_right_weight = bottom * right;
+        float top_left_weight;
+        __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
+            "f"(right), "f"(top));
+        float top_right_weight;
+        __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
+        float bottom_left_weight;
+        __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
+            "f"(bottom_right_weight));
+        float *out = y + pixel * y_stride;
+        uint32_t bits[2];
+        memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
+        const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
+        __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
+            "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
+            "f"(bottom_right_weight));
+        if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
+          break;
+        }
+        size_t n = channels;
+        while (n > 0) {
+          const size_t vl = __riscv_vsetvl_e32m2(n);
+          vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
+          vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
+          value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
+          vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
+          vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
+          __riscv_vse32_v_f32m2(out, value, vl);
+
+          n -= vl;
+          top_left += vl;
+          top_right += vl;
+          bottom_left += vl;
+          bottom_right += vl;
+          out += vl;
+        }
+      }
+    }
+    if (pixel == pixels) {
+      break;
+    }
+    const float right = weights[0],
+    bottom = weights[1];
+    const float *top_left = corners[0] + offset;
+    const float *top_right = corners[1] + offset;
+    const float *bottom_left = corners[2] + offset;
+    const float *bottom_right = corners[3] + offset;
+    float top;
+    __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
+    float bottom_right_weight = bottom * right;
+    float top_left_weight;
+    __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
+        "f"(right), "f"(top));
+    float top_right_weight;
+    __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
+    float bottom_left_weight;
+    __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
+        "f"(bottom_right_weight));
+    float *out = y + pixel * y_stride;
+    if (right == 0) {
+      top_right = top_left, bottom_right = bottom_left;
+    } else if (right == 1) {
+      top_left = top_right, bottom_left = bottom_right;
+    }
+    if (bottom == 0) {
+      bottom_left = top_left, bottom_right = top_right;
+    } else if (bottom == 1) {
+      top_left = bottom_left, top_right = bottom_right;
+    }
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
+    size_t n = channels;
+    while (n > 0) {
+      const size_t vl = __riscv_vsetvl_e32m2(n);
+      vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
+      vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
+      value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
+      vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
+      vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
+      value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
+      __riscv_vse32_v_f32m2(out, value, vl);
+
+      n -= vl;
+      top_left += vl;
+      top_right += vl;
+      bottom_left += vl;
+      bottom_right += vl;
+      out += vl;
+    }
+  }
+}
+
+RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul2_unroll1_with_chain(size_t pixels,
+    size_t channels, const float *const *corners, size_t offset, const float *weights, float *y,
+    size_t y_stride, const rvvk_postops *post) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  if (pixels == 0 || channels == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status =
+      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
+    return RVVK_TOO_LARGE;
+  }
+  enum { BLOCK = 1024 };
+  float block[BLOCK];
+  for (size_t row = 0, height; row < pixels && channels > 0; row += height) {
+    height = RVVK_MIN(pixels - row, RVVK_MAX(BLOCK / channels, 1));
+    for (size_t channel = 0; channel < channels; channel += BLOCK) {
+      const size_t width = RVVK_MIN(channels - channel, BLOCK);
+      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
+      f32_ibilinear_lmul2_unroll1_plain(height, width, corners + 4 * row, offset + channel,
+          weights + 2 * row, block, width);
+      rvvk_f32_finish(post, block, height, width, y + row * y_stride + channel, y_stride, &place);
+    }
+  }
+  return RVVK_OK;
+}
+
+// lmul=2, unroll=1.
+// Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
+RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll1(size_t pixels, size_t channels,
+    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
+    const rvvk_postops *post) {
+  if (rvvk_has_postops(post)) {
+    return f32_ibilinear_lmul2_unroll1_with_chain(pixels, channels, corners, offset, weights, y,
+        y_stride, post);
+  }
+  if (pixels == 0 || channels == 0) {
+    return RVVK_OK;
+  }
+  const rvvk_status status =
+      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
+  if (status != RVVK_OK) {
+    return status;
+  }
+  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
+    return RVVK_TOO_LARGE;
+  }
+  f32_ibilinear_lmul2_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
+  return RVVK_OK;
+}
+
 RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    // Where a pixel fits in a register, a loop over its channels would cost as much as the work.
     if (channels > 0 && channels <= __riscv_vsetvlmax_e32m1()) {
       for (const size_t vl = __riscv_vsetvl_e32m1(channels); pixel < pixels; pixel++, corners += 4,
           weights += 2) {
@@ -656,11 +905,11 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
         float *out = y + pixel * y_stride;
         uint32_t bits[2];
         memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-        const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+        const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
         __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
             "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
             "f"(bottom_right_weight));
-        if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+        if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
           break;
         }
         vfloat32m1_t value = __riscv_vle32_v_f32m1(top_left, vl);
@@ -695,11 +944,11 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
         float *out = y + pixel * y_stride;
         uint32_t bits[2];
         memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-        const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+        const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
         __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
             "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
             "f"(bottom_right_weight));
-        if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+        if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
           break;
         }
         size_t n = channels;
@@ -755,10 +1004,10 @@ RVVK_V static void f32_ibilinear_lmul1_unroll1_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -862,11 +1111,11 @@ RVVK_V static void f32_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t chann
       float *out = y + pixel * y_stride;
       uint32_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+      const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
       __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
           "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
           "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+      if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
         break;
       }
       size_t n = channels;
@@ -969,10 +1218,10 @@ RVVK_V static void f32_ibilinear_lmul2_unroll4_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m2(n);
@@ -1076,11 +1325,11 @@ RVVK_V static void f32_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t chann
       float *out = y + pixel * y_stride;
       uint32_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+      const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
       __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
           "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
           "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+      if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
         break;
       }
       size_t n = channels;
@@ -1174,10 +1423,10 @@ RVVK_V static void f32_ibilinear_lmul1_unroll3_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m1(n);
@@ -1257,173 +1506,6 @@ RVVK_V static rvvk_status f32_ibilinear_lmul1_unroll3(size_t pixels, size_t chan
   return RVVK_OK;
 }
 
-RVVK_V static void f32_ibilinear_lmul2_unroll1_plain(size_t pixels, size_t channels,
-    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
-  for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
-    for (; pixel < pixels; pixel++, corners += 4, weights += 2) {
-      const float right = weights[0],
-      bottom = weights[1];
-      const float *top_left = corners[0] + offset;
-      const float *top_right = corners[1] + offset;
-      const float *bottom_left = corners[2] + offset;
-      const float *bottom_right = corners[3] + offset;
-      float top;
-      __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
-      float bottom_right_weight = bottom * right;
-      float top_left_weight;
-      __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
-          "f"(right), "f"(top));
-      float top_right_weight;
-      __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
-      float bottom_left_weight;
-      __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
-          "f"(bottom_right_weight));
-      float *out = y + pixel * y_stride;
-      uint32_t bits[2];
-      memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
-      __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
-          "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
-          "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
-        break;
-      }
-      size_t n = channels;
-      while (n > 0) {
-        const size_t vl = __riscv_vsetvl_e32m2(n);
-        vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
-        vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
-        value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
-        vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
-        vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
-        __riscv_vse32_v_f32m2(out, value, vl);
-
-        n -= vl;
-        top_left += vl;
-        top_right += vl;
-        bottom_left += vl;
-        bottom_right += vl;
-        out += vl;
-      }
-    }
-
-    if (pixel == pixels) {
-      break;
-    }
-    const float right = weights[0],
-    bottom = weights[1];
-    const float *top_left = corners[0] + offset;
-    const float *top_right = corners[1] + offset;
-    const float *bottom_left = corners[2] + offset;
-    const float *bottom_right = corners[3] + offset;
-    float top;
-    __asm__("fsub.s %0, %1, %2, rtz" : "=f"(top) : "f"(1.0f), "f"(bottom));
-    float bottom_right_weight = bottom * right;
-    float top_left_weight;
-    __asm__("fnmsub.s %0, %1, %2, %3, rtz" : "=f"(top_left_weight) : "f"(top),
-        "f"(right), "f"(top));
-    float top_right_weight;
-    __asm__("fmul.s %0, %1, %2, rtz" : "=f"(top_right_weight) : "f"(top), "f"(right));
-    float bottom_left_weight;
-    __asm__("fsub.s %0, %1, %2, rtz" : "=f"(bottom_left_weight) : "f"(bottom),
-        "f"(bottom_right_weight));
-    float *out = y + pixel * y_stride;
-    if (right == 0) {
-      top_right = top_left, bottom_right = bottom_left;
-    } else if (right == 1) {
-      top_left = top_right, bottom_left = bottom_right;
-    }
-    if (bottom == 0) {
-      bottom_left = top_left, bottom_right = top_right;
-    } else if (bottom == 1) {
-      top_left = bottom_left, top_right = bottom_right;
-    }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
-    size_t n = channels;
-    while (n > 0) {
-      const size_t vl = __riscv_vsetvl_e32m2(n);
-      vfloat32m2_t value = __riscv_vle32_v_f32m2(top_left, vl);
-      vfloat32m2_t vtop_right = __riscv_vle32_v_f32m2(top_right, vl);
-      value = __riscv_vfmul_vf_f32m2(value, top_left_weight, vl);
-      value = __riscv_vfmacc_vf_f32m2(value, top_right_weight, vtop_right, vl);
-      vfloat32m2_t vbottom_left = __riscv_vle32_v_f32m2(bottom_left, vl);
-      value = __riscv_vfmacc_vf_f32m2(value, bottom_left_weight, vbottom_left, vl);
-      vfloat32m2_t vbottom_right = __riscv_vle32_v_f32m2(bottom_right, vl);
-      value = __riscv_vfmacc_vf_f32m2(value, bottom_right_weight, vbottom_right, vl);
-      __riscv_vse32_v_f32m2(out, value, vl);
-
-      n -= vl;
-      top_left += vl;
-      top_right += vl;
-      bottom_left += vl;
-      bottom_right += vl;
-      out += vl;
-    }
-  }
-}
-
-RVVK_NOINLINE static rvvk_status f32_ibilinear_lmul2_unroll1_with_chain(size_t pixels,
-    size_t channels, const float *const *corners, size_t offset, const float *weights, float *y,
-    size_t y_stride, const rvvk_postops *post) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  if (pixels == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status =
-      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
-    return RVVK_TOO_LARGE;
-  }
-  enum { BLOCK = 1024 };
-  float block[BLOCK];
-  for (size_t row = 0, height; row < pixels && channels > 0; row += height) {
-    height = RVVK_MIN(pixels - row, RVVK_MAX(BLOCK / channels, 1));
-    for (size_t channel = 0; channel < channels; channel += BLOCK) {
-      const size_t width = RVVK_MIN(channels - channel, BLOCK);
-      const rvvk_place place = {row * channels + channel, channels, channel, RVVK_ALONG_COLUMNS};
-      f32_ibilinear_lmul2_unroll1_plain(height, width, corners + 4 * row, offset + channel,
-          weights + 2 * row, block, width);
-      rvvk_f32_finish(post, block, height, width, y + row * y_stride + channel, y_stride, &place);
-    }
-  }
-  return RVVK_OK;
-}
-
-// lmul=2, unroll=1.
-// Worst error seen: 5.3e+31 at an output of -3.3e+38, where the bound is 1.4e+32.
-RVVK_V static rvvk_status f32_ibilinear_lmul2_unroll1(size_t pixels, size_t channels,
-    const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
-    const rvvk_postops *post) {
-  if (rvvk_has_postops(post)) {
-    return f32_ibilinear_lmul2_unroll1_with_chain(pixels, channels, corners, offset, weights, y,
-        y_stride, post);
-  }
-  if (pixels == 0 || channels == 0) {
-    return RVVK_OK;
-  }
-  const rvvk_status status =
-      rvvk_check_rows(pixels, channels, y_stride, !corners || !weights || !y);
-  if (status != RVVK_OK) {
-    return status;
-  }
-  if (rvvk_too_many(RVVK_MIN(offset, 0 - offset), 1)) {
-    return RVVK_TOO_LARGE;
-  }
-  f32_ibilinear_lmul2_unroll1_plain(pixels, channels, corners, offset, weights, y, y_stride);
-  return RVVK_OK;
-}
-
 RVVK_V static void f32_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride) {
   for (size_t pixel = 0;; pixel++, corners += 4, weights += 2) {
@@ -1448,11 +1530,11 @@ RVVK_V static void f32_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t chann
       float *out = y + pixel * y_stride;
       uint32_t bits[2];
       memcpy(bits, __builtin_assume_aligned(weights, sizeof *weights), sizeof bits);
-      const uint32_t beyond = (bits[0] - 0x3b800000U) | (bits[1] - 0x3b800000U);
+      const uint32_t beyond = (bits[0] - 0x1f800000U) | (bits[1] - 0x1f800000U);
       __asm__ volatile("" : : "r"(beyond), "r"(top_left), "f"(top_left_weight), "r"(top_right),
           "f"(top_right_weight), "r"(bottom_left), "f"(bottom_left_weight), "r"(bottom_right),
           "f"(bottom_right_weight));
-      if (RVVK_UNLIKELY(beyond >= 0x4000000)) {
+      if (RVVK_UNLIKELY(beyond >= 0x20000000)) {
         break;
       }
       size_t n = channels;
@@ -1546,10 +1628,10 @@ RVVK_V static void f32_ibilinear_lmul4_unroll3_plain(size_t pixels, size_t chann
     } else if (bottom == 1) {
       top_left = bottom_left, top_right = bottom_right;
     }
-    top_left_weight = top_left_weight == 0 ? 0x1p-149f : top_left_weight;
-    top_right_weight = top_right_weight == 0 ? 0x1p-149f : top_right_weight;
-    bottom_left_weight = bottom_left_weight == 0 ? 0x1p-149f : bottom_left_weight;
-    bottom_right_weight = bottom_right_weight == 0 ? 0x1p-149f : bottom_right_weight;
+    top_left_weight += 0x1p-149f;
+    top_right_weight += 0x1p-149f;
+    bottom_left_weight += 0x1p-149f;
+    bottom_right_weight += 0x1p-149f;
     size_t n = channels;
     while (n > 0) {
       const size_t vl = __riscv_vsetvl_e32m4(n);
@@ -1636,16 +1718,21 @@ static rvvk_status f32_ibilinear_for_spacemit_k1(size_t pixels, size_t channels,
     return f32_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
-    if (channels <= 36) {
-      return f32_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
+    if (channels <= 18) {
+      return f32_ibilinear_lmul2_unroll1(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     } else {
-      if (channels <= 96) {
-        return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+      if (channels <= 36) {
+        return f32_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
             y_stride, post);
       } else {
-        return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
-            y_stride, post);
+        if (channels <= 96) {
+          return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+              y_stride, post);
+        } else {
+          return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+              y_stride, post);
+        }
       }
     }
   }
@@ -1655,19 +1742,24 @@ static rvvk_status f32_ibilinear_for_spacemit_k3(size_t pixels, size_t channels,
     const float *const *corners, size_t offset, const float *weights, float *y, size_t y_stride,
     const rvvk_postops *post) {
   if (channels <= 6) {
-    return f32_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
+    return f32_ibilinear_lmul1_unroll3(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
-    if (channels <= 36) {
-      return f32_ibilinear_lmul1_unroll3(pixels, channels, corners, offset, weights, y,
+    if (channels <= 18) {
+      return f32_ibilinear_lmul2_unroll4(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     } else {
-      if (channels <= 96) {
-        return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+      if (channels <= 36) {
+        return f32_ibilinear_lmul1_unroll3(pixels, channels, corners, offset, weights, y,
             y_stride, post);
       } else {
-        return f32_ibilinear_lmul2_unroll4(pixels, channels, corners, offset, weights, y,
-            y_stride, post);
+        if (channels <= 96) {
+          return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+              y_stride, post);
+        } else {
+          return f32_ibilinear_lmul2_unroll4(pixels, channels, corners, offset, weights, y,
+              y_stride, post);
+        }
       }
     }
   }
@@ -1696,13 +1788,8 @@ static rvvk_status f32_ibilinear_for_generic(size_t pixels, size_t channels,
       return f32_ibilinear_lmul2_unroll1(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     } else {
-      if (channels <= 96) {
-        return f32_ibilinear_lmul1_unroll3(pixels, channels, corners, offset, weights, y,
-            y_stride, post);
-      } else {
-        return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
-            y_stride, post);
-      }
+      return f32_ibilinear_lmul4_unroll2(pixels, channels, corners, offset, weights, y,
+          y_stride, post);
     }
   }
 }
@@ -1714,12 +1801,17 @@ static rvvk_status f32_ibilinear_for_k230(size_t pixels, size_t channels,
     return f32_ibilinear_lmul1_unroll1(pixels, channels, corners, offset, weights, y,
         y_stride, post);
   } else {
-    if (channels <= 36) {
-      return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+    if (channels <= 18) {
+      return f32_ibilinear_lmul4_unroll1(pixels, channels, corners, offset, weights, y,
           y_stride, post);
     } else {
-      return f32_ibilinear_lmul4_unroll3(pixels, channels, corners, offset, weights, y,
-          y_stride, post);
+      if (channels <= 36) {
+        return f32_ibilinear_lmul2_unroll3(pixels, channels, corners, offset, weights, y,
+            y_stride, post);
+      } else {
+        return f32_ibilinear_lmul4_unroll3(pixels, channels, corners, offset, weights, y,
+            y_stride, post);
+      }
     }
   }
 }

@@ -4,7 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_internal.h"
+#include "rvvk_f32_short_rows.h"
 
 // ---- rvvk_f32_layernorm -------------------------------------------------------------------------
 
@@ -199,11 +199,15 @@ RVVK_V RVVK_INLINE void f32_layernorm_vector_wide(size_t n, const float *x, floa
 }
 
 // lmul=4, unroll=2.
-// Worst error seen: 1.5e-08, where the bound is 3.1e-08.
+// Worst error seen: 5.7e-08, where the bound is 1.2e-07.
 RVVK_V static void f32_layernorm_lmul4_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
     float epsilon) {
   if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f32_short_layernorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
     return;
   }
   const float share = 1 / (float)n;
@@ -214,174 +218,18 @@ RVVK_V static void f32_layernorm_lmul4_unroll2(size_t rows, size_t n, const floa
     const float square =
         f32_layernorm_lmul4_unroll2_spread(n, in, share, centre, &excess) + epsilon;
     // Not sqrtf, whose call to set errno would make vectors spill.
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    float root;
+    __asm__("fsqrt.s %0, %1, dyn" : "=f"(root) : "f"(square));
+    const float scale = 1 / root;
     uint32_t bits = 0;
     memcpy(&bits, &square, sizeof bits);
     __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
+    enum { LEAST_EXPONENT = 7, INFINITE_EXPONENT = 255 };
     if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
       f32_layernorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
       continue;
     }
     f32_layernorm_lmul4_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
-        excess, scale);
-  }
-}
-
-RVVK_V RVVK_INLINE float f32_layernorm_lmul2_unroll2_sum(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-// A float near the mean. Summing distances from the first element keeps a large mean out of it.
-RVVK_V RVVK_INLINE float f32_layernorm_lmul2_unroll2_centre(size_t n, const float *x, float share) {
-  const float first = x[0];
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t d_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, first, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, first, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_0, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t d = __riscv_vle32_v_f32m2(x, vl);
-    d = __riscv_vfsub_vf_f32m2(d, first, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return first + f32_layernorm_lmul2_unroll2_sum(sum) * share;
-}
-
-// The variance. `excess` is the part of the mean that `centre` lacks.
-RVVK_V RVVK_INLINE float f32_layernorm_lmul2_unroll2_spread(size_t n, const float *x, float share,
-    float centre, float *excess) {
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  vfloat32m2_t squares = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t d_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, centre, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, centre, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_0, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d_1, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_0, d_0, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d_1, d_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t d = __riscv_vle32_v_f32m2(x, vl);
-    d = __riscv_vfsub_vf_f32m2(d, centre, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, d, vl);
-    squares = __riscv_vfmacc_vv_f32m2_tu(squares, d, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  *excess = f32_layernorm_lmul2_unroll2_sum(sum) * share;
-  const float variance = f32_layernorm_lmul2_unroll2_sum(squares) * share - *excess * *excess;
-  return variance < 0 ? 0 : variance;
-}
-
-RVVK_V RVVK_INLINE void f32_layernorm_lmul2_unroll2_scale(size_t n, const float *x, float *y,
-    const float *gamma, const float *beta, float centre, float excess, float scale) {
-  size_t done = 0;
-  size_t vl = __riscv_vsetvlmax_e32m2();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m2_t d_0 = __riscv_vle32_v_f32m2(x, vl);
-    vfloat32m2_t d_1 = __riscv_vle32_v_f32m2(x + vl, vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, centre, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, centre, vl);
-    d_0 = __riscv_vfsub_vf_f32m2(d_0, excess, vl);
-    d_1 = __riscv_vfsub_vf_f32m2(d_1, excess, vl);
-    d_0 = __riscv_vfmul_vf_f32m2(d_0, scale, vl);
-    d_1 = __riscv_vfmul_vf_f32m2(d_1, scale, vl);
-    if (gamma) {
-      d_0 = __riscv_vfmul_vv_f32m2(d_0, __riscv_vle32_v_f32m2(gamma + done, vl), vl);
-    }
-    if (gamma) {
-      d_1 = __riscv_vfmul_vv_f32m2(d_1, __riscv_vle32_v_f32m2(gamma + done + vl, vl), vl);
-    }
-    if (beta) {
-      d_0 = __riscv_vfadd_vv_f32m2(d_0, __riscv_vle32_v_f32m2(beta + done, vl), vl);
-    }
-    if (beta) {
-      d_1 = __riscv_vfadd_vv_f32m2(d_1, __riscv_vle32_v_f32m2(beta + done + vl, vl), vl);
-    }
-    __riscv_vse32_v_f32m2(y, d_0, vl);
-    __riscv_vse32_v_f32m2(y + vl, d_1, vl);
-
-    x += step;
-    y += step;
-    done += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t d = __riscv_vle32_v_f32m2(x, vl);
-    d = __riscv_vfsub_vf_f32m2(d, centre, vl);
-    d = __riscv_vfsub_vf_f32m2(d, excess, vl);
-    d = __riscv_vfmul_vf_f32m2(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m2(d, __riscv_vle32_v_f32m2(gamma + done, vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfadd_vv_f32m2(d, __riscv_vle32_v_f32m2(beta + done, vl), vl);
-    }
-    __riscv_vse32_v_f32m2(y, d, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=2, unroll=2.
-// Worst error seen: 1.5e-08, where the bound is 3.1e-08.
-RVVK_V static void f32_layernorm_lmul2_unroll2(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const float *in = x + row * x_stride;
-    const float centre = f32_layernorm_lmul2_unroll2_centre(n, in, share);
-    float excess = 0;
-    const float square =
-        f32_layernorm_lmul2_unroll2_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    uint32_t bits = 0;
-    memcpy(&bits, &square, sizeof bits);
-    __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
-    if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
-      f32_layernorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
-      continue;
-    }
-    f32_layernorm_lmul2_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
         excess, scale);
   }
 }
@@ -524,11 +372,15 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul4_unroll3_scale(size_t n, const float 
 }
 
 // lmul=4, unroll=3.
-// Worst error seen: 1.5e-08, where the bound is 3.1e-08.
+// Worst error seen: 5.7e-08, where the bound is 1.2e-07.
 RVVK_V static void f32_layernorm_lmul4_unroll3(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
     float epsilon) {
   if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f32_short_layernorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
     return;
   }
   const float share = 1 / (float)n;
@@ -538,171 +390,18 @@ RVVK_V static void f32_layernorm_lmul4_unroll3(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul4_unroll3_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    float root;
+    __asm__("fsqrt.s %0, %1, dyn" : "=f"(root) : "f"(square));
+    const float scale = 1 / root;
     uint32_t bits = 0;
     memcpy(&bits, &square, sizeof bits);
     __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
+    enum { LEAST_EXPONENT = 7, INFINITE_EXPONENT = 255 };
     if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
       f32_layernorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
       continue;
     }
     f32_layernorm_lmul4_unroll3_scale(n, in, y + row * y_stride, gamma, beta, centre,
-        excess, scale);
-  }
-}
-
-RVVK_V RVVK_INLINE float f32_layernorm_lmul1_unroll2_sum(vfloat32m1_t m1) {
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-// A float near the mean. Summing distances from the first element keeps a large mean out of it.
-RVVK_V RVVK_INLINE float f32_layernorm_lmul1_unroll2_centre(size_t n, const float *x, float share) {
-  const float first = x[0];
-  vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  size_t vl = __riscv_vsetvlmax_e32m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m1_t d_0 = __riscv_vle32_v_f32m1(x, vl);
-    vfloat32m1_t d_1 = __riscv_vle32_v_f32m1(x + vl, vl);
-    d_0 = __riscv_vfsub_vf_f32m1(d_0, first, vl);
-    d_1 = __riscv_vfsub_vf_f32m1(d_1, first, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d_0, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t d = __riscv_vle32_v_f32m1(x, vl);
-    d = __riscv_vfsub_vf_f32m1(d, first, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return first + f32_layernorm_lmul1_unroll2_sum(sum) * share;
-}
-
-// The variance. `excess` is the part of the mean that `centre` lacks.
-RVVK_V RVVK_INLINE float f32_layernorm_lmul1_unroll2_spread(size_t n, const float *x, float share,
-    float centre, float *excess) {
-  vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  vfloat32m1_t squares = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  size_t vl = __riscv_vsetvlmax_e32m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m1_t d_0 = __riscv_vle32_v_f32m1(x, vl);
-    vfloat32m1_t d_1 = __riscv_vle32_v_f32m1(x + vl, vl);
-    d_0 = __riscv_vfsub_vf_f32m1(d_0, centre, vl);
-    d_1 = __riscv_vfsub_vf_f32m1(d_1, centre, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d_0, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d_1, vl);
-    squares = __riscv_vfmacc_vv_f32m1_tu(squares, d_0, d_0, vl);
-    squares = __riscv_vfmacc_vv_f32m1_tu(squares, d_1, d_1, vl);
-
-    x += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t d = __riscv_vle32_v_f32m1(x, vl);
-    d = __riscv_vfsub_vf_f32m1(d, centre, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, d, vl);
-    squares = __riscv_vfmacc_vv_f32m1_tu(squares, d, d, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  *excess = f32_layernorm_lmul1_unroll2_sum(sum) * share;
-  const float variance = f32_layernorm_lmul1_unroll2_sum(squares) * share - *excess * *excess;
-  return variance < 0 ? 0 : variance;
-}
-
-RVVK_V RVVK_INLINE void f32_layernorm_lmul1_unroll2_scale(size_t n, const float *x, float *y,
-    const float *gamma, const float *beta, float centre, float excess, float scale) {
-  size_t done = 0;
-  size_t vl = __riscv_vsetvlmax_e32m1();
-
-  for (const size_t step = 2 * vl; n >= step; n -= step) {
-    vfloat32m1_t d_0 = __riscv_vle32_v_f32m1(x, vl);
-    vfloat32m1_t d_1 = __riscv_vle32_v_f32m1(x + vl, vl);
-    d_0 = __riscv_vfsub_vf_f32m1(d_0, centre, vl);
-    d_1 = __riscv_vfsub_vf_f32m1(d_1, centre, vl);
-    d_0 = __riscv_vfsub_vf_f32m1(d_0, excess, vl);
-    d_1 = __riscv_vfsub_vf_f32m1(d_1, excess, vl);
-    d_0 = __riscv_vfmul_vf_f32m1(d_0, scale, vl);
-    d_1 = __riscv_vfmul_vf_f32m1(d_1, scale, vl);
-    if (gamma) {
-      d_0 = __riscv_vfmul_vv_f32m1(d_0, __riscv_vle32_v_f32m1(gamma + done, vl), vl);
-    }
-    if (gamma) {
-      d_1 = __riscv_vfmul_vv_f32m1(d_1, __riscv_vle32_v_f32m1(gamma + done + vl, vl), vl);
-    }
-    if (beta) {
-      d_0 = __riscv_vfadd_vv_f32m1(d_0, __riscv_vle32_v_f32m1(beta + done, vl), vl);
-    }
-    if (beta) {
-      d_1 = __riscv_vfadd_vv_f32m1(d_1, __riscv_vle32_v_f32m1(beta + done + vl, vl), vl);
-    }
-    __riscv_vse32_v_f32m1(y, d_0, vl);
-    __riscv_vse32_v_f32m1(y + vl, d_1, vl);
-
-    x += step;
-    y += step;
-    done += step;
-  }
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t d = __riscv_vle32_v_f32m1(x, vl);
-    d = __riscv_vfsub_vf_f32m1(d, centre, vl);
-    d = __riscv_vfsub_vf_f32m1(d, excess, vl);
-    d = __riscv_vfmul_vf_f32m1(d, scale, vl);
-    if (gamma) {
-      d = __riscv_vfmul_vv_f32m1(d, __riscv_vle32_v_f32m1(gamma + done, vl), vl);
-    }
-    if (beta) {
-      d = __riscv_vfadd_vv_f32m1(d, __riscv_vle32_v_f32m1(beta + done, vl), vl);
-    }
-    __riscv_vse32_v_f32m1(y, d, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-    done += vl;
-  }
-}
-
-// lmul=1, unroll=2.
-// Worst error seen: 1.5e-08, where the bound is 3.1e-08.
-RVVK_V static void f32_layernorm_lmul1_unroll2(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
-    float epsilon) {
-  if (n == 0) {
-    return;
-  }
-  const float share = 1 / (float)n;
-  for (size_t row = 0; row < rows; row++) {
-    const float *in = x + row * x_stride;
-    const float centre = f32_layernorm_lmul1_unroll2_centre(n, in, share);
-    float excess = 0;
-    const float square =
-        f32_layernorm_lmul1_unroll2_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
-    uint32_t bits = 0;
-    memcpy(&bits, &square, sizeof bits);
-    __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
-    if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
-      f32_layernorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
-      continue;
-    }
-    f32_layernorm_lmul1_unroll2_scale(n, in, y + row * y_stride, gamma, beta, centre,
         excess, scale);
   }
 }
@@ -782,11 +481,15 @@ RVVK_V RVVK_INLINE void f32_layernorm_lmul8_unroll1_scale(size_t n, const float 
 }
 
 // lmul=8, unroll=1.
-// Worst error seen: 1.5e-08, where the bound is 3.1e-08.
+// Worst error seen: 5.7e-08, where the bound is 1.2e-07.
 RVVK_V static void f32_layernorm_lmul8_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
     float epsilon) {
   if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f32_short_layernorm(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
     return;
   }
   const float share = 1 / (float)n;
@@ -796,68 +499,19 @@ RVVK_V static void f32_layernorm_lmul8_unroll1(size_t rows, size_t n, const floa
     float excess = 0;
     const float square =
         f32_layernorm_lmul8_unroll1_spread(n, in, share, centre, &excess) + epsilon;
-    const float scale = 1 / __riscv_vfmv_f_s_f32m1_f32(
-        __riscv_vfsqrt_v_f32m1(__riscv_vfmv_v_f_f32m1(square, 1), 1));
+    float root;
+    __asm__("fsqrt.s %0, %1, dyn" : "=f"(root) : "f"(square));
+    const float scale = 1 / root;
     uint32_t bits = 0;
     memcpy(&bits, &square, sizeof bits);
     __asm__ volatile("" : "+r"(bits) : "f"(scale));  // so that the test runs while the division does
-    enum { LEAST_EXPONENT = 127 - 120, INFINITE_EXPONENT = 255 };
+    enum { LEAST_EXPONENT = 7, INFINITE_EXPONENT = 255 };
     if (RVVK_UNLIKELY((bits >> 23) - LEAST_EXPONENT >= INFINITE_EXPONENT - LEAST_EXPONENT)) {
       f32_layernorm_vector_wide(n, in, y + row * y_stride, gamma, beta, epsilon);
       continue;
     }
     f32_layernorm_lmul8_unroll1_scale(n, in, y + row * y_stride, gamma, beta, centre,
         excess, scale);
-  }
-}
-
-static void f32_layernorm_for_spacemit_k1(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
-  if (n <= 32) {
-    f32_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f32_layernorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f32_layernorm_for_spacemit_k3(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
-  if (n <= 32) {
-    f32_layernorm_lmul1_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f32_layernorm_lmul4_unroll3(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f32_layernorm_for_sifive_x280(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
-  if (n <= 32) {
-    f32_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    if (n <= 768) {
-      f32_layernorm_lmul4_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    } else {
-      f32_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-    }
-  }
-}
-
-static void f32_layernorm_for_k230(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride, const float *gamma, const float *beta, float epsilon) {
-  if (n <= 32) {
-    f32_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f32_layernorm_lmul8_unroll1(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  }
-}
-
-static void f32_layernorm_for_spacemit_k3_a100(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride, const float *gamma, const float *beta,
-    float epsilon) {
-  if (n <= 32) {
-    f32_layernorm_lmul1_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
-  } else {
-    f32_layernorm_lmul2_unroll2(rows, n, x, x_stride, y, y_stride, gamma, beta, epsilon);
   }
 }
 
@@ -871,18 +525,18 @@ static void f32_layernorm_first_call(size_t rows, size_t n, const float *x, size
 
 void rvvk_f32_layernorm(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride, const float *gamma, const float *beta, float epsilon) {
-  RVVK_PROBE_DEBUG_STACK(16, 460);
+  RVVK_PROBE_DEBUG_STACK(16, 753);
 #if defined(RVVK_V)
   typedef void function(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
       size_t y_stride, const float *gamma, const float *beta, float epsilon);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_layernorm_first_call, f32_layernorm_portable,
-    f32_layernorm_for_spacemit_k1,  // spacemit-k1
-    f32_layernorm_for_spacemit_k3,  // spacemit-k3
-    f32_layernorm_for_sifive_x280,  // sifive-x280
-    f32_layernorm_for_spacemit_k1,  // generic
-    f32_layernorm_for_k230,  // k230
-    f32_layernorm_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_layernorm_lmul4_unroll2,  // spacemit-k1
+    f32_layernorm_lmul4_unroll3,  // spacemit-k3
+    f32_layernorm_lmul4_unroll2,  // sifive-x280
+    f32_layernorm_lmul4_unroll2,  // generic
+    f32_layernorm_lmul8_unroll1,  // k230
+    f32_layernorm_lmul4_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](rows, n, x, x_stride, y, y_stride, gamma,
       beta, epsilon);

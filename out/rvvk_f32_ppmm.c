@@ -231,441 +231,34 @@ static rvvk_status f32_ppmm_portable(size_t m, size_t n, size_t k, const void *p
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_ppmm_rows12_lmul2_edge1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row;
-  vfloat32m2_t c0;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    a0 += a_stride;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_rows12_lmul2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {98304, 64},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=1.
-// Worst error seen: 1.4e-07 at an output of -1.09, where the bound is 2.6e-07.
-RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll1(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_unroll1_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_rows12_lmul2_edge1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
-};
-
-// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of 1.02, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_ppmm_rows3_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_ppmm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_ppmm_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {196608, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
   [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
-};
-
-// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of 1.01, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_ppmm_rows4_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = f32_ppmm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_ppmm_rows12_lmul2_unroll16_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  a0 += a_stride; \
-  b1 = __riscv_vle32_v_f32m2(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl); \
-  x0 = a0[0]; \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl); \
-  x1 = a0[1]; \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl); \
-  x2 = a0[2]; \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl); \
-  x3 = a0[3]; \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl); \
-  x4 = a0[4]; \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl); \
-  x5 = a0[5]; \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl); \
-  x6 = a0[6]; \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl); \
-  x7 = a0[7]; \
-  c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl); \
-  x8 = a0[8]; \
-  c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl); \
-  x9 = a0[9]; \
-  c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl); \
-  x10 = a0[10]; \
-  c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl); \
-  x11 = a0[11]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 16) {
-    float x0 = a0[0];
-    float x1 = a0[1];
-    float x2 = a0[2];
-    float x3 = a0[3];
-    float x4 = a0[4];
-    float x5 = a0[5];
-    float x6 = a0[6];
-    float x7 = a0[7];
-    float x8 = a0[8];
-    float x9 = a0[9];
-    float x10 = a0[10];
-    float x11 = a0[11];
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
-    w += w_stride;
-    a0 += a_stride;
-
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_rows12_lmul2_unroll16_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 16},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3.
-// Worst error seen: 1.2e-07 at an output of 1.23, where the bound is 2.2e-07.
-RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge3(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_rows12_lmul2_unroll16_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_rows12_lmul2_unroll16_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_rows6_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 128},
-};
-
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.01, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge3(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_rows6_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 128},
-};
-
-// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 1.2e-07 at an output of -1.05, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll8(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_rows12_lmul2_unroll16_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {393216, 32},
+  [RVVK_TARGET_K230] = {98304, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=16, loads=ahead, edge=1.
+// rows=12, lmul=2, vectors=1, unroll=8, loads=asm, edge=3.
 // Worst error seen: 1.1e-07 at an output of -1.02, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge1(size_t m, size_t n, size_t k,
-    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+RVVK_V static rvvk_status f32_ppmm_rows12_lmul2(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_unroll16_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_rows12_lmul2_edge1_edge, .edge_rows = 1,
+    .whole = f32_ppmm_rows12_lmul2_whole, .rows = 12, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge, .edge_rows = 12,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_rows12_lmul2_unroll16_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_rows12_lmul2_unroll16_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .block_bytes = f32_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        f32_ppmm_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 32,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -681,26 +274,26 @@ RVVK_V static rvvk_status f32_ppmm_rows12_lmul2_unroll16_edge1(size_t m, size_t 
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_rows6_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+} f32_ppmm_rows6_lmul4_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1.
-// Worst error seen: 5.5e-08 at an output of 0.513, where the bound is 1e-07.
-RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge1(size_t m, size_t n, size_t k,
+// rows=6, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=1.
+// Worst error seen: 1.1e-07 at an output of 1, where the bound is 1.8e-07.
+RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_in_turn(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge1_edge, .edge_rows = 1,
+    .whole = f32_ppmm_rows6_lmul4_in_turn_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_in_turn_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(
+    .block_bytes = f32_ppmm_rows6_lmul4_in_turn_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_rows6_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_ppmm_rows6_lmul4_in_turn_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -712,25 +305,207 @@ RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_edge1(size_t m, size_t n, size_t 
     .work = work,
   };
   return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+};
+
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 1.2e-07 at an output of -1.1, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_ppmm_rows7_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows7_lmul4_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows7_lmul4_edge, .edge_rows = 7,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_ppmm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 32,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+};
+
+// rows=5, lmul=4, vectors=1, unroll=2, loads=halves, edge=3.
+// Worst error seen: 5.4e-08 at an output of 0.504, where the bound is 9e-08.
+RVVK_V static rvvk_status f32_ppmm_rows5_lmul4(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows5_lmul4_whole, .rows = 5, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows5_lmul4_edge, .edge_rows = 5,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = f32_ppmm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 8,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_ppmm_rows6_lmul4_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_K230] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {393216, 128},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=4, loads=asm, edge=1.
+// Worst error seen: 1.1e-07 at an output of -1.14, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_ppmm_rows6_lmul4_asm(size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_ppmm_rows6_lmul4_asm_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_asm_edge, .edge_rows = 6,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_rows6_lmul4_asm_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_ppmm_rows6_lmul4_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 16,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_F32_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static rvvk_status f32_ppmm_for_spacemit_k1(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 376.0f, 3.63f, 12.2f, 0.125f, 0.0f, 0.29f},
+    {6, 1, 32, 8, 151.0f, 33.1f, 0.0f, 0.0f, 0.896f, 0.416f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f32_ppmm_rows6_lmul4_in_turn(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_for_spacemit_k3(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 174.0f, 0.783f, 5.69f, 0.137f, 0.0143f, 0.252f},
+    {5, 5, 32, 8, 90.1f, 5.81f, 12.9f, 0.105f, 0.0078f, 0.297f},
+    {7, 7, 32, 8, 176.0f, 5.08f, 10.7f, 0.109f, 0.0611f, 0.203f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  case 1:
+    return f32_ppmm_rows5_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f32_ppmm_rows7_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_for_sifive_x280(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 32, 16, 304.0f, 3.55f, 7.43f, 0.106f, 0.0f, 0.0615f},
+    {6, 6, 64, 16, 180.0f, 1.47f, 7.55f, 0.106f, 0.115f, 0.383f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f32_ppmm_rows6_lmul4_asm(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
 }
 
 static rvvk_status f32_ppmm_for_generic(size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (n <= 128) {
-    return f32_ppmm_rows12_lmul2_unroll16_edge3(m, n, k, packed_a, packed, c, c_stride, post, work);
-  } else {
-    return f32_ppmm_rows6_lmul4_edge3(m, n, k, packed_a, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 222.0f, 2.86f, 9.83f, 0.129f, 0.0f, 0.552f},
+    {5, 5, 32, 8, 102.0f, 8.27f, 13.0f, 0.139f, 0.0624f, 0.0566f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f32_ppmm_rows5_lmul4(m, n, k, packed_a, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_for_k230(size_t m, size_t n, size_t k, const void *packed_a,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 8, 4, 284.0f, 4.96f, 10.7f, 0.253f, 0.0851f, 0.441f},
+    {6, 6, 16, 4, 267.0f, 3.6f, 12.2f, 0.293f, 0.0228f, 0.457f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f32_ppmm_rows6_lmul4_asm(m, n, k, packed_a, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_ppmm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (n <= 128) {
-    return f32_ppmm_rows12_lmul2_unroll16_edge1(m, n, k, packed_a, packed, c, c_stride, post, work);
-  } else {
-    return f32_ppmm_rows6_lmul4_edge1(m, n, k, packed_a, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 64, 32, 279.0f, 0.0f, 21.4f, 0.0848f, 0.0f, 0.0f},
+    {6, 6, 128, 32, 392.0f, 0.0f, 12.1f, 0.0709f, 0.11f, 0.686f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_rows12_lmul2(m, n, k, packed_a, packed, c, c_stride, post, work);
+  default:
+    return f32_ppmm_rows6_lmul4_asm(m, n, k, packed_a, packed, c, c_stride, post, work);
   }
 }
 
@@ -745,18 +520,18 @@ static rvvk_status f32_ppmm_first_call(size_t m, size_t n, size_t k, const void 
 
 rvvk_status rvvk_f32_ppmm(size_t m, size_t n, size_t k, const void *packed_a, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(48, 758);
+  RVVK_PROBE_DEBUG_STACK(48, 634);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const void *packed_a,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
       const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ppmm_first_call, f32_ppmm_portable,
-    f32_ppmm_rows12_lmul2_unroll1,  // spacemit-k1
-    f32_ppmm_rows3_lmul4,  // spacemit-k3
-    f32_ppmm_rows4_lmul4,  // sifive-x280
+    f32_ppmm_for_spacemit_k1,  // spacemit-k1
+    f32_ppmm_for_spacemit_k3,  // spacemit-k3
+    f32_ppmm_for_sifive_x280,  // sifive-x280
     f32_ppmm_for_generic,  // generic
-    f32_ppmm_rows12_lmul2_unroll8,  // k230
+    f32_ppmm_for_k230,  // k230
     f32_ppmm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, packed_a, packed, c, c_stride,

@@ -66,27 +66,27 @@ static rvvk_status f32_ppmm_batched_portable(size_t batch, size_t m, size_t n, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+} f32_ppmm_batched_rows6_lmul4_in_turn_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=1, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.02, where the bound is 1.9e-07.
-RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll1(size_t batch, size_t m, size_t n,
+// rows=6, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=1.
+// Worst error seen: 1.1e-07 at an output of 1.04, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_in_turn(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_unroll1_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+    .whole = f32_ppmm_rows6_lmul4_in_turn_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_in_turn_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_batched_rows6_lmul4_in_turn_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows12_lmul2_unroll1_cache_blocks[rvvk_selected(
+        f32_ppmm_batched_rows6_lmul4_in_turn_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -102,26 +102,32 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll1(size_t batch, si
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {24576, 128},
+} f32_ppmm_batched_rows12_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {196608, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_GENERIC] = {393216, 32},
+  [RVVK_TARGET_K230] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=3, lmul=4, vectors=1, unroll=16, loads=in_turn, edge=1.
-// Worst error seen: 1.2e-07 at an output of -1.02, where the bound is 1.8e-07.
-RVVK_V static rvvk_status f32_ppmm_batched_rows3_lmul4(size_t batch, size_t m, size_t n, size_t k,
+// rows=12, lmul=2, vectors=1, unroll=8, loads=asm, edge=3.
+// Worst error seen: 5.8e-08 at an output of 0.519, where the bound is 9.3e-08.
+RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(
+    .whole = f32_ppmm_rows12_lmul2_whole, .rows = 12, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows12_lmul2_edge, .edge_rows = 12,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = f32_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_ppmm_batched_rows12_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 32,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -137,26 +143,27 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows3_lmul4(size_t batch, size_t m, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+} f32_ppmm_batched_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3.
-// Worst error seen: 2.7e-08 at an output of 0.262, where the bound is 4.7e-08.
-RVVK_V static rvvk_status f32_ppmm_batched_rows4_lmul4(size_t batch, size_t m, size_t n, size_t k,
+// rows=7, lmul=4, vectors=1, unroll=8, loads=halves, edge=3.
+// Worst error seen: 1.1e-07 at an output of -1.13, where the bound is 2e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows7_lmul4(size_t batch, size_t m, size_t n, size_t k,
     const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge3_edge, .edge_rows = 3,
+    .whole = f32_ppmm_rows7_lmul4_whole, .rows = 7, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows7_lmul4_edge, .edge_rows = 7,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_batched_rows4_lmul4_cache_blocks[rvvk_selected(
+    .block_bytes = f32_ppmm_batched_rows7_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_ppmm_batched_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 32,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -172,26 +179,28 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows4_lmul4(size_t batch, size_t m, s
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows6_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 128},
+} f32_ppmm_batched_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {196608, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
-// Worst error seen: 5.3e-08 at an output of 0.517, where the bound is 9.2e-08.
-RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge3(size_t batch, size_t m, size_t n,
-    size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
-    size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
+// rows=5, lmul=4, vectors=1, unroll=2, loads=halves, edge=3.
+// Worst error seen: 1.2e-07 at an output of -1.03, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows5_lmul4(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge3_edge, .edge_rows = 3,
+    .whole = f32_ppmm_rows5_lmul4_whole, .rows = 5, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows5_lmul4_edge, .edge_rows = 5,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_batched_rows6_lmul4_edge3_cache_blocks[rvvk_selected(
+    .block_bytes = f32_ppmm_batched_rows5_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows6_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_ppmm_batched_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 8,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -207,27 +216,29 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge3(size_t batch, size_
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 32},
+} f32_ppmm_batched_rows6_lmul4_asm_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_K230] = {98304, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {393216, 128},
 };
 
-// rows=12, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3.
-// Worst error seen: 1.1e-07 at an output of -1.12, where the bound is 2e-07.
-RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll8(size_t batch, size_t m, size_t n,
+// rows=6, lmul=4, vectors=1, unroll=4, loads=asm, edge=1.
+// Worst error seen: 1.1e-07 at an output of 1.03, where the bound is 1.9e-07.
+RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_asm(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows12_lmul2_unroll8_whole, .rows = 12, .vectors = 1,
-    .edge = f32_ppmm_rows12_lmul2_edge3_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
+    .whole = f32_ppmm_rows6_lmul4_asm_whole, .rows = 6, .spare_rows = 0, .vectors = 1,
+    .edge = f32_ppmm_rows6_lmul4_asm_edge, .edge_rows = 6,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_ppmm_batched_rows6_lmul4_asm_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows12_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        f32_ppmm_batched_rows6_lmul4_asm_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .pass_bytes = 16,
   };
   const rvvk_product product = {
     .format = &RVVK_F32_FORMAT,
@@ -241,39 +252,110 @@ RVVK_V static rvvk_status f32_ppmm_batched_rows12_lmul2_unroll8(size_t batch, si
   return rvvk_run_product(&product, &tiling);
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_ppmm_batched_rows6_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
-};
+static rvvk_status f32_ppmm_batched_for_spacemit_k1(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 341.0f, 4.53f, 12.1f, 0.126f, 0.0f, 0.235f},
+    {6, 1, 32, 8, 150.0f, 33.6f, 0.0f, 0.000352f, 0.889f, 0.257f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f32_ppmm_batched_rows6_lmul4_in_turn(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=ahead, edge=1.
-// Worst error seen: 5.4e-08 at an output of 0.518, where the bound is 9.3e-08.
-RVVK_V static rvvk_status f32_ppmm_batched_rows6_lmul4_edge1(size_t batch, size_t m, size_t n,
+static rvvk_status f32_ppmm_batched_for_spacemit_k3(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 186.0f, 0.458f, 5.0f, 0.137f, 0.0527f, 0.283f},
+    {5, 5, 32, 8, 125.0f, 4.9f, 12.2f, 0.108f, 0.0144f, 0.455f},
+    {7, 7, 32, 8, 229.0f, 4.5f, 6.31f, 0.109f, 0.188f, 0.283f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  case 1:
+    return f32_ppmm_batched_rows5_lmul4(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f32_ppmm_batched_rows7_lmul4(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_batched_for_sifive_x280(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 32, 16, 285.0f, 2.96f, 7.49f, 0.106f, 0.0f, 0.0908f},
+    {6, 6, 64, 16, 153.0f, 1.64f, 8.49f, 0.105f, 0.105f, 0.367f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f32_ppmm_batched_rows6_lmul4_asm(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_batched_for_generic(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 16, 8, 222.0f, 2.63f, 9.43f, 0.13f, 0.0252f, 0.559f},
+    {5, 5, 32, 8, 114.0f, 8.13f, 13.0f, 0.139f, 0.0618f, 0.0712f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f32_ppmm_batched_rows5_lmul4(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_batched_for_k230(size_t batch, size_t m, size_t n, size_t k,
+    const void *packed_a, const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 8, 4, 288.0f, 5.05f, 10.5f, 0.253f, 0.124f, 0.426f},
+    {6, 6, 16, 4, 269.0f, 3.19f, 11.8f, 0.297f, 0.0454f, 0.478f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f32_ppmm_batched_rows6_lmul4_asm(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  }
+}
+
+static rvvk_status f32_ppmm_batched_for_spacemit_k3_a100(size_t batch, size_t m, size_t n,
     size_t k, const void *packed_a, const void *packed, float *c, size_t c_stride,
     size_t c_batch_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
+  static const rvvk_tile_cost tiles[] = {
+    {12, 12, 64, 32, 237.0f, 0.0f, 21.2f, 0.0848f, 0.00458f, 0.0f},
+    {6, 6, 128, 32, 325.0f, 0.0f, 11.4f, 0.0708f, 0.12f, 0.734f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_ppmm_batched_rows12_lmul2(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
+  default:
+    return f32_ppmm_batched_rows6_lmul4_asm(batch, m, n, k, packed_a, packed, c, c_stride,
+        c_batch_stride, post, work);
   }
-  const rvvk_tiling tiling = {
-    .whole = f32_ppmm_rows6_lmul4_whole, .rows = 6, .vectors = 1,
-    .edge = f32_ppmm_lmul4_vectors1_edge1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_ppmm_batched_rows6_lmul4_edge1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_ppmm_batched_rows6_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_F32_FORMAT,
-    .batch = batch, .m = m, .n = n, .k = k,
-    .a = packed_a, .a_packing = &RVVK_F32_ROWS,
-    .packed = packed,
-    .c = c, .c_stride = c_stride, .c_batch_stride = c_batch_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
 }
 
 static rvvk_status f32_ppmm_batched_first_call(size_t batch, size_t m, size_t n, size_t k,
@@ -289,19 +371,19 @@ static rvvk_status f32_ppmm_batched_first_call(size_t batch, size_t m, size_t n,
 rvvk_status rvvk_f32_ppmm_batched(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
     const void *packed, float *c, size_t c_stride, size_t c_batch_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(48, 758);
+  RVVK_PROBE_DEBUG_STACK(48, 634);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t batch, size_t m, size_t n, size_t k, const void *packed_a,
       const void *packed, float *c, size_t c_stride, size_t c_batch_stride,
       const rvvk_postops *post, const rvvk_work *work);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_ppmm_batched_first_call, f32_ppmm_batched_portable,
-    f32_ppmm_batched_rows12_lmul2_unroll1,  // spacemit-k1
-    f32_ppmm_batched_rows3_lmul4,  // spacemit-k3
-    f32_ppmm_batched_rows4_lmul4,  // sifive-x280
-    f32_ppmm_batched_rows6_lmul4_edge3,  // generic
-    f32_ppmm_batched_rows12_lmul2_unroll8,  // k230
-    f32_ppmm_batched_rows6_lmul4_edge1,  // spacemit-k3-a100
+    f32_ppmm_batched_for_spacemit_k1,  // spacemit-k1
+    f32_ppmm_batched_for_spacemit_k3,  // spacemit-k3
+    f32_ppmm_batched_for_sifive_x280,  // sifive-x280
+    f32_ppmm_batched_for_generic,  // generic
+    f32_ppmm_batched_for_k230,  // k230
+    f32_ppmm_batched_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](batch, m, n, k, packed_a, packed, c, c_stride,
       c_batch_stride, post, work);

@@ -4,7 +4,14 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_f32_shared.h"
+#include "rvvk_copies.h"
+#include "rvvk_estimate.h"
+#include "rvvk_f32_tiles.h"
+#include "rvvk_blocks.h"
+#include "rvvk_ime.h"
+#include "rvvk_ime_product.h"
+#include "rvvk_narrowed.h"
+#include "rvvk_scratch.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -314,7 +321,8 @@ static rvvk_status f32_q4_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_IME)
 
-RVVK_V RVVK_INLINE float f32_q4_0_gemm_rows8_lmul1_narrow_block(const float *x, char *out) {
+RVVK_V RVVK_INLINE float f32_q4_0_gemm_lmul1_chains1_narrow_block(const float *x, char *out,
+    vuint8m1_t order) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
@@ -330,144 +338,469 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_rows8_lmul1_narrow_block(const float *x, 
   const float inverse = 127.0f / magnitude.value;
   const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
   const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
-  __riscv_vsse64_v_u64m1((void *)(out), 64,
-      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+  const vint8m1_t steps = __riscv_vrgather_vv_i8m1(bytes, order, vl);
+  __riscv_vsse64_v_u64m1((void *)out, 32,
+      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(steps)), 4);
   return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows8_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+RVVK_V static void f32_q4_0_gemm_lmul1_chains1_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
+  static const uint8_t ORDER[32] = {
+    0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15, 16, 17, 20, 21, 24, 25, 28, 29, 18, 19,
+        22, 23, 26, 27, 30, 31,
+  };
+  const vuint8m1_t order = __riscv_vle8_v_u8m1(ORDER, 32);
   for (size_t row = 0; row < rows; row++) {
     const float *x = (const float *)a + row * a_stride;
-    char *out = (char *)to + row / 8 * to_stride * 320;
-    for (const float *const end = x + steps; x != end; x += 32, out += 320) {
-      float *scales = (float *)(void *)(out + 256) + row % 8 / 4 * 8 + row % 4;
-      scales[0] = scales[4] = f32_q4_0_gemm_rows8_lmul1_narrow_block(x, out + row % 8 * 8);
+    char *out = (char *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 160) {
+      float *scales = (float *)(void *)(out + 128) + row % 4;
+      scales[0] = scales[4] = f32_q4_0_gemm_lmul1_chains1_narrow_block(x, out + row % 4 * 8, order);
     }
   }
 }
 
-RVVK_V RVVK_INLINE vfloat32m4_t f32_q4_0_gemm_rows8_lmul1_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_0_gemm_lmul1_chains1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
-  const vint32m4_t shifted = __riscv_vwmul_vx_i32m4(
-      __riscv_vle16_v_i16m2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
-  return __riscv_vfmul_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(
-      __riscv_vand_vx_i32m4(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE vuint16m2_t f32_q4_0_gemm_rows8_lmul1_zip(vint8m1_t low, vint8m1_t high,
-    size_t vl) {
-  const vuint8m1_t a = __riscv_vreinterpret_v_i8m1_u8m1(low), b =
-      __riscv_vreinterpret_v_i8m1_u8m1(high);
-  return __riscv_vwmaccu_vx_u16m2(__riscv_vwaddu_vv_u16m2(a, b, vl), 255, b, vl);
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vxor.vx v8, v8, %[flip]\n"
+      "vxor.vx v9, v9, %[flip]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vxor.vx v10, v10, %[flip]\n"
+      "vxor.vx v11, v11, %[flip]\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vxor.vx v12, v12, %[flip]\n"
+      "vxor.vx v13, v13, %[flip]\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vxor.vx v14, v14, %[flip]\n"
+      "vxor.vx v15, v15, %[flip]\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [flip] "r"((size_t)0x88), [rest] "r"((size_t)255),
+      [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
 }
 
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows8_lmul1_transpose(char *out, vint8m1_t q0, vint8m1_t q1,
-    vint8m1_t q2, vint8m1_t q3, vint8m1_t q4, vint8m1_t q5, vint8m1_t q6, vint8m1_t q7, size_t vl) {
-  {
-    register vuint16m2_t in_v0 __asm__("v0") = f32_q4_0_gemm_rows8_lmul1_zip(q0, q1, vl);
-    register vuint16m2_t in_v2 __asm__("v2") = f32_q4_0_gemm_rows8_lmul1_zip(q2, q3, vl);
-    register vuint16m2_t in_v4 __asm__("v4") = f32_q4_0_gemm_rows8_lmul1_zip(q4, q5, vl);
-    register vuint16m2_t in_v6 __asm__("v6") = f32_q4_0_gemm_rows8_lmul1_zip(q6, q7, vl);
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vsseg4e16.v v0, (%[out])\n"
-        : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-        : [vl] "r"(vl), [out] "r"(out)
-        : "memory", "vl", "vtype");
-  }
-}
-
-RVVK_V static void f32_q4_0_gemm_rows8_lmul1_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, stride =
-      rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, 32);
-    const uint8_t *w = (const uint8_t *)block->w + column;
-    char *out = widened;
-    for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * stride) {
-      float d[32];
-      __riscv_vse32_v_f32m4(d, f32_q4_0_gemm_rows8_lmul1_scales(w, block->lane + column, vl), vl);
-      w += 2 * w_stride;
-      for (size_t eighth = 0; eighth < 4; eighth++, out += 8 * stride) {
-        vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t t0, t1, t2, t3;
-        t0 = __riscv_vreinterpret_v_u8m1_i8m1(
-            __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b0), 16, vl));
-        t2 = __riscv_vreinterpret_v_u8m1_i8m1(
-            __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b2), 16, vl));
-        t1 = __riscv_vreinterpret_v_u8m1_i8m1(
-            __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b1), 16, vl));
-        t3 = __riscv_vreinterpret_v_u8m1_i8m1(
-            __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b3), 16, vl));
-        b0 = __riscv_vnmsac_vx_i8m1(b0, 16, t0, vl);
-        b2 = __riscv_vnmsac_vx_i8m1(b2, 16, t2, vl);
-        b1 = __riscv_vnmsac_vx_i8m1(b1, 16, t1, vl);
-        b3 = __riscv_vnmsac_vx_i8m1(b3, 16, t3, vl);
-        const vint8m1_t q0 = __riscv_vsub_vx_i8m1(t0, 8, vl);
-        const vint8m1_t q4 = __riscv_vsub_vx_i8m1(t2, 8, vl);
-        const vint8m1_t q2 = __riscv_vsub_vx_i8m1(b0, 8, vl);
-        const vint8m1_t q6 = __riscv_vsub_vx_i8m1(b2, 8, vl);
-        const vint8m1_t q3 = __riscv_vsub_vx_i8m1(b1, 8, vl);
-        const vint8m1_t q7 = __riscv_vsub_vx_i8m1(b3, 8, vl);
-        const vint8m1_t q1 = __riscv_vsub_vx_i8m1(t1, 8, vl);
-        const vint8m1_t q5 = __riscv_vsub_vx_i8m1(t3, 8, vl);
-        f32_q4_0_gemm_rows8_lmul1_transpose(out + 8 * column, q0, q1, q2, q3, q4, q5, q6, q7, vl);
-      }
-      // Each scale four times over. Loading it again costs no more than copying it.
-      for (size_t j = 0; j < vl; j += 16) {
-        const size_t count = RVVK_MIN(vl - j, 16);
+RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * RVVK_IME_STRIP) {
+    for (size_t j = 0; j < vl; j += 16) {
+      const size_t count = RVVK_MIN(vl - j, 16);
+      const vfloat32m2_t d = __riscv_vfmul_vf_f32m2(
+          f32_q4_0_gemm_lmul1_chains1_scales(w + j, block->lane + j, count), 0.0625f, count);
+      // Adding 0 to its bits copies a vector in half the time of a move.
+      {
+        register vfloat32m2_t in_v0 __asm__("v0") = d;
         __asm__ volatile(
             "vsetvli zero, %[count], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[scales])\n"
-            "vle32.v v2, (%[scales])\n"
-            "vle32.v v4, (%[scales])\n"
-            "vle32.v v6, (%[scales])\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
             "vsseg4e32.v v0, (%[to])\n"
-            :
-        : [count] "r"(count), [scales] "r"(d + j), [to] "r"(out + 16 * (column + j))
-            : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+            : "+&vr"(in_v0)
+            : [count] "r"(count), [to] "r"(out + 16 * RVVK_IME_STRIP + 16 * j)
+            : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
       }
     }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 2; line++, out += 8 * RVVK_IME_STRIP) {
+      f32_q4_0_gemm_lmul1_chains1_transpose(out, w, w_stride, vl);
+      w += 8 * w_stride;
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_finish(const rvvk_block *block, size_t row,
+    size_t rows, const float *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vfloat32m4_t sum =
+        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
+
+    f32_q4_0_gemm_lmul1_chains1_store(block, row + i, 0, c, sum, &tail, vl);
+  }
+}
+
+RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  for (column = 0; column < block->width; column += 8) {
+    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
+        (const char *)weights + 8 * column;
+    float *own = sums + 4 * column;
+    size_t count = block->depth / 32;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 1024; vl4re8.v v8, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "3:   vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          "vand.vi v26, v24, -16\n"
+          "vand.vi v27, v25, -16\n"
+          "vmul.vx v24, v24, %[sixteen]\n"
+          "vmul.vx v25, v25, %[sixteen]\n"
+          "vsub.vv v16, v16, v16; vsub.vv v17, v17, v17; vsub.vv v18, v18, v18; vsub.vv v19, v19, v19\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vsub.vv v20, v20, v20; vsub.vv v21, v21, v21; vsub.vv v22, v22, v22; vsub.vv v23, v23, v23\n"
+          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vand.vi v24, v26, -16\n"
+          "vand.vi v25, v27, -16\n"
+          "vmul.vx v26, v26, %[sixteen]\n"
+          "vmul.vx v27, v27, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "add t4, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v24, (t4); addi t4, t4, 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
+          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "vl2re8.v v26, (t4)\n"
+          "vsetvli t3, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v31, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v24\n"
+          "vfmul.vv v13, v13, v25\n"
+          "vfmul.vv v14, v14, v26\n"
+          "vfmul.vv v15, v15, v27\n"
+          "vfmacc.vv v0, v12, v31\n"
+          "vfmacc.vv v1, v13, v31\n"
+          "vfmacc.vv v2, v14, v31\n"
+          "vfmacc.vv v3, v15, v31\n"
+          "vfcvt.f.x.v v16, v16\n"
+          "vfcvt.f.x.v v17, v17\n"
+          "vl1re8.v v31, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v18, v18\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v19, v19\n"
+          "vfmul.vv v16, v16, v24\n"
+          "vfmul.vv v17, v17, v25\n"
+          "vfmul.vv v18, v18, v26\n"
+          "vfmul.vv v19, v19, v27\n"
+          "vfmacc.vv v4, v16, v31\n"
+          "vfmacc.vv v5, v17, v31\n"
+          "vfmacc.vv v6, v18, v31\n"
+          "vfmacc.vv v7, v19, v31\n"
+          "vfcvt.f.x.v v20, v20\n"
+          "vfcvt.f.x.v v21, v21\n"
+          "vl1re8.v v31, (t2); addi t2, t2, 32\n"
+          "vfcvt.f.x.v v22, v22\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vfcvt.f.x.v v23, v23\n"
+          "vfmul.vv v20, v20, v24\n"
+          "vfmul.vv v21, v21, v25\n"
+          "vfmul.vv v22, v22, v26\n"
+          "vfmul.vv v23, v23, v27\n"
+          "vfmacc.vv v8, v20, v31\n"
+          "vfmacc.vv v9, v21, v31\n"
+          "vfmacc.vv v10, v22, v31\n"
+          "vfmacc.vv v11, v23, v31\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 1024; vse8.v v8, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+          "v30", "v31");
+    } else if (rows > 4) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
+          "vand.vi v18, v16, -16\n"
+          "vand.vi v19, v17, -16\n"
+          "vmul.vx v16, v16, %[sixteen]\n"
+          "vmul.vx v17, v17, %[sixteen]\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vand.vi v16, v18, -16\n"
+          "vand.vi v17, v19, -16\n"
+          "vmul.vx v18, v18, %[sixteen]\n"
+          "vmul.vx v19, v19, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl2re8.v v18, (t3)\n"
+          "vsetvli t2, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v8, v8\n"
+          "vfcvt.f.x.v v9, v9\n"
+          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v11, v11\n"
+          "vfmul.vv v8, v8, v16\n"
+          "vfmul.vv v9, v9, v17\n"
+          "vfmul.vv v10, v10, v18\n"
+          "vfmul.vv v11, v11, v19\n"
+          "vfmacc.vv v0, v8, v22\n"
+          "vfmacc.vv v1, v9, v22\n"
+          "vfmacc.vv v2, v10, v22\n"
+          "vfmacc.vv v3, v11, v22\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v16\n"
+          "vfmul.vv v13, v13, v17\n"
+          "vfmul.vv v14, v14, v18\n"
+          "vfmul.vv v15, v15, v19\n"
+          "vfmacc.vv v4, v12, v22\n"
+          "vfmacc.vv v5, v13, v22\n"
+          "vfmacc.vv v6, v14, v22\n"
+          "vfmacc.vv v7, v15, v22\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21", "v22");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
+          "vand.vi v10, v8, -16\n"
+          "vand.vi v11, v9, -16\n"
+          "vmul.vx v8, v8, %[sixteen]\n"
+          "vmul.vx v9, v9, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vand.vi v8, v10, -16\n"
+          "vand.vi v9, v11, -16\n"
+          "vmul.vx v10, v10, %[sixteen]\n"
+          "vmul.vx v11, v11, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl2re8.v v10, (t2)\n"
+          "vsetvli t1, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "vfcvt.f.x.v v5, v5\n"
+          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v6, v6\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v7, v7\n"
+          "vfmul.vv v4, v4, v8\n"
+          "vfmul.vv v5, v5, v9\n"
+          "vfmul.vv v6, v6, v10\n"
+          "vfmul.vv v7, v7, v11\n"
+          "vfmacc.vv v0, v4, v13\n"
+          "vfmacc.vv v1, v5, v13\n"
+          "vfmacc.vv v2, v6, v13\n"
+          "vfmacc.vv v3, v7, v13\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
+          [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+    }
+  }
+  if (block->last) {
+    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 256},
+} f32_q4_0_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
-// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1.
-// Worst error seen: 6.4e-05 at an output of 0.184, where the bound is 0.00013. Checked
-// with vmadot emulated.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.00025 at an output of 0.546, where the bound is 0.0005. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  const rvvk_narrowed_tiling tiling = {
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 64,
-      .edge = f32_rows8_lmul1_tile, .edge_rows = 8,
+      .whole = f32_q4_0_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_q4_0_gemm_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
-          f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+          f32_q4_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows =
-          f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP, .widen = f32_q4_0_gemm_rows8_lmul1_widen,
+          f32_q4_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_lmul1_chains1_widen,
     },
-    .narrow = f32_q4_0_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 40, .together = 8,
-    .widest = 64, .widened_bytes = 48, .widened_columns = RVVK_PADDED_COLUMNS,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .row_bytes = 40, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q4_0_FORMAT,
@@ -478,12 +811,12 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k
     .post = post, .finish = rvvk_f32_finish_block,
     .work = work,
   };
-  return rvvk_run_narrowed_product(&product, &tiling);
+  return rvvk_run_ime_product(&product, &tiling);
 }
 
 #endif
 
-RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m2(const float *x, rvvk_32_bytes *out) {
+RVVK_V RVVK_INLINE float f32_q4_0_gemm_vector_narrow_m2(const float *x, rvvk_32_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
@@ -503,7 +836,7 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m2(const float *x, rvvk_32_b
   return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m4(const float *x, rvvk_32_bytes *out) {
+RVVK_V RVVK_INLINE float f32_q4_0_gemm_vector_narrow_m4(const float *x, rvvk_32_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
@@ -523,7 +856,7 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m4(const float *x, rvvk_32_b
   return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m8(const float *x, rvvk_32_bytes *out) {
+RVVK_V RVVK_INLINE float f32_q4_0_gemm_vector_narrow_m8(const float *x, rvvk_32_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
   vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
@@ -543,40 +876,50 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_edge1_narrow_m8(const float *x, rvvk_32_b
   return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_V static void f32_q4_0_gemm_edge1_narrow(const void *a, size_t a_stride, size_t rows,
+RVVK_V static void f32_q4_0_gemm_vector_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
   const size_t lanes = __riscv_vsetvlmax_e32m1();
   for (size_t row = 0; row < rows; row++) {
     const float *x = (const float *)a + row * a_stride, *const end = x + steps;
     rvvk_32_bytes *out = (rvvk_32_bytes *)to + row * to_stride;
     for (; x != end && lanes >= 16; x += 32, out++) {
-      out->scale = f32_q4_0_gemm_edge1_narrow_m2(x, out);
+      out->scale = f32_q4_0_gemm_vector_narrow_m2(x, out);
     }
     for (; x != end && lanes >= 8; x += 32, out++) {
-      out->scale = f32_q4_0_gemm_edge1_narrow_m4(x, out);
+      out->scale = f32_q4_0_gemm_vector_narrow_m4(x, out);
     }
     for (; x != end; x += 32, out++) {
-      out->scale = f32_q4_0_gemm_edge1_narrow_m8(x, out);
+      out->scale = f32_q4_0_gemm_vector_narrow_m8(x, out);
     }
   }
 }
 
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul4_strip4_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -715,28 +1058,33 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_lmul4_strip4_store(block, row, column, c, c0, steps, vl);
-  f32_q4_0_gemm_lmul4_strip4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q4_0_gemm_lmul4_strip4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q4_0_gemm_lmul4_strip4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+  f32_q4_0_gemm_vector_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q4_0_gemm_vector_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q4_0_gemm_vector_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -744,103 +1092,145 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge(const rvvk_block *block, size_
     const uint8_t *head = w;
     w += 2 * w_stride;
     {
-      register vfloat32m4_t in_v28 __asm__("v28") = c0;
+      register vfloat32m4_t in_v20 __asm__("v20") = c0;
+      register vfloat32m4_t in_v24 __asm__("v24") = c1;
+      register vfloat32m4_t in_v28 __asm__("v28") = c2;
       __asm__ volatile(
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]\n"
           "lb t0, 0(%[a0])\n"
-          "lb t1, 4(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 6(%[a0])\n"
+          "lb t1, 0(%[a1])\n"
+          "lb t2, 0(%[a2])\n"
+          "lb t3, 4(%[a0])\n"
           ".irp at, 0, 8, 16, 24\n"
-          "vmulhu.vx v2, v26, %[by16]\n"
-          "vmulhu.vx v4, v0, %[by16]\n"
-          "vmulhu.vx v3, v27, %[by16]\n"
-          "vmulhu.vx v5, v1, %[by16]\n"
-          "vnmsac.vx v26, %[by16], v2\n"
-          "vnmsac.vx v0, %[by16], v4\n"
-          "vnmsac.vx v27, %[by16], v3\n"
-          "vnmsac.vx v1, %[by16], v5\n"
+          "vmulhu.vx v6, v2, %[by16]\n"
+          "vmulhu.vx v8, v4, %[by16]\n"
+          "vmulhu.vx v7, v3, %[by16]\n"
+          "vmulhu.vx v9, v5, %[by16]\n"
+          "vnmsac.vx v2, %[by16], v6\n"
+          "vnmsac.vx v4, %[by16], v8\n"
+          "vnmsac.vx v3, %[by16], v7\n"
+          "vnmsac.vx v5, %[by16], v9\n"
           ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
+          "vwmul.vx v16, v6, t0; lb t0, \\at+4(%[a1])\n"
+          "vwmul.vx v18, v6, t1; lb t1, \\at+4(%[a2])\n"
+          "vwmul.vx v0, v6, t2; lb t2, \\at+2(%[a0])\n"
           ".else\n"
-          "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
+          "vwmacc.vx v16, t0, v6; lb t0, \\at+4(%[a1])\n"
+          "vwmacc.vx v18, t1, v6; lb t1, \\at+4(%[a2])\n"
+          "vwmacc.vx v0, t2, v6; lb t2, \\at+2(%[a0])\n"
           ".endif\n"
-          "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
-          "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
-          ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
-          "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
-          ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
-          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-          "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
+          "vwmacc.vx v16, t3, v8; lb t3, \\at+2(%[a1])\n"
+          "vwmacc.vx v18, t0, v8; lb t0, \\at+2(%[a2])\n"
+          "vwmacc.vx v0, t1, v8; lb t1, \\at+6(%[a0])\n"
+          "vwmacc.vx v16, t2, v2; lb t2, \\at+6(%[a1])\n"
+          "vwmacc.vx v18, t3, v2; lb t3, \\at+6(%[a2])\n"
+          "vwmacc.vx v0, t0, v2; lb t0, \\at+3(%[a0])\n"
+          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v16, t1, v4; lb t1, \\at+3(%[a1])\n"
+          "vwmacc.vx v18, t2, v4; lb t2, \\at+3(%[a2])\n"
+          "vwmacc.vx v0, t3, v4; lb t3, \\at+7(%[a0])\n"
+          "vwmacc.vx v16, t0, v3; lb t0, \\at+7(%[a1])\n"
+          "vwmacc.vx v18, t1, v3; lb t1, \\at+7(%[a2])\n"
+          "vwmacc.vx v0, t2, v3; lb t2, \\at+1(%[a0])\n"
+          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v16, t3, v5; lb t3, \\at+1(%[a1])\n"
+          "vwmacc.vx v18, t0, v5; lb t0, \\at+1(%[a2])\n"
+          "vwmacc.vx v0, t1, v5; lb t1, \\at+5(%[a0])\n"
+          ".if \\at < 24; vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v16, t2, v7; lb t2, \\at+5(%[a1])\n"
+          "vwmacc.vx v18, t3, v7; lb t3, \\at+5(%[a2])\n"
+          "vwmacc.vx v0, t0, v7; lb t0, \\at+8(%[a0])\n"
+          "vwmacc.vx v16, t1, v9; lb t1, \\at+8(%[a1])\n"
+          "vwmacc.vx v18, t2, v9; lb t2, \\at+8(%[a2])\n"
+          "vwmacc.vx v0, t3, v9; lb t3, \\at+12(%[a0])\n"
           ".endr\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v4, (%[d])\n"
-          "lh t4, 36(%[a0]); vsub.vx v24, v24, t4\n"
-          "vwmul.vx v0, v4, %[to_float]\n"
-          "vfwcvt.f.x.v v4, v24\n"
+          "vle16.v v8, (%[d])\n"
+          "lh t4, 36(%[a0]); vsub.vx v16, v16, t4\n"
+          "lh t4, 36(%[a1]); vsub.vx v18, v18, t4\n"
+          "lh t4, 36(%[a2]); vsub.vx v0, v0, t4\n"
+          "vwmul.vx v4, v8, %[to_float]\n"
+          "vfwcvt.f.x.v v8, v16\n"
           "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
-          : [w] "+&r"(w), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by16] "r"(16),
-          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          "vand.vx v4, v4, %[float_bits]; vfmul.vf v4, v4, %[rebias]\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v8, v8, v4; vfmacc.vf v20, ft0, v8\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v8, v18\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a1]); vfmul.vv v8, v8, v4; vfmacc.vf v24, ft0, v8\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v8, v0\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a2]); vfmul.vv v8, v8, v4; vfmacc.vf v28, ft0, v8\n"
+          : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
+          [a2] "r"(a2->values), [by16] "r"(16), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
           [rebias] "f"(RVVK_HALF_REBIAS)
           : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
-          "v4", "v5", "v6", "v7", "v24", "v25", "v26", "v27");
-      c0 = in_v28;
+          "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v16", "v17", "v18", "v19");
+      c0 = in_v20;
+      c1 = in_v24;
+      c2 = in_v28;
     }
-    a0 += 1;
+    a0 += 1, a1 += 1, a2 += 1;
   }
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_lmul4_strip4_store(block, row, column, c, c0, steps, vl);
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_0_gemm_vector_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_0_gemm_vector_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q4_0_gemm_rows4_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_GENERIC] = {65536, 32},
-  [RVVK_TARGET_K230] = {16384, 32},
+  [RVVK_TARGET_GENERIC] = {16384, 64},
+  [RVVK_TARGET_K230] = {16384, 16},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen:
-// 0.00014 at an output of -0.655, where the bound is 0.00028.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=3. Worst error seen:
+// 5.7e-05 at an output of -0.197, where the bound is 0.00011.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4_edge3(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q4_0_gemm_rows4_lmul4_edge, .edge_rows = 1,
+      .whole = f32_q4_0_gemm_rows4_lmul4_edge3_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows4_lmul4_edge3_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q4_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q4_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -857,14 +1247,25 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k
 }
 
 RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m8(out, x, vl);
@@ -945,57 +1346,13 @@ RVVK_V static void f32_q4_0_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_q4_0_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
 }
 
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_K230] = {16384, 32},
-};
-
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen:
-// 0.00038 at an output of -0.534, where the bound is 0.00076.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q4_0_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
-      .edge = f32_q4_0_gemm_rows1_lmul8_whole, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m8(),
-      .block_bytes = f32_q4_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-    },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
-    .widest = 128,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q4_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-RVVK_V static void f32_q4_0_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1069,22 +1426,25 @@ RVVK_V static void f32_q4_0_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_lmul4_strip4_store(block, row, column, c, c0, steps, vl);
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {16384, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+} f32_q4_0_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
+  [RVVK_TARGET_GENERIC] = {32768, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen:
-// 0.00019 at an output of 0.271, where the bound is 0.00038.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen:
+// 0.00038 at an output of -0.534, where the bound is 0.00076.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -1092,16 +1452,796 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 1,
-      .edge = f32_q4_0_gemm_rows1_lmul4_whole, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
+      .whole = f32_q4_0_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows1_lmul8_whole, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m8(),
+      .block_bytes = f32_q4_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q4_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .half = f32_q4_0_gemm_rows1_lmul8_half_whole,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V static void f32_q4_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v20 __asm__("v20") = c0;
+      register vfloat32m4_t in_v24 __asm__("v24") = c1;
+      register vfloat32m4_t in_v28 __asm__("v28") = c2;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 0(%[a1])\n"
+          "lb t2, 0(%[a2])\n"
+          "lb t3, 4(%[a0])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulhu.vx v12, v8, %[by16]\n"
+          "vmulhu.vx v14, v10, %[by16]\n"
+          "vmulhu.vx v13, v9, %[by16]\n"
+          "vmulhu.vx v15, v11, %[by16]\n"
+          "vnmsac.vx v8, %[by16], v12\n"
+          "vnmsac.vx v10, %[by16], v14\n"
+          "vnmsac.vx v9, %[by16], v13\n"
+          "vnmsac.vx v11, %[by16], v15\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v16, v12, t0; lb t0, \\at+4(%[a1])\n"
+          "vwmul.vx v0, v12, t1; lb t1, \\at+4(%[a2])\n"
+          "vwmul.vx v4, v12, t2; lb t2, \\at+2(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v16, t0, v12; lb t0, \\at+4(%[a1])\n"
+          "vwmacc.vx v0, t1, v12; lb t1, \\at+4(%[a2])\n"
+          "vwmacc.vx v4, t2, v12; lb t2, \\at+2(%[a0])\n"
+          ".endif\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v18, v14, t3; lb t3, \\at+2(%[a1])\n"
+          "vwmul.vx v2, v14, t0; lb t0, \\at+2(%[a2])\n"
+          "vwmul.vx v6, v14, t1; lb t1, \\at+6(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v18, t3, v14; lb t3, \\at+2(%[a1])\n"
+          "vwmacc.vx v2, t0, v14; lb t0, \\at+2(%[a2])\n"
+          "vwmacc.vx v6, t1, v14; lb t1, \\at+6(%[a0])\n"
+          ".endif\n"
+          "vwmacc.vx v16, t2, v8; lb t2, \\at+6(%[a1])\n"
+          "vwmacc.vx v0, t3, v8; lb t3, \\at+6(%[a2])\n"
+          "vwmacc.vx v4, t0, v8; lb t0, \\at+3(%[a0])\n"
+          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v18, t1, v10; lb t1, \\at+3(%[a1])\n"
+          "vwmacc.vx v2, t2, v10; lb t2, \\at+3(%[a2])\n"
+          "vwmacc.vx v6, t3, v10; lb t3, \\at+7(%[a0])\n"
+          "vwmacc.vx v16, t0, v9; lb t0, \\at+7(%[a1])\n"
+          "vwmacc.vx v0, t1, v9; lb t1, \\at+7(%[a2])\n"
+          "vwmacc.vx v4, t2, v9; lb t2, \\at+1(%[a0])\n"
+          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v18, t3, v11; lb t3, \\at+1(%[a1])\n"
+          "vwmacc.vx v2, t0, v11; lb t0, \\at+1(%[a2])\n"
+          "vwmacc.vx v6, t1, v11; lb t1, \\at+5(%[a0])\n"
+          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v16, t2, v13; lb t2, \\at+5(%[a1])\n"
+          "vwmacc.vx v0, t3, v13; lb t3, \\at+5(%[a2])\n"
+          "vwmacc.vx v4, t0, v13; lb t0, \\at+8(%[a0])\n"
+          "vwmacc.vx v18, t1, v15; lb t1, \\at+8(%[a1])\n"
+          "vwmacc.vx v2, t2, v15; lb t2, \\at+8(%[a2])\n"
+          "vwmacc.vx v6, t3, v15; lb t3, \\at+12(%[a0])\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v12, (%[d])\n"
+          "vadd.vv v16, v16, v18\n"
+          "lh t4, 36(%[a0]); vsub.vx v16, v16, t4\n"
+          "vadd.vv v0, v0, v2\n"
+          "lh t4, 36(%[a1]); vsub.vx v0, v0, t4\n"
+          "vadd.vv v4, v4, v6\n"
+          "lh t4, 36(%[a2]); vsub.vx v4, v4, t4\n"
+          "vwmul.vx v8, v12, %[to_float]\n"
+          "vfwcvt.f.x.v v12, v16\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v12, v12, v8; vfmacc.vf v20, ft0, v12\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v12, v0\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a1]); vfmul.vv v12, v12, v8; vfmacc.vf v24, ft0, v12\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v12, v4\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a2]); vfmul.vv v12, v12, v8; vfmacc.vf v28, ft0, v12\n"
+          : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
+          [a2] "r"(a2->values), [by16] "r"(16), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+          "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
+          "v17", "v18", "v19");
+      c0 = in_v20;
+      c1 = in_v24;
+      c2 = in_v28;
+    }
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_0_gemm_vector_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_0_gemm_vector_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_V static void f32_q4_0_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v28 __asm__("v28") = c0;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 4(%[a0])\n"
+          "lb t2, 2(%[a0])\n"
+          "lb t3, 6(%[a0])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulhu.vx v4, v0, %[by16]\n"
+          "vmulhu.vx v6, v2, %[by16]\n"
+          "vmulhu.vx v5, v1, %[by16]\n"
+          "vmulhu.vx v7, v3, %[by16]\n"
+          "vnmsac.vx v0, %[by16], v4\n"
+          "vnmsac.vx v2, %[by16], v6\n"
+          "vnmsac.vx v1, %[by16], v5\n"
+          "vnmsac.vx v3, %[by16], v7\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v24, v4, t0; lb t0, \\at+3(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v24, t0, v4; lb t0, \\at+3(%[a0])\n"
+          ".endif\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v26, v6, t1; lb t1, \\at+7(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v26, t1, v6; lb t1, \\at+7(%[a0])\n"
+          ".endif\n"
+          "vwmacc.vx v24, t2, v0; lb t2, \\at+1(%[a0])\n"
+          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v26, t3, v2; lb t3, \\at+5(%[a0])\n"
+          "vwmacc.vx v24, t0, v1; lb t0, \\at+8(%[a0])\n"
+          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v26, t1, v3; lb t1, \\at+12(%[a0])\n"
+          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v24, t2, v5; lb t2, \\at+10(%[a0])\n"
+          "vwmacc.vx v26, t3, v7; lb t3, \\at+14(%[a0])\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v4, (%[d])\n"
+          "vadd.vv v24, v24, v26\n"
+          "lh t4, 36(%[a0]); vsub.vx v24, v24, t4\n"
+          "vwmul.vx v0, v4, %[to_float]\n"
+          "vfwcvt.f.x.v v4, v24\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
+          : [w] "+&r"(w), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by16] "r"(16),
+          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+          "v4", "v5", "v6", "v7", "v24", "v25", "v26", "v27");
+      c0 = in_v28;
+    }
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_0_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {32768, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=3, lmul=4, via=int8, chains=2, chunks=2, strip=4, loop=asm, edge=1. Worst error seen:
+// 0.00072 at an output of 0.0924, where the bound is 0.0014.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q4_0_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 1, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows3_lmul4_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q4_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q4_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+#if defined(RVVK_IME)
+
+RVVK_V static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 8), a_stride = block->a_stride;
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  for (column = 0; column < block->width; column += 8) {
+    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
+        (const char *)weights + 8 * column;
+    float *own = sums + 4 * column;
+    size_t count = block->depth / 32;
+    if (rows > 4) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
+          "vand.vi v18, v16, -16\n"
+          "vand.vi v19, v17, -16\n"
+          "vmul.vx v16, v16, %[sixteen]\n"
+          "vmul.vx v17, v17, %[sixteen]\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vand.vi v16, v18, -16\n"
+          "vand.vi v17, v19, -16\n"
+          "vmul.vx v18, v18, %[sixteen]\n"
+          "vmul.vx v19, v19, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl2re8.v v18, (t3)\n"
+          "vsetvli t2, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v8, v8\n"
+          "vfcvt.f.x.v v9, v9\n"
+          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v11, v11\n"
+          "vfmul.vv v8, v8, v16\n"
+          "vfmul.vv v9, v9, v17\n"
+          "vfmul.vv v10, v10, v18\n"
+          "vfmul.vv v11, v11, v19\n"
+          "vfmacc.vv v0, v8, v22\n"
+          "vfmacc.vv v1, v9, v22\n"
+          "vfmacc.vv v2, v10, v22\n"
+          "vfmacc.vv v3, v11, v22\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v16\n"
+          "vfmul.vv v13, v13, v17\n"
+          "vfmul.vv v14, v14, v18\n"
+          "vfmul.vv v15, v15, v19\n"
+          "vfmacc.vv v4, v12, v22\n"
+          "vfmacc.vv v5, v13, v22\n"
+          "vfmacc.vv v6, v14, v22\n"
+          "vfmacc.vv v7, v15, v22\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21", "v22");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
+          "vand.vi v10, v8, -16\n"
+          "vand.vi v11, v9, -16\n"
+          "vmul.vx v8, v8, %[sixteen]\n"
+          "vmul.vx v9, v9, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vand.vi v8, v10, -16\n"
+          "vand.vi v9, v11, -16\n"
+          "vmul.vx v10, v10, %[sixteen]\n"
+          "vmul.vx v11, v11, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl2re8.v v10, (t2)\n"
+          "vsetvli t1, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "vfcvt.f.x.v v5, v5\n"
+          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v6, v6\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v7, v7\n"
+          "vfmul.vv v4, v4, v8\n"
+          "vfmul.vv v5, v5, v9\n"
+          "vfmul.vv v6, v6, v10\n"
+          "vfmul.vv v7, v7, v11\n"
+          "vfmacc.vv v0, v4, v13\n"
+          "vfmacc.vv v1, v5, v13\n"
+          "vfmacc.vv v2, v6, v13\n"
+          "vfmacc.vv v3, v7, v13\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
+          [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+    }
+  }
+  if (block->last) {
+    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_0_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1.
+// Worst error seen: 7.5e-05 at an output of 0.162, where the bound is 0.00015. Checked
+// with vmadot emulated.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_q4_0_gemm_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_q4_0_gemm_rows8_lmul1_tile, .edge_rows = 8,
+      .block_bytes =
+          f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_lmul1_chains1_widen,
+    },
+    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .row_bytes = 40, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
+RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2, c3;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v16 __asm__("v16") = c0;
+      register vfloat32m4_t in_v20 __asm__("v20") = c1;
+      register vfloat32m4_t in_v24 __asm__("v24") = c2;
+      register vfloat32m4_t in_v28 __asm__("v28") = c3;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 0(%[a1])\n"
+          "lb t2, 0(%[a2])\n"
+          "lb t3, 0(%[a3])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulhu.vx v12, v8, %[by16]\n"
+          "vmulhu.vx v14, v10, %[by16]\n"
+          "vmulhu.vx v13, v9, %[by16]\n"
+          "vmulhu.vx v15, v11, %[by16]\n"
+          "vnmsac.vx v8, %[by16], v12\n"
+          "vnmsac.vx v10, %[by16], v14\n"
+          "vnmsac.vx v9, %[by16], v13\n"
+          "vnmsac.vx v11, %[by16], v15\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
+          "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
+          "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
+          "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
+          ".else\n"
+          "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
+          "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
+          "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
+          "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
+          ".endif\n"
+          "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
+          "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
+          "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
+          "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
+          "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
+          "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
+          "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
+          "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
+          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
+          "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
+          "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
+          "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
+          "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
+          "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
+          "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
+          "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
+          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
+          "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
+          "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
+          "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
+          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
+          "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
+          "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
+          "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
+          "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
+          "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
+          "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
+          "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v12, (%[d])\n"
+          "lh t4, 36(%[a0]); vsub.vx v0, v0, t4\n"
+          "lh t4, 36(%[a1]); vsub.vx v2, v2, t4\n"
+          "lh t4, 36(%[a2]); vsub.vx v4, v4, t4\n"
+          "lh t4, 36(%[a3]); vsub.vx v6, v6, t4\n"
+          "vwmul.vx v8, v12, %[to_float]\n"
+          "vfwcvt.f.x.v v12, v0\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v12, v12, v8; vfmacc.vf v16, ft0, v12\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v12, v2\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a1]); vfmul.vv v12, v12, v8; vfmacc.vf v20, ft0, v12\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v12, v4\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a2]); vfmul.vv v12, v12, v8; vfmacc.vf v24, ft0, v12\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwcvt.f.x.v v12, v6\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "flw ft0, 32(%[a3]); vfmul.vv v12, v12, v8; vfmacc.vf v28, ft0, v12\n"
+          : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
+          [a2] "r"(a2->values), [a3] "r"(a3->values), [by16] "r"(16), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+          "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      c0 = in_v16;
+      c1 = in_v20;
+      c2 = in_v24;
+      c3 = in_v28;
+    }
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_0_gemm_vector_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_0_gemm_vector_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q4_0_gemm_vector_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+}
+
+RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v28 __asm__("v28") = c0;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 4(%[a0])\n"
+          "lb t2, 2(%[a0])\n"
+          "lb t3, 6(%[a0])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulhu.vx v2, v26, %[by16]\n"
+          "vmulhu.vx v4, v0, %[by16]\n"
+          "vmulhu.vx v3, v27, %[by16]\n"
+          "vmulhu.vx v5, v1, %[by16]\n"
+          "vnmsac.vx v26, %[by16], v2\n"
+          "vnmsac.vx v0, %[by16], v4\n"
+          "vnmsac.vx v27, %[by16], v3\n"
+          "vnmsac.vx v1, %[by16], v5\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
+          ".endif\n"
+          "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
+          "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
+          ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
+          "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
+          ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
+          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+          "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v4, (%[d])\n"
+          "lh t4, 36(%[a0]); vsub.vx v24, v24, t4\n"
+          "vwmul.vx v0, v4, %[to_float]\n"
+          "vfwcvt.f.x.v v4, v24\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
+          : [w] "+&r"(w), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by16] "r"(16),
+          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+          "v4", "v5", "v6", "v7", "v24", "v25", "v26", "v27");
+      c0 = in_v28;
+    }
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_0_gemm_rows4_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
+};
+
+// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen:
+// 5.7e-05 at an output of -0.197, where the bound is 0.00011.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4_edge1(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q4_0_gemm_rows4_lmul4_edge1_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows4_lmul4_edge1_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q4_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q4_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1118,14 +2258,25 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k
 }
 
 RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows4_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
       __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
@@ -1135,10 +2286,11 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + a_stride;
-  const rvvk_32_bytes *a2 = a1 + a_stride;
-  const rvvk_32_bytes *a3 = a2 + a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1147,9 +2299,9 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -1265,18 +2417,24 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_rows4_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_q4_0_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q4_0_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q4_0_gemm_rows4_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q4_0_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_0_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_0_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q4_0_gemm_rows4_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_V static void f32_q4_0_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
@@ -1360,10 +2518,10 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     __riscv_vse32_v_f32m2(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_rows4_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_q4_0_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -1373,7 +2531,7 @@ static const struct {
 };
 
 // rows=4, lmul=2, via=int8, chains=1, chunks=2, strip=2, loop=asm, edge=1. Worst error seen:
-// 0.00042 at an output of 0.345, where the bound is 0.00083.
+// 0.00014 at an output of 0.91, where the bound is 0.00028.
 RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1382,16 +2540,137 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows4_lmul2_whole, .rows = 4, .vectors = 1,
+      .whole = f32_q4_0_gemm_rows4_lmul2_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
       .edge = f32_q4_0_gemm_rows4_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
       .block_bytes = f32_q4_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q4_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
-    .narrow = f32_q4_0_gemm_edge1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V static void f32_q4_0_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v28 __asm__("v28") = c0;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 2(%[a0])\n"
+          "lb t2, 3(%[a0])\n"
+          "lb t3, 1(%[a0])\n"
+          ".irp at, 0, 4, 8, 12, 16, 20, 24, 28\n"
+          "vmulhu.vx v2, v0, %[by16]\n"
+          "vmulhu.vx v3, v1, %[by16]\n"
+          "vnmsac.vx v0, %[by16], v2\n"
+          "vnmsac.vx v1, %[by16], v3\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v24, v2, t0; lb t0, \\at+4(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v24, t0, v2; lb t0, \\at+4(%[a0])\n"
+          ".endif\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v26, v0, t1; lb t1, \\at+6(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v26, t1, v0; lb t1, \\at+6(%[a0])\n"
+          ".endif\n"
+          ".if \\at < 28; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v24, t2, v1; lb t2, \\at+7(%[a0])\n"
+          ".if \\at < 28; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v26, t3, v3; lb t3, \\at+5(%[a0])\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v4, (%[d])\n"
+          "vadd.vv v24, v24, v26\n"
+          "lh t4, 36(%[a0]); vsub.vx v24, v24, t4\n"
+          "vwmul.vx v0, v4, %[to_float]\n"
+          "vfwcvt.f.x.v v4, v24\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
+          : [w] "+&r"(w), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by16] "r"(16),
+          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
+          "v4", "v5", "v6", "v7", "v24", "v25", "v26", "v27");
+      c0 = in_v28;
+    }
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_0_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {32768, 128},
+};
+
+// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 6e-05
+// at an output of 0.809, where the bound is 0.00012.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q4_0_gemm_rows1_lmul4_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows1_lmul4_whole, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1412,51 +2691,146 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 110.0f, 7.3f, 0.0f, 0.0194f, 0.0155f, 3.28f},
+      {12, 4, 8, 8, 233.0f, 2.25f, 1.56f, 0.0119f, 0.346f, 3.66f},
+      {4, 3, 32, 8, 203.0f, 12.6f, 9.79f, 0.0f, 0.038f, 3.05f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
       return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        return f32_q4_0_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      }
+    case 1:
+      return f32_q4_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 110.0f, 7.3f, 0.0f, 0.0194f, 0.0155f, 3.28f},
+    {3, 1, 32, 8, 181.0f, 10.0f, 5.87f, 0.0f, 0.0303f, 3.0f},
+    {4, 3, 32, 8, 203.0f, 12.6f, 9.79f, 0.0f, 0.038f, 3.05f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 495.0f, 5.49f, 0.0f, 0.0325f, 0.00467f, 1.73f},
+      {12, 4, 8, 8, 56.3f, 2.02f, 1.45f, 0.00875f, 0.178f, 3.1f},
+      {3, 1, 32, 8, 540.0f, 7.9f, 3.28f, 0.0112f, 0.0256f, 1.94f},
+      {8, 4, 8, 8, 97.8f, 1.63f, 1.01f, 0.00625f, 0.221f, 3.13f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_0_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 495.0f, 5.49f, 0.0f, 0.0325f, 0.00467f, 1.73f},
+    {3, 1, 32, 8, 540.0f, 7.9f, 3.28f, 0.0112f, 0.0256f, 1.94f},
+    {4, 3, 32, 8, 193.0f, 11.6f, 8.93f, 0.00287f, 0.031f, 2.09f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q4_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 44.1f, 0.906f, 0.0f, 0.0832f, 0.0162f, 5.27f},
+    {4, 1, 64, 16, 0.0f, 14.7f, 7.09f, 0.0104f, 0.0231f, 3.85f},
+    {4, 3, 64, 16, 101.0f, 12.7f, 10.3f, 0.0165f, 0.0219f, 4.07f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_0_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q4_0_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_q4_0_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 136.0f, 6.15f, 0.0f, 0.0264f, 0.0115f, 4.09f},
+    {3, 1, 32, 8, 0.0f, 8.78f, 4.61f, 0.00572f, 0.0237f, 4.17f},
+    {4, 3, 32, 8, 5.05f, 11.7f, 9.02f, 0.0f, 0.0327f, 3.9f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q4_0_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 0.0f, 4.88f, 0.0f, 0.119f, 0.0304f, 3.91f},
+    {3, 1, 16, 4, 198.0f, 9.71f, 4.62f, 0.00317f, 0.0297f, 4.09f},
+    {4, 3, 16, 4, 174.0f, 11.7f, 9.38f, 0.0121f, 0.0383f, 4.23f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q4_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 32, 0.0f, 7.81f, 0.0f, 0.00426f, 0.0169f, 3.77f},
+    {3, 1, 128, 32, 371.0f, 18.5f, 7.93f, 0.000635f, 0.0167f, 3.29f},
+    {4, 1, 64, 32, 296.0f, 11.9f, 5.92f, 0.00213f, 0.0209f, 3.18f},
+    {4, 3, 128, 32, 411.0f, 23.1f, 18.1f, 0.00125f, 0.0162f, 3.17f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_q4_0_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
+  case 1:
+    return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
     return f32_q4_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1472,7 +2846,7 @@ static rvvk_status f32_q4_0_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q4_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 220);
+  RVVK_PROBE_DEBUG_STACK(104, 364);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1480,10 +2854,10 @@ rvvk_status rvvk_f32_q4_0_gemm(size_t m, size_t n, size_t k, const float *a, siz
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_q4_0_gemm_first_call, f32_q4_0_gemm_portable,
     f32_q4_0_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_q4_0_gemm_for_spacemit_k1,  // spacemit-k3
+    f32_q4_0_gemm_for_spacemit_k3,  // spacemit-k3
     f32_q4_0_gemm_for_sifive_x280,  // sifive-x280
     f32_q4_0_gemm_for_generic,  // generic
-    f32_q4_0_gemm_for_sifive_x280,  // k230
+    f32_q4_0_gemm_for_k230,  // k230
     f32_q4_0_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,

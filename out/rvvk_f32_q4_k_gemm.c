@@ -4,6 +4,8 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
+#include "rvvk_copies.h"
+#include "rvvk_estimate.h"
 #include "rvvk_f32_tiles.h"
 #include "rvvk_blocks.h"
 #include "rvvk_narrowed.h"
@@ -508,7 +510,7 @@ RVVK_V RVVK_INLINE float f32_q4_k_gemm_vector_narrow_m8(const float *x, rvvk_256
 RVVK_V static void f32_q4_k_gemm_vector_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
   // For the tiles, whose frames may end up to a page beyond this.
-  RVVK_PROBE_STACK(6 * 1024);
+  RVVK_PROBE_STACK(5 * 1024);
   const size_t lanes = __riscv_vsetvlmax_e32m1();
   for (size_t row = 0; row < rows; row++) {
     const float *x = (const float *)a + row * a_stride, *const end = x + steps;
@@ -547,323 +549,277 @@ RVVK_V RVVK_INLINE void f32_q4_k_gemm_vector_add_block(float *sums, float scale,
   RVVK_KEEP_ORDER();
 }
 
-RVVK_V RVVK_INLINE void f32_q4_k_gemm_rows4_lmul4_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+RVVK_V RVVK_INLINE void f32_q4_k_gemm_lmul8_chunks1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
+      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
     x = y;
   }
-  __riscv_vse32_v_f32m4(out, x, vl);
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m8(out, x, vl);
 }
 
-RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_k_gemm_rows2_lmul8_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
   const rvvk_256_bytes *a1 = a0 + a_stride;
-  const rvvk_256_bytes *a2 = a1 + a_stride;
-  const rvvk_256_bytes *a3 = a2 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m8_t c0, c1;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = c1 = __riscv_vfmv_v_f_f32m8(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
+    c1 = __riscv_vle32_v_f32m8(sums + width, vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[4][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  __riscv_vse32_v_f32m4(parked[1], c1, vl);
-  __riscv_vse32_v_f32m4(parked[2], c2, vl);
-  __riscv_vse32_v_f32m4(parked[3], c3, vl);
+  float parked[2][128];
+  __riscv_vse32_v_f32m8(parked[0], c0, vl);
+  __riscv_vse32_v_f32m8(parked[1], c1, vl);
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
-    int32_t below[4][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
+    int32_t below[2][128];
+    vint32m8_t below0 = __riscv_vmv_v_x_i32m8(0, vl), below1 = below0;
     for (size_t group = 0; group < 8; group++) {
-      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
-      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
-      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
-      below3 = __riscv_vwmacc_vx_i32m4(below3, a3->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2), "+vr"(below3));
+      const vint16m4_t minimum = __riscv_vsext_vf2_i16m4(
+          __riscv_vle8_v_i8m2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m8(below0, a0->totals[group], minimum, vl);
+      below1 = __riscv_vwmacc_vx_i32m8(below1, a1->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0), "+vr"(below1));
       RVVK_KEEP_ORDER();
     }
-    __riscv_vse32_v_i32m4(below[0], below0, vl);
-    __riscv_vse32_v_i32m4(below[1], below1, vl);
-    __riscv_vse32_v_i32m4(below[2], below2, vl);
-    __riscv_vse32_v_i32m4(below[3], below3, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
-        whole3 = whole0;
+    __riscv_vse32_v_i32m8(below[0], below0, vl);
+    __riscv_vse32_v_i32m8(below[1], below1, vl);
+    vint32m8_t whole0 = __riscv_vmv_v_x_i32m8(0, vl), whole1 = whole0;
     {
-      register vint32m4_t in_v16 __asm__("v16") = whole0;
-      register vint32m4_t in_v20 __asm__("v20") = whole1;
-      register vint32m4_t in_v24 __asm__("v24") = whole2;
-      register vint32m4_t in_v28 __asm__("v28") = whole3;
+      register vint32m8_t in_v16 __asm__("v16") = whole0;
+      register vint32m8_t in_v24 __asm__("v24") = whole1;
       const int8_t *factors = (const int8_t *)head + 4 * w_stride;
       for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m2, ta, ma\n"
             "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
             "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
             "lb t0, 0(%[a0])\n"
             "lb t1, 0(%[a1])\n"
-            "lb t2, 0(%[a2])\n"
-            "lb t3, 0(%[a3])\n"
-            ".irp at, 0, 8\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 2(%[a1])\n"
+            ".irp at, 0, 4, 8, 12\n"
             "vmulhu.vx v12, v8, %[by16]\n"
             "vmulhu.vx v14, v10, %[by16]\n"
-            "vmulhu.vx v13, v9, %[by16]\n"
-            "vmulhu.vx v15, v11, %[by16]\n"
             "vnmsac.vx v8, %[by16], v12\n"
             "vnmsac.vx v10, %[by16], v14\n"
-            "vnmsac.vx v9, %[by16], v13\n"
-            "vnmsac.vx v11, %[by16], v15\n"
             ".if (\\at & 15) == 0\n"
-            "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
-            "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
-            "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
-            "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
+            "vwmul.vx v0, v12, t0; lb t0, \\at+3(%[a0])\n"
+            "vwmul.vx v4, v12, t1; lb t1, \\at+3(%[a1])\n"
             ".else\n"
-            "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v4, t1, v12; lb t1, \\at+3(%[a1])\n"
             ".endif\n"
-            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
-            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
-            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
-            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
-            "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
-            "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
-            "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
-            "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
-            ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-            "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
-            "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
-            "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
-            "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
-            "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
-            "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
-            "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
-            "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
-            ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
-            "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
-            "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
-            "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
-            ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
-            "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
-            "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
-            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
-            "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
-            "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
-            "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
-            "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
+            "vwmacc.vx v0, t2, v8; lb t2, \\at+1(%[a0])\n"
+            "vwmacc.vx v4, t3, v8; lb t3, \\at+1(%[a1])\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v4, t1, v10; lb t1, \\at+4(%[a1])\n"
+            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t2, v14; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v4, t3, v14; lb t3, \\at+6(%[a1])\n"
             ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v10, v8\n"
-            "vwmacc.vv v16, v10, v0\n"
-            "vwmacc.vv v20, v10, v2\n"
-            "vwmacc.vv v24, v10, v4\n"
-            "vwmacc.vv v28, v10, v6\n"
-            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vsext.vf2 v12, v8\n"
+            "vwmacc.vv v16, v12, v0\n"
+            "vwmacc.vv v24, v12, v4\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v24)
             : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-            [by16] "r"(16), [factors] "r"(factors)
+            [a1] "r"(a1->values + step), [by16] "r"(16), [factors] "r"(factors)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
             "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
         factors += (step + 16) % 32 ? 0 : w_stride;
       }
       whole0 = in_v16;
-      whole1 = in_v20;
-      whole2 = in_v24;
-      whole3 = in_v28;
+      whole1 = in_v24;
     }
-    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1));
+    int32_t wholes[2][128];
+    __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
+    __riscv_vse32_v_i32m8(wholes[1], whole1, vl);
+    for (size_t j = 0, part; j < vl; j += part) {
+      part = __riscv_vsetvl_e32m4(vl - j);
+      const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane + 2 * j, part);
+      const vfloat32m4_t dmin =
+          f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane + 2 * j, part);
+      f32_q4_k_gemm_vector_add_block(parked[0] + j, a0->scale,
+          __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
+      f32_q4_k_gemm_vector_add_block(parked[1] + j, a1->scale,
+          __riscv_vle32_v_i32m4(wholes[1] + j, part), d, below[1] + j, dmin, part);
+    }
+    a0 += 1, a1 += 1;
   }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
-  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
-  c3 = __riscv_vle32_v_f32m4(parked[3], vl);
+  c0 = __riscv_vle32_v_f32m8(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m8(parked[1], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m8(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums + width, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_q4_k_gemm_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q4_k_gemm_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q4_k_gemm_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q4_k_gemm_lmul8_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q4_k_gemm_lmul8_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
-RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_k_gemm_rows2_lmul8_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  vfloat32m8_t c0;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = __riscv_vfmv_v_f_f32m8(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c0 = __riscv_vle32_v_f32m8(sums, vl);
   }
   const size_t whole_depth = block->depth;
   float parked[1][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m8(parked[0], c0, vl);
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
+    vint32m8_t below0 = __riscv_vmv_v_x_i32m8(0, vl);
     for (size_t group = 0; group < 8; group++) {
-      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      const vint16m4_t minimum = __riscv_vsext_vf2_i16m4(
+          __riscv_vle8_v_i8m2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m8(below0, a0->totals[group], minimum, vl);
       __asm__ volatile("" : "+vr"(below0));
       RVVK_KEEP_ORDER();
     }
-    __riscv_vse32_v_i32m4(below[0], below0, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    __riscv_vse32_v_i32m8(below[0], below0, vl);
+    vint32m8_t whole0 = __riscv_vmv_v_x_i32m8(0, vl);
     {
-      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      register vint32m8_t in_v24 __asm__("v24") = whole0;
       const int8_t *factors = (const int8_t *)head + 4 * w_stride;
       for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]\n"
             "lb t0, 0(%[a0])\n"
-            "lb t1, 4(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 6(%[a0])\n"
-            ".irp at, 0, 8\n"
-            "vmulhu.vx v2, v26, %[by16]\n"
-            "vmulhu.vx v4, v0, %[by16]\n"
-            "vmulhu.vx v3, v27, %[by16]\n"
-            "vmulhu.vx v5, v1, %[by16]\n"
-            "vnmsac.vx v26, %[by16], v2\n"
-            "vnmsac.vx v0, %[by16], v4\n"
-            "vnmsac.vx v27, %[by16], v3\n"
-            "vnmsac.vx v1, %[by16], v5\n"
+            "lb t1, 2(%[a0])\n"
+            "lb t2, 3(%[a0])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulhu.vx v8, v4, %[by16]\n"
+            "vmulhu.vx v10, v6, %[by16]\n"
+            "vnmsac.vx v4, %[by16], v8\n"
+            "vnmsac.vx v6, %[by16], v10\n"
             ".if (\\at & 15) == 0\n"
-            "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
+            "vwmul.vx v0, v8, t0; lb t0, \\at+4(%[a0])\n"
             ".else\n"
-            "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v0, t0, v8; lb t0, \\at+4(%[a0])\n"
             ".endif\n"
-            "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
-            "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
-            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-            "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
-            "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
-            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
-            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-            "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
+            "vwmacc.vx v0, t1, v4; lb t1, \\at+6(%[a0])\n"
+            ".if \\at < 12; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v4, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t2, v6; lb t2, \\at+7(%[a0])\n"
+            ".if \\at < 12; vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t3, v10; lb t3, \\at+5(%[a0])\n"
             ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v0, v26\n"
-            "vwmacc.vv v28, v0, v24\n"
-            : [w] "+&r"(w), "+&vr"(in_v28)
+            "vsetvli zero, %[vl], e16, m4, ta, ma\n"
+            "vsext.vf2 v8, v4\n"
+            "vwmacc.vv v24, v8, v0\n"
+            : [w] "+&r"(w), "+&vr"(in_v24)
             : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
             [factors] "r"(factors)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v24", "v25", "v26", "v27");
+            "v6", "v7", "v8", "v9", "v10", "v11");
         factors += (step + 16) % 32 ? 0 : w_stride;
       }
-      whole0 = in_v28;
+      whole0 = in_v24;
     }
     __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    int32_t wholes[1][128];
+    __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
+    for (size_t j = 0, part; j < vl; j += part) {
+      part = __riscv_vsetvl_e32m4(vl - j);
+      const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane + 2 * j, part);
+      const vfloat32m4_t dmin =
+          f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane + 2 * j, part);
+      f32_q4_k_gemm_vector_add_block(parked[0] + j, a0->scale,
+          __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
+    }
     a0 += 1;
   }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c0 = __riscv_vle32_v_f32m8(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_q4_k_gemm_lmul8_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q4_k_gemm_rows2_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {65536, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-  [RVVK_TARGET_GENERIC] = {65536, 32},
-  [RVVK_TARGET_K230] = {32768, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen: 0.027
-// at an output of 0.317, where the bound is 0.054.
-RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=2, lmul=8, via=int8, chains=1, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.024
+// at an output of 3.89, where the bound is 0.047.
+RVVK_V static rvvk_status f32_q4_k_gemm_rows2_lmul8(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_k_gemm_rows4_lmul4_chunks2_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q4_k_gemm_rows4_lmul4_chunks2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[rvvk_selected(
+      .whole = f32_q4_k_gemm_rows2_lmul8_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_k_gemm_rows2_lmul8_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m8(),
+      .block_bytes = f32_q4_k_gemm_rows2_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q4_k_gemm_rows2_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -877,20 +833,6 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, 
     .work = work,
   };
   return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_q4_k_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m8(out, x, vl);
 }
 
 RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size_t row,
@@ -990,23 +932,145 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_q4_k_gemm_lmul8_chunks1_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q4_k_gemm_vector_half_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[1][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 20 * w_stride;
+    int32_t below[1][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0));
+      RVVK_KEEP_ORDER();
+    }
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 2(%[a0])\n"
+            "lb t2, 3(%[a0])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 4, 8, 12, 16, 20, 24, 28\n"
+            "vmulhu.vx v2, v0, %[by16]\n"
+            "vmulhu.vx v3, v1, %[by16]\n"
+            "vnmsac.vx v0, %[by16], v2\n"
+            "vnmsac.vx v1, %[by16], v3\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v24, v2, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v2; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v26, v0, t1; lb t1, \\at+6(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v26, t1, v0; lb t1, \\at+6(%[a0])\n"
+            ".endif\n"
+            ".if \\at < 28; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
+            "vwmacc.vx v24, t2, v1; lb t2, \\at+7(%[a0])\n"
+            ".if \\at < 28; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v26, t3, v3; lb t3, \\at+5(%[a0])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v2, v0\n"
+            "vwmacc.vv v28, v2, v24\n"
+            "vwmacc.vv v28, v2, v26\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
+            [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v24",
+            "v25", "v26", "v27");
+        factors += w_stride;
+      }
+      whole0 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0));
+    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
+    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    a0 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q4_k_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
   [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.011
-// at an output of 1.17, where the bound is 0.022.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.034
+// at an output of -2.41, where the bound is 0.067.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1015,16 +1079,17 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_k_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+      .whole = f32_q4_k_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
       .edge = f32_q4_k_gemm_rows1_lmul8_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m8(),
       .block_bytes = f32_q4_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q4_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .half = f32_q4_k_gemm_rows1_lmul8_half_whole,
     },
     .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1176,24 +1241,23 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_q4_k_gemm_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q4_k_gemm_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q4_k_gemm_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q4_k_gemm_vector_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q4_k_gemm_vector_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q4_k_gemm_vector_half_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + r1 * a_stride;
-  const rvvk_256_bytes *a2 = a0 + r2 * a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
   vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1202,8 +1266,8 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   float parked[3][128];
@@ -1301,31 +1365,35 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_q4_k_gemm_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_q4_k_gemm_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_k_gemm_vector_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_k_gemm_vector_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q4_k_gemm_rows4_lmul4_chunks1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.027
-// at an output of 0.317, where the bound is 0.054.
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.021
+// at an output of -1.86, where the bound is 0.042.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1334,17 +1402,339 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks1(size_t m, size_t n, 
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_k_gemm_rows4_lmul4_chunks1_whole, .rows = 4, .vectors = 1,
+      .whole = f32_q4_k_gemm_rows4_lmul4_chunks1_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
       .edge = f32_q4_k_gemm_rows4_lmul4_chunks1_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q4_k_gemm_rows4_lmul4_chunks1_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q4_k_gemm_rows4_lmul4_chunks1_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2, c3;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[4][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
+  __riscv_vse32_v_f32m4(parked[3], c3, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 20 * w_stride;
+    int32_t below[4][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
+        below3 = below0;
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
+      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
+      below3 = __riscv_vwmacc_vx_i32m4(below3, a3->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2), "+vr"(below3));
+      RVVK_KEEP_ORDER();
+    }
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    __riscv_vse32_v_i32m4(below[1], below1, vl);
+    __riscv_vse32_v_i32m4(below[2], below2, vl);
+    __riscv_vse32_v_i32m4(below[3], below3, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
+        whole3 = whole0;
+    {
+      register vint32m4_t in_v16 __asm__("v16") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole1;
+      register vint32m4_t in_v24 __asm__("v24") = whole2;
+      register vint32m4_t in_v28 __asm__("v28") = whole3;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 0(%[a3])\n"
+            ".irp at, 0, 8\n"
+            "vmulhu.vx v12, v8, %[by16]\n"
+            "vmulhu.vx v14, v10, %[by16]\n"
+            "vmulhu.vx v13, v9, %[by16]\n"
+            "vmulhu.vx v15, v11, %[by16]\n"
+            "vnmsac.vx v8, %[by16], v12\n"
+            "vnmsac.vx v10, %[by16], v14\n"
+            "vnmsac.vx v9, %[by16], v13\n"
+            "vnmsac.vx v11, %[by16], v15\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
+            "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
+            "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
+            "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
+            ".endif\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
+            "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
+            "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
+            "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
+            ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
+            "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
+            "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
+            "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
+            "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
+            ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
+            ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
+            "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
+            "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v16, v10, v0\n"
+            "vwmacc.vv v20, v10, v2\n"
+            "vwmacc.vv v24, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
+            [by16] "r"(16), [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v16;
+      whole1 = in_v20;
+      whole2 = in_v24;
+      whole3 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
+    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
+  c3 = __riscv_vle32_v_f32m4(parked[3], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_k_gemm_vector_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_k_gemm_vector_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q4_k_gemm_vector_half_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[1][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 20 * w_stride;
+    int32_t below[1][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0));
+      RVVK_KEEP_ORDER();
+    }
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 4(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 6(%[a0])\n"
+            ".irp at, 0, 8\n"
+            "vmulhu.vx v2, v26, %[by16]\n"
+            "vmulhu.vx v4, v0, %[by16]\n"
+            "vmulhu.vx v3, v27, %[by16]\n"
+            "vmulhu.vx v5, v1, %[by16]\n"
+            "vnmsac.vx v26, %[by16], v2\n"
+            "vnmsac.vx v0, %[by16], v4\n"
+            "vnmsac.vx v27, %[by16], v3\n"
+            "vnmsac.vx v1, %[by16], v5\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
+            "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
+            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
+            "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
+            "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
+            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+            "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v0, v26\n"
+            "vwmacc.vv v28, v0, v24\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
+            [factors] "r"(factors)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v24", "v25", "v26", "v27");
+        factors += (step + 16) % 32 ? 0 : w_stride;
+      }
+      whole0 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0));
+    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
+    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    a0 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+};
+
+// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen: 0.021
+// at an output of -1.86, where the bound is 0.042.
+RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q4_k_gemm_rows4_lmul4_chunks2_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
+      .edge = f32_q4_k_gemm_rows4_lmul4_chunks2_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1383,14 +1773,25 @@ RVVK_V RVVK_INLINE void f32_q4_k_gemm_rows4_lmul2_add_block(float *sums, float s
 }
 
 RVVK_V RVVK_INLINE void f32_q4_k_gemm_rows4_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
       __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
@@ -1400,10 +1801,11 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + a_stride;
-  const rvvk_256_bytes *a2 = a1 + a_stride;
-  const rvvk_256_bytes *a3 = a2 + a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1412,9 +1814,9 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   float parked[4][64];
@@ -1562,18 +1964,24 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows4_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_q4_k_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q4_k_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q4_k_gemm_rows4_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q4_k_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q4_k_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q4_k_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q4_k_gemm_rows4_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_V static void f32_q4_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
@@ -1678,10 +2086,10 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     __riscv_vse32_v_f32m2(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_rows4_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_q4_k_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -1690,8 +2098,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=2, strip=2, loop=asm, edge=1. Worst error seen: 0.0028
-// at an output of 0.176, where the bound is 0.0056.
+// rows=4, lmul=2, via=int8, chains=2, chunks=2, strip=2, loop=asm, edge=1. Worst error seen: 0.024
+// at an output of 1.13, where the bound is 0.048.
 RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1700,16 +2108,16 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_k_gemm_rows4_lmul2_whole, .rows = 4, .vectors = 1,
+      .whole = f32_q4_k_gemm_rows4_lmul2_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
       .edge = f32_q4_k_gemm_rows4_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
       .block_bytes = f32_q4_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q4_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 64,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1728,9 +2136,38 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 215.0f, 8.04f, 0.0f, 0.0196f, 0.0198f, 1.69f},
+    {2, 1, 64, 8, 626.0f, 14.5f, 11.4f, 0.0f, 0.00381f, 1.74f},
+    {4, 3, 32, 8, 199.0f, 15.1f, 11.7f, 0.0f, 0.0195f, 2.11f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
+  case 1:
+    return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q4_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 189.0f, 6.85f, 0.0f, 0.0195f, 0.00498f, 1.83f},
+    {2, 1, 64, 8, 507.0f, 13.6f, 9.98f, 0.0f, 0.000254f, 1.34f},
+    {4, 3, 32, 8, 295.0f, 12.8f, 10.3f, 0.0f, 0.00825f, 1.51f},
+    {4, 1, 32, 8, 556.0f, 10.4f, 5.84f, 0.0129f, 0.0204f, 1.75f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
     return f32_q4_k_gemm_rows4_lmul4_chunks2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
@@ -1738,9 +2175,53 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q4_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 86.4f, 0.419f, 0.0f, 0.0837f, 0.00955f, 3.21f},
+    {2, 1, 128, 16, 459.0f, 2.44f, 3.96f, 0.0572f, 0.00837f, 2.5f},
+    {4, 3, 64, 16, 0.0f, 12.8f, 11.1f, 0.0122f, 0.001f, 2.18f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
+  case 1:
+    return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q4_k_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 163.0f, 7.24f, 0.0f, 0.012f, 0.00654f, 2.83f},
+    {4, 3, 32, 8, 337.0f, 11.8f, 8.88f, 0.0f, 0.0247f, 2.75f},
+    {4, 1, 32, 8, 694.0f, 8.09f, 4.01f, 0.0232f, 0.0384f, 3.2f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q4_k_gemm_rows4_lmul4_chunks2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q4_k_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 0.0f, 6.21f, 0.0f, 0.0855f, 0.0467f, 1.85f},
+    {2, 1, 32, 4, 43.9f, 14.8f, 9.67f, 0.0f, 0.0452f, 3.38f},
+    {4, 3, 16, 4, 0.0f, 13.3f, 10.6f, 0.00816f, 0.0583f, 4.23f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
     return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
@@ -1748,9 +2229,14 @@ static rvvk_status f32_q4_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q4_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 8) {
+  static const rvvk_tile_cost tiles[] = {
+    {4, 1, 64, 32, 990.0f, 11.1f, 3.5f, 0.0014f, 0.00861f, 1.57f},
+    {4, 3, 128, 32, 1010.0f, 22.9f, 18.1f, 0.000543f, 0.00374f, 1.63f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
     return f32_q4_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
+  default:
     return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
@@ -1767,7 +2253,7 @@ static rvvk_status f32_q4_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 701);
+  RVVK_PROBE_DEBUG_STACK(104, 845);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1775,10 +2261,10 @@ rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, siz
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_q4_k_gemm_first_call, f32_q4_k_gemm_portable,
     f32_q4_k_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_q4_k_gemm_for_spacemit_k1,  // spacemit-k3
+    f32_q4_k_gemm_for_spacemit_k3,  // spacemit-k3
     f32_q4_k_gemm_for_sifive_x280,  // sifive-x280
-    f32_q4_k_gemm_rows4_lmul4_chunks2,  // generic
-    f32_q4_k_gemm_for_spacemit_k1,  // k230
+    f32_q4_k_gemm_for_generic,  // generic
+    f32_q4_k_gemm_for_k230,  // k230
     f32_q4_k_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,

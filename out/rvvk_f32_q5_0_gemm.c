@@ -450,14 +450,13 @@ RVVK_ZVFH static void f32_q5_0_gemm_chains1_chunks1_narrow(const void *a, size_t
   }
 }
 
-RVVK_ZVFH RVVK_INLINE void f32_q5_0_gemm_rows8_lmul2_strip4_put(rvvk_f16 *out, size_t gap,
-    vfloat16m2_t x, size_t vl) {
+RVVK_ZVFH RVVK_INLINE void f32_q5_0_gemm_rows8_lmul2_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
+    size_t vl) {
   __riscv_vse16_v_f16m1((_Float16 *)out, __riscv_vget_v_f16m2_f16m1(x, 0), vl);
   __riscv_vse16_v_f16m1((_Float16 *)(out + gap), __riscv_vget_v_f16m2_f16m1(x, 1), vl);
 }
 
-RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *block,
-    void *widened) {
+RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_widen(const rvvk_block *block, void *widened) {
   const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
   const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
   for (size_t column = 0, vl; column < block->width; column += vl) {
@@ -467,7 +466,7 @@ RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *b
     rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
     size_t step = 0;
     for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap,
+      f32_q5_0_gemm_rows8_lmul2_put(out, gap,
           __riscv_vle16_v_f16m2((const _Float16 *)(head + lane), vl), lanes);
       out += lanes;
       const uint8_t *w = head + (2 + step / 8 * 5) * w_stride;
@@ -513,14 +512,14 @@ RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *b
           vfloat16m2_t x7 = __riscv_vfwcvt_f_x_v_f16m2(b4, vl);
           __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
               "+vr"(x6), "+vr"(x7));
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x0, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x1, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x2, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x3, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x4, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x5, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x6, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip4_put(out, gap, x7, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x0, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x1, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x2, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x3, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x4, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x5, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x6, lanes), out += lanes;
+          f32_q5_0_gemm_rows8_lmul2_put(out, gap, x7, lanes), out += lanes;
         }
       }
       if (step == 32) {
@@ -533,14 +532,14 @@ RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *b
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q5_0_gemm_rows8_lmul2_strip4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
-  [RVVK_TARGET_K230] = {16384, 32},
+} f32_q5_0_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_K230] = {16384, 64},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
-// Worst error seen: 0.0018 at an output of 0.367, where the bound is 0.005.
-RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip4(size_t m, size_t n, size_t k,
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
+// Worst error seen: 0.001 at an output of -0.0557, where the bound is 0.0032.
+RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -548,17 +547,17 @@ RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-      .edge = f32_rows8_lmul2_edge, .edge_rows = 3,
+      .whole = f32_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
+      .edge = f32_rows8_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q5_0_gemm_rows8_lmul2_strip4_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q5_0_gemm_rows8_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_0_gemm_rows8_lmul2_strip4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-      .widen = f32_q5_0_gemm_rows8_lmul2_strip4_widen,
+          f32_q5_0_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .widen = f32_q5_0_gemm_rows8_lmul2_widen,
     },
     .narrow = f32_q5_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
@@ -652,16 +651,28 @@ RVVK_V static void f32_q5_0_gemm_chains2_chunks1_narrow(const void *a, size_t a_
   }
 }
 
-RVVK_V RVVK_INLINE void f32_q5_0_gemm_lmul4_chains2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_V RVVK_INLINE void f32_q5_0_gemm_chains2_chunks1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
@@ -671,9 +682,10 @@ RVVK_V static void f32_q5_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + a_stride;
-  const rvvk_32_bytes *a2 = a1 + a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
   vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -682,8 +694,8 @@ RVVK_V static void f32_q5_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -803,37 +815,35 @@ RVVK_V static void f32_q5_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul4_chains2_store(block, row, column, c, c0, steps, vl);
-  f32_q5_0_gemm_lmul4_chains2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q5_0_gemm_lmul4_chains2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_q5_0_gemm_chains2_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_0_gemm_chains2_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_0_gemm_chains2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_V static void f32_q5_0_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_0_gemm_lmul4_chains2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + r1 * a_stride;
-  const rvvk_32_bytes *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -841,146 +851,104 @@ RVVK_V static void f32_q5_0_gemm_rows3_lmul4_edge(const rvvk_block *block, size_
     const uint8_t *head = w;
     w += 2 * w_stride;
     {
-      register vfloat32m4_t in_v20 __asm__("v20") = c0;
-      register vfloat32m4_t in_v24 __asm__("v24") = c1;
-      register vfloat32m4_t in_v28 __asm__("v28") = c2;
+      register vfloat32m4_t in_v28 __asm__("v28") = c0;
       __asm__ volatile(
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
           "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 1(%[a0])\n"
+          "lb t1, 1(%[a0])\n"
+          "lb t2, 2(%[a0])\n"
+          "lb t3, 3(%[a0])\n"
           ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v13, v8, %[by32]\n"
-          "vmulh.vx v14, v9, %[by32]\n"
-          "vmul.vx v9, v9, %[by32]\n"
-          "vmulh.vx v15, v10, %[by32]\n"
-          "vnmsac.vx v8, %[by8], v13\n"
+          "vmulh.vx v5, v0, %[by32]\n"
+          "vmulh.vx v6, v1, %[by32]\n"
+          "vmul.vx v1, v1, %[by32]\n"
+          "vmulh.vx v7, v2, %[by32]\n"
+          "vnmsac.vx v0, %[by8], v5\n"
           ".if (\\at & 31) == 0\n"
-          "vwmul.vx v16, v13, t0; lb t0, \\at+1(%[a1])\n"
-          "vwmul.vx v0, v13, t1; lb t1, \\at+1(%[a2])\n"
-          "vwmul.vx v4, v13, t2; lb t2, \\at+2(%[a0])\n"
+          "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
           ".else\n"
-          "vwmacc.vx v16, t0, v13; lb t0, \\at+1(%[a1])\n"
-          "vwmacc.vx v0, t1, v13; lb t1, \\at+1(%[a2])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+2(%[a0])\n"
+          "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
           ".endif\n"
-          "vmulh.vx v13, v11, %[by32]\n"
+          "vmulh.vx v5, v3, %[by32]\n"
           ".if (\\at & 31) == 0\n"
-          "vwmul.vx v18, v14, t3; lb t3, \\at+2(%[a1])\n"
-          "vwmul.vx v2, v14, t0; lb t0, \\at+2(%[a2])\n"
-          "vwmul.vx v6, v14, t1; lb t1, \\at+3(%[a0])\n"
+          "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
           ".else\n"
-          "vwmacc.vx v18, t3, v14; lb t3, \\at+2(%[a1])\n"
-          "vwmacc.vx v2, t0, v14; lb t0, \\at+2(%[a2])\n"
-          "vwmacc.vx v6, t1, v14; lb t1, \\at+3(%[a0])\n"
+          "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
           ".endif\n"
-          "vmacc.vx v9, %[by4], v8\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v14, v12, %[by32]\n"
-          "vnmsac.vx v10, %[by8], v15\n"
-          "vwmacc.vx v16, t2, v15; lb t2, \\at+3(%[a1])\n"
-          "vwmacc.vx v0, t3, v15; lb t3, \\at+3(%[a2])\n"
-          "vwmacc.vx v4, t0, v15; lb t0, \\at+4(%[a0])\n"
-          "vmulh.vx v15, v9, %[by4]\n"
-          "vnmsac.vx v11, %[by8], v13\n"
-          "vwmacc.vx v18, t1, v13; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v2, t2, v13; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a0])\n"
-          "vmul.vx v13, v9, %[by4]\n"
-          "vnmsac.vx v12, %[by8], v14\n"
-          "vwmacc.vx v16, t0, v14; lb t0, \\at+5(%[a1])\n"
-          "vwmacc.vx v0, t1, v14; lb t1, \\at+5(%[a2])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+6(%[a0])\n"
-          "vmul.vx v14, v9, %[by16]\n"
-          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v13, v13, %[by4]\n"
-          "vmacc.vx v10, %[by8], v15\n"
-          "vmulh.vx v14, v14, %[by4]\n"
-          "vmacc.vx v11, %[by8], v13\n"
-          "vwmacc.vx v18, t3, v10; lb t3, \\at+6(%[a1])\n"
-          "vwmacc.vx v2, t0, v10; lb t0, \\at+6(%[a2])\n"
-          "vwmacc.vx v6, t1, v10; lb t1, \\at+7(%[a0])\n"
-          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v12, %[by8], v14\n"
-          "vwmacc.vx v16, t2, v11; lb t2, \\at+7(%[a1])\n"
-          "vwmacc.vx v0, t3, v11; lb t3, \\at+7(%[a2])\n"
-          "vwmacc.vx v4, t0, v11; lb t0, \\at+8(%[a0])\n"
-          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v18, t1, v12; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v2, t2, v12; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v6, t3, v12; lb t3, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmacc.vx v1, %[by4], v0\n"
+          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v6, v4, %[by32]\n"
+          "vnmsac.vx v2, %[by8], v7\n"
+          "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
+          "vmulh.vx v7, v1, %[by4]\n"
+          "vnmsac.vx v3, %[by8], v5\n"
+          "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
+          "vmul.vx v5, v1, %[by4]\n"
+          "vnmsac.vx v4, %[by8], v6\n"
+          "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
+          "vmul.vx v6, v1, %[by16]\n"
+          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v5, v5, %[by4]\n"
+          "vmacc.vx v2, %[by8], v7\n"
+          "vmulh.vx v6, v6, %[by4]\n"
+          "vmacc.vx v3, %[by8], v5\n"
+          "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
+          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmacc.vx v4, %[by8], v6\n"
+          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
+          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
           ".endr\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v12, (%[d])\n"
-          "vwmul.vx v8, v12, %[to_float]\n"
-          "vwadd.vv v12, v16, v18\n"
+          "vle16.v v4, (%[d])\n"
+          "vwmul.vx v0, v4, %[to_float]\n"
+          "vwadd.vv v4, v24, v26\n"
           "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v12, v12, v8; vfmacc.vf v20, ft0, v12\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vwadd.vv v12, v0, v2\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "flw ft0, 32(%[a1]); vfmul.vv v12, v12, v8; vfmacc.vf v24, ft0, v12\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vwadd.vv v12, v4, v6\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "flw ft0, 32(%[a2]); vfmul.vv v12, v12, v8; vfmacc.vf v28, ft0, v12\n"
-          : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
-          [a2] "r"(a2->values), [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [by16] "r"(16),
-          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
+          : [w] "+&r"(w), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by32] "r"(32),
+          [by8] "r"(8), [by4] "r"(4), [by16] "r"(16), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
           [rebias] "f"(RVVK_HALF_REBIAS)
           : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-          "v18", "v19");
-      c0 = in_v20;
-      c1 = in_v24;
-      c2 = in_v28;
+          "v5", "v6", "v7", "v24", "v25", "v26", "v27");
+      c0 = in_v28;
     }
-    a0 += 1, a1 += 1, a2 += 1;
+    a0 += 1;
   }
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul4_chains2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_q5_0_gemm_lmul4_chains2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_q5_0_gemm_lmul4_chains2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_q5_0_gemm_chains2_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_0_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 256},
+  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_GENERIC] = {16384, 64},
-  [RVVK_TARGET_K230] = {16384, 64},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {32768, 128},
 };
 
-// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=3. Worst error seen:
-// 0.00062 at an output of 0.347, where the bound is 0.0012.
+// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen:
+// 0.00032 at an output of -0.0411, where the bound is 0.00063.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -989,348 +957,16 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_0_gemm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
-      .edge = f32_q5_0_gemm_rows3_lmul4_edge, .edge_rows = 3,
+      .whole = f32_q5_0_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 1, .vectors = 1,
+      .edge = f32_q5_0_gemm_lmul4_chains2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q5_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
-    .widest = 128,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q5_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void f32_q5_0_gemm_lmul2_chains2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m2(out, x, vl);
-}
-
-RVVK_V static void f32_q5_0_gemm_rows4_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + a_stride;
-  const rvvk_32_bytes *a2 = a1 + a_stride;
-  const rvvk_32_bytes *a3 = a2 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m2_t in_v24 __asm__("v24") = c0;
-      register vfloat32m2_t in_v26 __asm__("v26") = c1;
-      register vfloat32m2_t in_v28 __asm__("v28") = c2;
-      register vfloat32m2_t in_v30 __asm__("v30") = c3;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v13, v8, %[by32]\n"
-          "vmulh.vx v14, v9, %[by32]\n"
-          "vmul.vx v9, v9, %[by32]\n"
-          "vmulh.vx v15, v10, %[by32]\n"
-          "vnmsac.vx v8, %[by8], v13\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
-          ".endif\n"
-          "vmulh.vx v13, v11, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v1, v14, t0; lb t0, \\at+2(%[a0])\n"
-          "vwmul.vx v3, v14, t1; lb t1, \\at+2(%[a1])\n"
-          "vwmul.vx v5, v14, t2; lb t2, \\at+2(%[a2])\n"
-          "vwmul.vx v7, v14, t3; lb t3, \\at+2(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v1, t0, v14; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v3, t1, v14; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v5, t2, v14; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
-          ".endif\n"
-          "vmacc.vx v9, %[by4], v8\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v14, v12, %[by32]\n"
-          "vnmsac.vx v10, %[by8], v15\n"
-          "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
-          "vmulh.vx v15, v9, %[by4]\n"
-          "vnmsac.vx v11, %[by8], v13\n"
-          "vwmacc.vx v1, t0, v13; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v3, t1, v13; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v5, t2, v13; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v7, t3, v13; lb t3, \\at+4(%[a3])\n"
-          "vmul.vx v13, v9, %[by4]\n"
-          "vnmsac.vx v12, %[by8], v14\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
-          "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
-          "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
-          "vmul.vx v14, v9, %[by16]\n"
-          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v13, v13, %[by4]\n"
-          "vmacc.vx v10, %[by8], v15\n"
-          "vmulh.vx v14, v14, %[by4]\n"
-          "vmacc.vx v11, %[by8], v13\n"
-          "vwmacc.vx v1, t0, v10; lb t0, \\at+6(%[a0])\n"
-          "vwmacc.vx v3, t1, v10; lb t1, \\at+6(%[a1])\n"
-          "vwmacc.vx v5, t2, v10; lb t2, \\at+6(%[a2])\n"
-          "vwmacc.vx v7, t3, v10; lb t3, \\at+6(%[a3])\n"
-          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v12, %[by8], v14\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
-          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v1, t0, v12; lb t0, \\at+8(%[a0])\n"
-          "vwmacc.vx v3, t1, v12; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v5, t2, v12; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v7, t3, v12; lb t3, \\at+8(%[a3])\n"
-          ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vle16.v v10, (%[d])\n"
-          "vwmul.vx v8, v10, %[to_float]\n"
-          "vwadd.vv v10, v0, v1\n"
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v10, v10, v8; vfmacc.vf v24, ft0, v10\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.vv v10, v2, v3\n"
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "flw ft0, 32(%[a1]); vfmul.vv v10, v10, v8; vfmacc.vf v26, ft0, v10\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.vv v10, v4, v5\n"
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "flw ft0, 32(%[a2]); vfmul.vv v10, v10, v8; vfmacc.vf v28, ft0, v10\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.vv v10, v6, v7\n"
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "flw ft0, 32(%[a3]); vfmul.vv v10, v10, v8; vfmacc.vf v30, ft0, v10\n"
-          : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
-          [a2] "r"(a2->values), [a3] "r"(a3->values), [by32] "r"(32), [by8] "r"(8), [by4] "r"(4),
-          [by16] "r"(16), [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT),
-          [float_bits] "r"(RVVK_HALF_BITS), [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      c0 = in_v24;
-      c1 = in_v26;
-      c2 = in_v28;
-      c3 = in_v30;
-    }
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-}
-
-RVVK_V static void f32_q5_0_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m2_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m2_t in_v30 __asm__("v30") = c0;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v1, v24, %[by32]\n"
-          "vmulh.vx v2, v25, %[by32]\n"
-          "vmul.vx v25, v25, %[by32]\n"
-          "vmulh.vx v3, v26, %[by32]\n"
-          "vnmsac.vx v24, %[by8], v1\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v28, v1, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v28, t0, v1; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v1, v27, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v29, v2, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v29, t1, v2; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v25, %[by4], v24\n"
-          ".if \\at < 24; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v2, v0, %[by32]\n"
-          "vnmsac.vx v26, %[by8], v3\n"
-          "vwmacc.vx v28, t2, v3; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v3, v25, %[by4]\n"
-          "vnmsac.vx v27, %[by8], v1\n"
-          "vwmacc.vx v29, t3, v1; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v1, v25, %[by4]\n"
-          "vnmsac.vx v0, %[by8], v2\n"
-          "vwmacc.vx v28, t0, v2; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v2, v25, %[by16]\n"
-          ".if \\at < 24; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v1, v1, %[by4]\n"
-          "vmacc.vx v26, %[by8], v3\n"
-          "vmulh.vx v2, v2, %[by4]\n"
-          "vmacc.vx v27, %[by8], v1\n"
-          "vwmacc.vx v29, t1, v26; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v0, %[by8], v2\n"
-          "vwmacc.vx v28, t2, v27; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v29, t3, v0; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vle16.v v26, (%[d])\n"
-          "vwmul.vx v24, v26, %[to_float]\n"
-          "vwadd.vv v26, v28, v29\n"
-          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vand.vx v24, v24, %[float_bits]; vfmul.vf v24, v24, %[rebias]\n"
-          "vfcvt.f.x.v v26, v26\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v26, v26, v24; vfmacc.vf v30, ft0, v26\n"
-          : [w] "+&r"(w), "+&vr"(in_v30)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [by16] "r"(16), [d] "r"(head + lane),
-          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v24",
-          "v25", "v26", "v27", "v28", "v29");
-      c0 = in_v30;
-    }
-    a0 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q5_0_gemm_rows4_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
-  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_GENERIC] = {32768, 32},
-  [RVVK_TARGET_K230] = {16384, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
-};
-
-// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1. Worst error seen:
-// 0.00049 at an output of -0.545, where the bound is 0.00097.
-RVVK_V static rvvk_status f32_q5_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q5_0_gemm_rows4_lmul2_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q5_0_gemm_rows4_lmul2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q5_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-    },
-    .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1347,14 +983,25 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k
 }
 
 RVVK_V RVVK_INLINE void f32_q5_0_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m8(out, x, vl);
@@ -1460,19 +1107,125 @@ RVVK_V static void f32_q5_0_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_q5_0_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_V static void f32_q5_0_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v28 __asm__("v28") = c0;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 1(%[a0])\n"
+          "lb t2, 2(%[a0])\n"
+          "lb t3, 3(%[a0])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulh.vx v5, v0, %[by32]\n"
+          "vmulh.vx v6, v1, %[by32]\n"
+          "vmul.vx v1, v1, %[by32]\n"
+          "vmulh.vx v7, v2, %[by32]\n"
+          "vnmsac.vx v0, %[by8], v5\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
+          ".endif\n"
+          "vmulh.vx v5, v3, %[by32]\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
+          ".endif\n"
+          "vmacc.vx v1, %[by4], v0\n"
+          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v6, v4, %[by32]\n"
+          "vnmsac.vx v2, %[by8], v7\n"
+          "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
+          "vmulh.vx v7, v1, %[by4]\n"
+          "vnmsac.vx v3, %[by8], v5\n"
+          "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
+          "vmul.vx v5, v1, %[by4]\n"
+          "vnmsac.vx v4, %[by8], v6\n"
+          "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
+          "vmul.vx v6, v1, %[by16]\n"
+          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v5, v5, %[by4]\n"
+          "vmacc.vx v2, %[by8], v7\n"
+          "vmulh.vx v6, v6, %[by4]\n"
+          "vmacc.vx v3, %[by8], v5\n"
+          "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
+          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmacc.vx v4, %[by8], v6\n"
+          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
+          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle16.v v4, (%[d])\n"
+          "vwmul.vx v0, v4, %[to_float]\n"
+          "vwadd.vv v4, v24, v26\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
+          : [w] "+&r"(w), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by32] "r"(32),
+          [by8] "r"(8), [by4] "r"(4), [by16] "r"(16), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v24", "v25", "v26", "v27");
+      c0 = in_v28;
+    }
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_chains2_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_0_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_K230] = {8192, 32},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
 // rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen:
@@ -1485,16 +1238,17 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_0_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+      .whole = f32_q5_0_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
       .edge = f32_q5_0_gemm_rows1_lmul8_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m8(),
       .block_bytes = f32_q5_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .half = f32_q5_0_gemm_rows1_lmul8_half_whole,
     },
     .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1599,7 +1353,7 @@ static const struct {
 };
 
 // rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
-// Worst error seen: 0.0012 at an output of 0.259, where the bound is 0.0034.
+// Worst error seen: 0.0027 at an output of -0.928, where the bound is 0.0089.
 RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1608,17 +1362,17 @@ RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows4_lmul4(size_t m, size_t n, size_
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+      .whole = f32_rows4_lmul4_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
       .edge = f32_rows4_lmul4_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q5_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
       .widen = f32_q5_0_gemm_rows4_lmul4_widen,
     },
     .narrow = f32_q5_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
@@ -1756,127 +1510,25 @@ RVVK_V static void f32_q5_0_gemm_rows2_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul4_chains2_store(block, row, column, c, c0, steps, vl);
-  f32_q5_0_gemm_lmul4_chains2_store(block, row + 1, column, c + stride, c1, steps, vl);
-}
-
-RVVK_V static void f32_q5_0_gemm_rows2_lmul4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v28 __asm__("v28") = c0;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v5, v0, %[by32]\n"
-          "vmulh.vx v6, v1, %[by32]\n"
-          "vmul.vx v1, v1, %[by32]\n"
-          "vmulh.vx v7, v2, %[by32]\n"
-          "vnmsac.vx v0, %[by8], v5\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v5, v3, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v1, %[by4], v0\n"
-          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v6, v4, %[by32]\n"
-          "vnmsac.vx v2, %[by8], v7\n"
-          "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v7, v1, %[by4]\n"
-          "vnmsac.vx v3, %[by8], v5\n"
-          "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v5, v1, %[by4]\n"
-          "vnmsac.vx v4, %[by8], v6\n"
-          "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v6, v1, %[by16]\n"
-          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v5, v5, %[by4]\n"
-          "vmacc.vx v2, %[by8], v7\n"
-          "vmulh.vx v6, v6, %[by4]\n"
-          "vmacc.vx v3, %[by8], v5\n"
-          "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v4, %[by8], v6\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v4, (%[d])\n"
-          "vwmul.vx v0, v4, %[to_float]\n"
-          "vwadd.vv v4, v24, v26\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
-          "vfcvt.f.x.v v4, v4\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
-          : [w] "+&r"(w), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [by16] "r"(16), [d] "r"(head + lane),
-          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v24", "v25", "v26", "v27");
-      c0 = in_v28;
-    }
-    a0 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul4_chains2_store(block, row, column, c, c0, steps, vl);
+  f32_q5_0_gemm_chains2_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q5_0_gemm_chains2_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_0_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
 // rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen:
-// 5.3e-05 at an output of -0.937, where the bound is 0.00011.
+// 7.4e-05 at an output of 0.00291, where the bound is 0.00015.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1885,16 +1537,16 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_0_gemm_rows2_lmul4_whole, .rows = 2, .vectors = 1,
-      .edge = f32_q5_0_gemm_rows2_lmul4_edge, .edge_rows = 1,
+      .whole = f32_q5_0_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q5_0_gemm_lmul4_chains2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q5_0_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_0_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1910,119 +1562,339 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-#if defined(RVVK_ZVFH)
-
-RVVK_ZVFH RVVK_INLINE void f32_q5_0_gemm_rows8_lmul2_strip2_put(rvvk_f16 *out, size_t gap,
-    vfloat16m1_t x, size_t vl) {
-  (void)gap;
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+RVVK_V RVVK_INLINE void f32_q5_0_gemm_lmul2_chains2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
 }
 
-RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_strip2_widen(const rvvk_block *block,
-    void *widened) {
-  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
-  const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m1());
-    const uint8_t *head = (const uint8_t *)block->w + column;
-    const size_t lane = block->lane + column;
-    rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
-    size_t step = 0;
-    for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap,
-          __riscv_vle16_v_f16m1((const _Float16 *)(head + lane), vl), lanes);
-      out += lanes;
-      const uint8_t *w = head + (2 + step / 8 * 5) * w_stride;
-      for (const size_t end = step + 32; step < end;) {
-        for (size_t i = 0; i < 4; i++, step += 8) {
-          vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t t0, t1, t2;
-          t0 = __riscv_vmulh_vx_i8mf2(b0, 32, vl);
-          t1 = __riscv_vmulh_vx_i8mf2(b1, 32, vl);
-          b1 = __riscv_vmul_vx_i8mf2(b1, 32, vl);
-          t2 = __riscv_vmulh_vx_i8mf2(b2, 32, vl);
-          b0 = __riscv_vnmsac_vx_i8mf2(b0, 8, t0, vl);
-          vfloat16m1_t x0 = __riscv_vfwcvt_f_x_v_f16m1(t0, vl);
-          t0 = __riscv_vmulh_vx_i8mf2(b3, 32, vl);
-          vfloat16m1_t x1 = __riscv_vfwcvt_f_x_v_f16m1(t1, vl);
-          b1 = __riscv_vmacc_vx_i8mf2(b1, 4, b0, vl);
-          t1 = __riscv_vmulh_vx_i8mf2(b4, 32, vl);
-          b2 = __riscv_vnmsac_vx_i8mf2(b2, 8, t2, vl);
-          vfloat16m1_t x2 = __riscv_vfwcvt_f_x_v_f16m1(t2, vl);
-          t2 = __riscv_vmulh_vx_i8mf2(b1, 4, vl);
-          b3 = __riscv_vnmsac_vx_i8mf2(b3, 8, t0, vl);
-          vfloat16m1_t x3 = __riscv_vfwcvt_f_x_v_f16m1(t0, vl);
-          t0 = __riscv_vmul_vx_i8mf2(b1, 4, vl);
-          b4 = __riscv_vnmsac_vx_i8mf2(b4, 8, t1, vl);
-          vfloat16m1_t x4 = __riscv_vfwcvt_f_x_v_f16m1(t1, vl);
-          t1 = __riscv_vmul_vx_i8mf2(b1, 16, vl);
-          t0 = __riscv_vmulh_vx_i8mf2(t0, 4, vl);
-          b2 = __riscv_vmacc_vx_i8mf2(b2, 8, t2, vl);
-          t1 = __riscv_vmulh_vx_i8mf2(t1, 4, vl);
-          b3 = __riscv_vmacc_vx_i8mf2(b3, 8, t0, vl);
-          vfloat16m1_t x5 = __riscv_vfwcvt_f_x_v_f16m1(b2, vl);
-          b4 = __riscv_vmacc_vx_i8mf2(b4, 8, t1, vl);
-          vfloat16m1_t x6 = __riscv_vfwcvt_f_x_v_f16m1(b3, vl);
-          vfloat16m1_t x7 = __riscv_vfwcvt_f_x_v_f16m1(b4, vl);
-          __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
-              "+vr"(x6), "+vr"(x7));
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x0, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x1, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x2, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x3, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x4, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x5, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x6, lanes), out += lanes;
-          f32_q5_0_gemm_rows8_lmul2_strip2_put(out, gap, x7, lanes), out += lanes;
-        }
-      }
-      if (step == 32) {
-        head = w;
-        step = 0;
-      }
-    }
+RVVK_V static void f32_q5_0_gemm_rows4_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
+  vfloat32m2_t c0, c1, c2, c3;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
   }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m2_t in_v24 __asm__("v24") = c0;
+      register vfloat32m2_t in_v26 __asm__("v26") = c1;
+      register vfloat32m2_t in_v28 __asm__("v28") = c2;
+      register vfloat32m2_t in_v30 __asm__("v30") = c3;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 0(%[a1])\n"
+          "lb t2, 0(%[a2])\n"
+          "lb t3, 0(%[a3])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulh.vx v13, v8, %[by32]\n"
+          "vmulh.vx v14, v9, %[by32]\n"
+          "vmul.vx v9, v9, %[by32]\n"
+          "vmulh.vx v15, v10, %[by32]\n"
+          "vnmsac.vx v8, %[by8], v13\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
+          "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
+          "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
+          "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
+          ".else\n"
+          "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
+          "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
+          "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
+          "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
+          ".endif\n"
+          "vmulh.vx v13, v11, %[by32]\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v1, v14, t0; lb t0, \\at+2(%[a0])\n"
+          "vwmul.vx v3, v14, t1; lb t1, \\at+2(%[a1])\n"
+          "vwmul.vx v5, v14, t2; lb t2, \\at+2(%[a2])\n"
+          "vwmul.vx v7, v14, t3; lb t3, \\at+2(%[a3])\n"
+          ".else\n"
+          "vwmacc.vx v1, t0, v14; lb t0, \\at+2(%[a0])\n"
+          "vwmacc.vx v3, t1, v14; lb t1, \\at+2(%[a1])\n"
+          "vwmacc.vx v5, t2, v14; lb t2, \\at+2(%[a2])\n"
+          "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
+          ".endif\n"
+          "vmacc.vx v9, %[by4], v8\n"
+          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v14, v12, %[by32]\n"
+          "vnmsac.vx v10, %[by8], v15\n"
+          "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
+          "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
+          "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
+          "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
+          "vmulh.vx v15, v9, %[by4]\n"
+          "vnmsac.vx v11, %[by8], v13\n"
+          "vwmacc.vx v1, t0, v13; lb t0, \\at+4(%[a0])\n"
+          "vwmacc.vx v3, t1, v13; lb t1, \\at+4(%[a1])\n"
+          "vwmacc.vx v5, t2, v13; lb t2, \\at+4(%[a2])\n"
+          "vwmacc.vx v7, t3, v13; lb t3, \\at+4(%[a3])\n"
+          "vmul.vx v13, v9, %[by4]\n"
+          "vnmsac.vx v12, %[by8], v14\n"
+          "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
+          "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
+          "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
+          "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
+          "vmul.vx v14, v9, %[by16]\n"
+          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v13, v13, %[by4]\n"
+          "vmacc.vx v10, %[by8], v15\n"
+          "vmulh.vx v14, v14, %[by4]\n"
+          "vmacc.vx v11, %[by8], v13\n"
+          "vwmacc.vx v1, t0, v10; lb t0, \\at+6(%[a0])\n"
+          "vwmacc.vx v3, t1, v10; lb t1, \\at+6(%[a1])\n"
+          "vwmacc.vx v5, t2, v10; lb t2, \\at+6(%[a2])\n"
+          "vwmacc.vx v7, t3, v10; lb t3, \\at+6(%[a3])\n"
+          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmacc.vx v12, %[by8], v14\n"
+          "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
+          "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
+          "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
+          "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
+          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v1, t0, v12; lb t0, \\at+8(%[a0])\n"
+          "vwmacc.vx v3, t1, v12; lb t1, \\at+8(%[a1])\n"
+          "vwmacc.vx v5, t2, v12; lb t2, \\at+8(%[a2])\n"
+          "vwmacc.vx v7, t3, v12; lb t3, \\at+8(%[a3])\n"
+          ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vle16.v v10, (%[d])\n"
+          "vwmul.vx v8, v10, %[to_float]\n"
+          "vwadd.vv v10, v0, v1\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v10, v10, v8; vfmacc.vf v24, ft0, v10\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vwadd.vv v10, v2, v3\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "flw ft0, 32(%[a1]); vfmul.vv v10, v10, v8; vfmacc.vf v26, ft0, v10\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vwadd.vv v10, v4, v5\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "flw ft0, 32(%[a2]); vfmul.vv v10, v10, v8; vfmacc.vf v28, ft0, v10\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vwadd.vv v10, v6, v7\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "flw ft0, 32(%[a3]); vfmul.vv v10, v10, v8; vfmacc.vf v30, ft0, v10\n"
+          : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
+          [a2] "r"(a2->values), [a3] "r"(a3->values), [by32] "r"(32), [by8] "r"(8), [by4] "r"(4),
+          [by16] "r"(16), [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT),
+          [float_bits] "r"(RVVK_HALF_BITS), [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      c0 = in_v24;
+      c1 = in_v26;
+      c2 = in_v28;
+      c3 = in_v30;
+    }
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+}
+
+RVVK_V static void f32_q5_0_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m2_t in_v30 __asm__("v30") = c0;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+          "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 1(%[a0])\n"
+          "lb t2, 2(%[a0])\n"
+          "lb t3, 3(%[a0])\n"
+          ".irp at, 0, 8, 16, 24\n"
+          "vmulh.vx v1, v24, %[by32]\n"
+          "vmulh.vx v2, v25, %[by32]\n"
+          "vmul.vx v25, v25, %[by32]\n"
+          "vmulh.vx v3, v26, %[by32]\n"
+          "vnmsac.vx v24, %[by8], v1\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v28, v1, t0; lb t0, \\at+4(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v28, t0, v1; lb t0, \\at+4(%[a0])\n"
+          ".endif\n"
+          "vmulh.vx v1, v27, %[by32]\n"
+          ".if (\\at & 31) == 0\n"
+          "vwmul.vx v29, v2, t1; lb t1, \\at+5(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v29, t1, v2; lb t1, \\at+5(%[a0])\n"
+          ".endif\n"
+          "vmacc.vx v25, %[by4], v24\n"
+          ".if \\at < 24; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v2, v0, %[by32]\n"
+          "vnmsac.vx v26, %[by8], v3\n"
+          "vwmacc.vx v28, t2, v3; lb t2, \\at+6(%[a0])\n"
+          "vmulh.vx v3, v25, %[by4]\n"
+          "vnmsac.vx v27, %[by8], v1\n"
+          "vwmacc.vx v29, t3, v1; lb t3, \\at+7(%[a0])\n"
+          "vmul.vx v1, v25, %[by4]\n"
+          "vnmsac.vx v0, %[by8], v2\n"
+          "vwmacc.vx v28, t0, v2; lb t0, \\at+8(%[a0])\n"
+          "vmul.vx v2, v25, %[by16]\n"
+          ".if \\at < 24; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmulh.vx v1, v1, %[by4]\n"
+          "vmacc.vx v26, %[by8], v3\n"
+          "vmulh.vx v2, v2, %[by4]\n"
+          "vmacc.vx v27, %[by8], v1\n"
+          "vwmacc.vx v29, t1, v26; lb t1, \\at+9(%[a0])\n"
+          ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vmacc.vx v0, %[by8], v2\n"
+          "vwmacc.vx v28, t2, v27; lb t2, \\at+10(%[a0])\n"
+          ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          "vwmacc.vx v29, t3, v0; lb t3, \\at+11(%[a0])\n"
+          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".endr\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vle16.v v26, (%[d])\n"
+          "vwmul.vx v24, v26, %[to_float]\n"
+          "vwadd.vv v26, v28, v29\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vand.vx v24, v24, %[float_bits]; vfmul.vf v24, v24, %[rebias]\n"
+          "vfcvt.f.x.v v26, v26\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v26, v26, v24; vfmacc.vf v30, ft0, v26\n"
+          : [w] "+&r"(w), "+&vr"(in_v30)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by32] "r"(32),
+          [by8] "r"(8), [by4] "r"(4), [by16] "r"(16), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v24",
+          "v25", "v26", "v27", "v28", "v29");
+      c0 = in_v30;
+    }
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q5_0_gemm_rows8_lmul2_strip2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {16384, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 256},
+} f32_q5_0_gemm_rows4_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3.
-// Worst error seen: 0.0018 at an output of 0.367, where the bound is 0.005.
-RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip2(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1. Worst error seen:
+// 0.00025 at an output of 0.91, where the bound is 0.00049.
+RVVK_V static rvvk_status f32_q5_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-      .edge = f32_rows8_lmul2_edge, .edge_rows = 3,
+      .whole = f32_q5_0_gemm_rows4_lmul2_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
+      .edge = f32_q5_0_gemm_rows4_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q5_0_gemm_rows8_lmul2_strip2_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q5_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_0_gemm_rows8_lmul2_strip2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-      .widen = f32_q5_0_gemm_rows8_lmul2_strip2_widen,
+          f32_q5_0_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
-    .narrow = f32_q5_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
-    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m2(), RVVK_WIDEST_BLOCK_PANEL),
-    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m2(),
+    .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
+    .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
@@ -2037,18 +1909,17 @@ RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2_strip2(size_t m, size_t n
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-#endif
-
 RVVK_V static void f32_q5_0_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + a_stride;
-  const rvvk_32_bytes *a2 = a1 + a_stride;
-  const rvvk_32_bytes *a3 = a2 + a_stride;
-  const rvvk_32_bytes *a4 = a3 + a_stride;
-  const rvvk_32_bytes *a5 = a4 + a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
+  const rvvk_32_bytes *a4 = rows > 4 ? a3 + a_stride : a0;
+  const rvvk_32_bytes *a5 = rows > 5 ? a4 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3, c4, c5;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -2057,11 +1928,11 @@ RVVK_V static void f32_q5_0_gemm_rows6_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -2234,33 +2105,42 @@ RVVK_V static void f32_q5_0_gemm_rows6_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_q5_0_gemm_lmul2_chains2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
 RVVK_V static void f32_q5_0_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + r1 * a_stride;
-  const rvvk_32_bytes *a2 = a0 + r2 * a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
   vfloat32m2_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -2269,8 +2149,8 @@ RVVK_V static void f32_q5_0_gemm_rows6_lmul2_edge(const rvvk_block *block, size_
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -2389,30 +2269,31 @@ RVVK_V static void f32_q5_0_gemm_rows6_lmul2_edge(const rvvk_block *block, size_
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_q5_0_gemm_lmul2_chains2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_q5_0_gemm_lmul2_chains2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_q5_0_gemm_lmul2_chains2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_0_gemm_lmul2_chains2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_0_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {16384, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
 // rows=6, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3. Worst error seen:
-// 0.00061 at an output of -0.701, where the bound is 0.0012.
+// 0.00042 at an output of 0.0021, where the bound is 0.00083.
 RVVK_V static rvvk_status f32_q5_0_gemm_rows6_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2421,16 +2302,16 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows6_lmul2(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_0_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 1,
+      .whole = f32_q5_0_gemm_rows6_lmul2_whole, .rows = 6, .spare_rows = 2, .vectors = 1,
       .edge = f32_q5_0_gemm_rows6_lmul2_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m2(),
       .block_bytes = f32_q5_0_gemm_rows6_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_0_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -2451,26 +2332,30 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 284.0f, 8.33f, 0.0f, 0.0599f, 0.0f, 2.87f},
+      {3, 1, 32, 8, 0.0f, 12.5f, 8.01f, 0.0065f, 0.0154f, 2.78f},
+      {8, 1, 16, 8, 740.0f, 10.4f, 3.41f, 0.0147f, 0.658f, 4.39f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
       return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        return f32_q5_0_gemm_rows8_lmul2_strip4(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      }
+    case 1:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 284.0f, 8.33f, 0.0f, 0.0599f, 0.0f, 2.87f},
+    {3, 1, 32, 8, 0.0f, 12.5f, 8.01f, 0.0065f, 0.0154f, 2.78f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
     return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 8) {
-      return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  default:
+    return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2479,86 +2364,136 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 561.0f, 5.77f, 0.0f, 0.0712f, 0.000208f, 2.29f},
+      {2, 1, 32, 8, 48.0f, 7.09f, 4.88f, 0.0202f, 0.0305f, 2.82f},
+      {3, 1, 32, 8, 137.0f, 10.2f, 5.12f, 0.00905f, 0.0315f, 2.38f},
+      {4, 1, 32, 8, 516.0f, 8.91f, 3.31f, 0.0047f, 0.388f, 3.18f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
       return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        return f32_q5_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      }
+    case 1:
+      return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 561.0f, 5.77f, 0.0f, 0.0712f, 0.000208f, 2.29f},
+    {2, 1, 32, 8, 48.0f, 7.09f, 4.88f, 0.0202f, 0.0305f, 2.82f},
+    {3, 1, 32, 8, 137.0f, 10.2f, 5.12f, 0.00905f, 0.0315f, 2.38f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 8) {
-      return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  case 1:
+    return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q5_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 0.0f, 0.0f, 0.0f, 0.135f, 0.0223f, 3.76f},
+    {2, 1, 64, 16, 0.0f, 11.2f, 9.37f, 0.0215f, 0.00063f, 1.59f},
+    {3, 1, 64, 16, 0.0f, 13.3f, 7.88f, 0.0178f, 0.0268f, 2.15f},
+    {4, 1, 32, 16, 265.0f, 9.61f, 5.12f, 0.0124f, 0.0362f, 3.6f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 8) {
-      return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  case 1:
+    return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q5_0_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 626.0f, 5.58f, 0.0f, 0.0753f, 0.00796f, 2.96f},
+    {2, 1, 32, 8, 0.0f, 7.13f, 5.56f, 0.019f, 0.0243f, 3.99f},
+    {3, 1, 32, 8, 66.6f, 10.4f, 5.83f, 0.00394f, 0.03f, 3.51f},
+    {6, 3, 16, 8, 354.0f, 10.5f, 6.4f, 0.00943f, 0.0375f, 3.44f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_0_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q5_0_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 32, 4, 0.0f, 6.69f, 0.0f, 0.166f, 0.0421f, 2.35f},
+      {2, 1, 16, 4, 71.1f, 8.82f, 6.23f, 0.00098f, 0.045f, 3.58f},
+      {3, 1, 16, 4, 103.0f, 11.3f, 6.05f, 0.00794f, 0.045f, 3.55f},
+      {8, 1, 8, 4, 339.0f, 13.5f, 5.73f, 0.0f, 0.844f, 3.98f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
       return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-      } else {
-        return f32_q5_0_gemm_rows8_lmul2_strip2(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      }
+    case 2:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 0.0f, 6.69f, 0.0f, 0.166f, 0.0421f, 2.35f},
+    {2, 1, 16, 4, 71.1f, 8.82f, 6.23f, 0.00098f, 0.045f, 3.58f},
+    {3, 1, 16, 4, 103.0f, 11.3f, 6.05f, 0.00794f, 0.045f, 3.55f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
     return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 8) {
-      return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  default:
+    return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q5_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-#if defined(RVVK_ZVFH)
-  if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 8) {
-      return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q5_0_gemm_rows8_lmul2_strip2(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
-    }
-  }
-#endif
-  if (m <= 8) {
+  static const rvvk_tile_cost tiles[] = {
+    {2, 1, 128, 32, 179.0f, 15.6f, 11.6f, 0.00437f, 0.00818f, 2.63f},
+    {3, 1, 128, 32, 292.0f, 21.2f, 11.0f, 0.0f, 0.016f, 2.61f},
+    {4, 1, 64, 32, 0.0f, 14.3f, 7.02f, 0.0f, 0.00898f, 2.95f},
+    {6, 3, 64, 32, 142.0f, 19.2f, 12.0f, 0.00122f, 0.00253f, 2.92f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
     return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
+  default:
     return f32_q5_0_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
@@ -2575,7 +2510,7 @@ static rvvk_status f32_q5_0_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q5_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 228);
+  RVVK_PROBE_DEBUG_STACK(104, 372);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -2586,7 +2521,7 @@ rvvk_status rvvk_f32_q5_0_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_q5_0_gemm_for_spacemit_k3,  // spacemit-k3
     f32_q5_0_gemm_for_sifive_x280,  // sifive-x280
     f32_q5_0_gemm_for_generic,  // generic
-    f32_q5_0_gemm_for_spacemit_k1,  // k230
+    f32_q5_0_gemm_for_k230,  // k230
     f32_q5_0_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,

@@ -4,6 +4,8 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
+#include "rvvk_copies.h"
+#include "rvvk_estimate.h"
 #include "rvvk_f32_tiles.h"
 #include "rvvk_blocks.h"
 #include "rvvk_narrowed.h"
@@ -572,7 +574,7 @@ RVVK_V RVVK_INLINE float f32_q5_k_gemm_chunks1_narrow_m8(const float *x, rvvk_25
 RVVK_V static void f32_q5_k_gemm_chunks1_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
   // For the tiles, whose frames may end up to a page beyond this.
-  RVVK_PROBE_STACK(6 * 1024);
+  RVVK_PROBE_STACK(5 * 1024);
   const size_t lanes = __riscv_vsetvlmax_e32m1();
   for (size_t row = 0; row < rows; row++) {
     const float *x = (const float *)a + row * a_stride, *const end = x + steps;
@@ -589,7 +591,7 @@ RVVK_V static void f32_q5_k_gemm_chunks1_narrow(const void *a, size_t a_stride, 
   }
 }
 
-RVVK_V RVVK_INLINE vfloat32m4_t f32_q5_k_gemm_chunks1_edge1_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m4_t f32_q5_k_gemm_chunks1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m4_t shifted = __riscv_vwmul_vx_i32m4(
       __riscv_vle16_v_i16m2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
@@ -597,8 +599,8 @@ RVVK_V RVVK_INLINE vfloat32m4_t f32_q5_k_gemm_chunks1_edge1_scales(const uint8_t
       __riscv_vand_vx_i32m4(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_q5_k_gemm_chunks1_edge1_add_block(float *sums, float scale,
-    vint32m4_t whole, vfloat32m4_t d, const int32_t *below, vfloat32m4_t dmin, size_t vl) {
+RVVK_V RVVK_INLINE void f32_q5_k_gemm_chunks1_add_block(float *sums, float scale, vint32m4_t whole,
+    vfloat32m4_t d, const int32_t *below, vfloat32m4_t dmin, size_t vl) {
   vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
   const vint32m4_t lost = __riscv_vsub_vv_i32m4(whole, __riscv_vfcvt_x_f_v_i32m4(x, vl), vl);
   const vfloat32m4_t y = __riscv_vfcvt_f_x_v_f32m4(__riscv_vle32_v_i32m4(below, vl), vl);
@@ -611,22 +613,34 @@ RVVK_V RVVK_INLINE void f32_q5_k_gemm_chunks1_edge1_add_block(float *sums, float
   RVVK_KEEP_ORDER();
 }
 
-RVVK_V RVVK_INLINE void f32_q5_k_gemm_lmul4_chunks1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_V RVVK_INLINE void f32_q5_k_gemm_chunks1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -789,12 +803,12 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q5_k_gemm_chunks1_edge1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q5_k_gemm_chunks1_edge1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q5_k_gemm_chunks1_edge1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -810,168 +824,218 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q5_k_gemm_lmul4_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q5_k_gemm_lmul4_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q5_k_gemm_lmul4_chunks1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q5_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q5_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q5_k_gemm_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[1][128];
+  float parked[3][128];
   __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
-    int32_t below[1][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
+    int32_t below[3][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
     for (size_t group = 0; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0));
+      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
+      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2));
       RVVK_KEEP_ORDER();
     }
     __riscv_vse32_v_i32m4(below[0], below0, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    __riscv_vse32_v_i32m4(below[1], below1, vl);
+    __riscv_vse32_v_i32m4(below[2], below2, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
     for (size_t group = 0; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
-      __asm__ volatile("" : "+vr"(whole0));
+      whole1 = __riscv_vwmacc_vx_i32m4(whole1, a1->totals[group], missing, vl);
+      whole2 = __riscv_vwmacc_vx_i32m4(whole2, a2->totals[group], missing, vl);
+      __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
       RVVK_KEEP_ORDER();
     }
     {
-      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
       const int8_t *factors = (const int8_t *)head + 4 * w_stride;
       for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
             "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
             "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]\n"
             "lb t0, 0(%[a0])\n"
-            "lb t1, 1(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 3(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
             ".irp at, 0, 8\n"
-            "vmulh.vx v3, v26, %[by32]\n"
-            "vmulh.vx v4, v27, %[by32]\n"
-            "vmul.vx v27, v27, %[by32]\n"
-            "vmulh.vx v5, v0, %[by32]\n"
-            "vnmsac.vx v26, %[by8], v3\n"
+            "vmulh.vx v7, v2, %[by32]\n"
+            "vmulh.vx v8, v3, %[by32]\n"
+            "vmul.vx v3, v3, %[by32]\n"
+            "vmulh.vx v9, v4, %[by32]\n"
+            "vnmsac.vx v2, %[by8], v7\n"
             ".if (\\at & 15) == 0\n"
-            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
+            "vwmul.vx v16, v7, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v18, v7, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v0, v7, t2; lb t2, \\at+2(%[a0])\n"
             ".else\n"
-            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v16, t0, v7; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v18, t1, v7; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v0, t2, v7; lb t2, \\at+2(%[a0])\n"
             ".endif\n"
-            "vmulh.vx v3, v1, %[by32]\n"
-            "vwmacc.vx v24, t1, v4; lb t1, \\at+5(%[a0])\n"
-            "vmacc.vx v27, %[by4], v26\n"
-            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-            "vmulh.vx v4, v2, %[by32]\n"
-            "vnmsac.vx v0, %[by8], v5\n"
-            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
-            "vmulh.vx v5, v27, %[by4]\n"
-            "vnmsac.vx v1, %[by8], v3\n"
-            "vwmacc.vx v24, t3, v3; lb t3, \\at+7(%[a0])\n"
-            "vmul.vx v3, v27, %[by4]\n"
-            "vnmsac.vx v2, %[by8], v4\n"
-            "vwmacc.vx v24, t0, v4; lb t0, \\at+8(%[a0])\n"
-            "vmul.vx v4, v27, %[by16]\n"
-            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmulh.vx v3, v3, %[by4]\n"
-            "vmacc.vx v0, %[by8], v5\n"
-            "vmulh.vx v4, v4, %[by4]\n"
-            "vmacc.vx v1, %[by8], v3\n"
-            "vwmacc.vx v24, t1, v0; lb t1, \\at+9(%[a0])\n"
-            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmacc.vx v2, %[by8], v4\n"
-            "vwmacc.vx v24, t2, v1; lb t2, \\at+10(%[a0])\n"
-            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t3, v2; lb t3, \\at+11(%[a0])\n"
-            ".if \\at < 8; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v7, v5, %[by32]\n"
+            "vwmacc.vx v16, t3, v8; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v18, t0, v8; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v0, t1, v8; lb t1, \\at+3(%[a0])\n"
+            "vmacc.vx v3, %[by4], v2\n"
+            ".if \\at < 8; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
+            "vmulh.vx v8, v6, %[by32]\n"
+            "vnmsac.vx v4, %[by8], v9\n"
+            "vwmacc.vx v16, t2, v9; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v18, t3, v9; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v0, t0, v9; lb t0, \\at+4(%[a0])\n"
+            "vmulh.vx v9, v3, %[by4]\n"
+            "vnmsac.vx v5, %[by8], v7\n"
+            "vwmacc.vx v16, t1, v7; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v18, t2, v7; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v0, t3, v7; lb t3, \\at+5(%[a0])\n"
+            "vmul.vx v7, v3, %[by4]\n"
+            "vnmsac.vx v6, %[by8], v8\n"
+            "vwmacc.vx v16, t0, v8; lb t0, \\at+5(%[a1])\n"
+            "vwmacc.vx v18, t1, v8; lb t1, \\at+5(%[a2])\n"
+            "vwmacc.vx v0, t2, v8; lb t2, \\at+6(%[a0])\n"
+            "vmul.vx v8, v3, %[by16]\n"
+            ".if \\at < 8; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v7, v7, %[by4]\n"
+            "vmacc.vx v4, %[by8], v9\n"
+            "vmulh.vx v8, v8, %[by4]\n"
+            "vmacc.vx v5, %[by8], v7\n"
+            "vwmacc.vx v16, t3, v4; lb t3, \\at+6(%[a1])\n"
+            "vwmacc.vx v18, t0, v4; lb t0, \\at+6(%[a2])\n"
+            "vwmacc.vx v0, t1, v4; lb t1, \\at+7(%[a0])\n"
+            ".if \\at < 8; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v6, %[by8], v8\n"
+            "vwmacc.vx v16, t2, v5; lb t2, \\at+7(%[a1])\n"
+            "vwmacc.vx v18, t3, v5; lb t3, \\at+7(%[a2])\n"
+            "vwmacc.vx v0, t0, v5; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 8; vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v16, t1, v6; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v18, t2, v6; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v0, t3, v6; lb t3, \\at+9(%[a0])\n"
+            ".if \\at < 8; vle8.v v6, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             ".endr\n"
             "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v0, v26\n"
-            "vwmacc.vv v28, v0, v24\n"
-            : [w] "+&r"(w), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
-            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            "vsext.vf2 v4, v2\n"
+            "vwmacc.vv v20, v4, v16\n"
+            "vwmacc.vv v24, v4, v18\n"
+            "vwmacc.vv v28, v4, v0\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by32] "r"(32), [by8] "r"(8),
+            [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v24", "v25", "v26", "v27");
+            "v6", "v7", "v8", "v9", "v16", "v17", "v18", "v19");
         factors += (step + 16) % 32 ? 0 : w_stride;
       }
-      whole0 = in_v28;
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
     }
-    __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    a0 += 1;
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    a0 += 1, a1 += 1, a2 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q5_k_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {65536, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {65536, 128},
+} f32_q5_k_gemm_rows4_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
   [RVVK_TARGET_GENERIC] = {65536, 32},
-  [RVVK_TARGET_K230] = {65536, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.055
-// at an output of 0.783, where the bound is 0.11.
-RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.042
+// at an output of -4.55, where the bound is 0.084.
+RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4_edge3(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_k_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q5_k_gemm_rows4_lmul4_edge, .edge_rows = 1,
+      .whole = f32_q5_k_gemm_rows4_lmul4_edge3_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q5_k_gemm_rows4_lmul4_edge3_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q5_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q5_k_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q5_k_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -988,14 +1052,25 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k
 }
 
 RVVK_V RVVK_INLINE void f32_q5_k_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m8(out, x, vl);
@@ -1116,10 +1191,10 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
     for (size_t j = 0, part; j < vl; j += part) {
       part = __riscv_vsetvl_e32m4(vl - j);
-      const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane + 2 * j, part);
+      const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane + 2 * j, part);
       const vfloat32m4_t dmin =
-          f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane + 2 * j, part);
-      f32_q5_k_gemm_chunks1_edge1_add_block(parked[0] + j, a0->scale,
+          f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane + 2 * j, part);
+      f32_q5_k_gemm_chunks1_add_block(parked[0] + j, a0->scale,
           __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
     }
     a0 += 1;
@@ -1131,23 +1206,152 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_q5_k_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_V static void f32_q5_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[1][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 20 * w_stride;
+    int32_t below[1][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0));
+      RVVK_KEEP_ORDER();
+    }
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
+      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
+      __asm__ volatile("" : "+vr"(whole0));
+      RVVK_KEEP_ORDER();
+    }
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v5, v0, %[by32]\n"
+            "vmulh.vx v6, v1, %[by32]\n"
+            "vmul.vx v1, v1, %[by32]\n"
+            "vmulh.vx v7, v2, %[by32]\n"
+            "vnmsac.vx v0, %[by8], v5\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v5, v3, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v1, %[by4], v0\n"
+            ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
+            "vmulh.vx v6, v4, %[by32]\n"
+            "vnmsac.vx v2, %[by8], v7\n"
+            "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
+            "vmulh.vx v7, v1, %[by4]\n"
+            "vnmsac.vx v3, %[by8], v5\n"
+            "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
+            "vmul.vx v5, v1, %[by4]\n"
+            "vnmsac.vx v4, %[by8], v6\n"
+            "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
+            "vmul.vx v6, v1, %[by16]\n"
+            ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v5, v5, %[by4]\n"
+            "vmacc.vx v2, %[by8], v7\n"
+            "vmulh.vx v6, v6, %[by4]\n"
+            "vmacc.vx v3, %[by8], v5\n"
+            "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
+            ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v4, %[by8], v6\n"
+            "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
+            ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
+            ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v2, v0\n"
+            "vwmacc.vv v28, v2, v24\n"
+            "vwmacc.vv v28, v2, v26\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
+            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v24", "v25", "v26", "v27");
+        factors += w_stride;
+      }
+      whole0 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0));
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    a0 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_k_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_K230] = {16384, 64},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.022
-// at an output of 1.86, where the bound is 0.043.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.07
+// at an output of -4.25, where the bound is 0.14.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1156,16 +1360,17 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_k_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+      .whole = f32_q5_k_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
       .edge = f32_q5_k_gemm_rows1_lmul8_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m8(),
       .block_bytes = f32_q5_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .half = f32_q5_k_gemm_rows1_lmul8_half_whole,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1181,142 +1386,482 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_k_gemm_lmul2_chunks1_scales(const uint8_t *w, size_t lane,
-    size_t vl) {
-  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
-      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
-  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
-      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_q5_k_gemm_lmul2_chunks1_add_block(float *sums, float scale,
-    vint32m2_t whole, vfloat32m2_t d, const int32_t *below, vfloat32m2_t dmin, size_t vl) {
-  vfloat32m2_t x = __riscv_vfcvt_f_x_v_f32m2(whole, vl);
-  const vint32m2_t lost = __riscv_vsub_vv_i32m2(whole, __riscv_vfcvt_x_f_v_i32m2(x, vl), vl);
-  const vfloat32m2_t y = __riscv_vfcvt_f_x_v_f32m2(__riscv_vle32_v_i32m2(below, vl), vl);
-  const vfloat32m2_t rounded = __riscv_vfmul_vv_f32m2(y, dmin, vl);
-  x = __riscv_vfsub_vv_f32m2(__riscv_vfmsub_vv_f32m2(x, d, rounded, vl),
-      __riscv_vfmsub_vv_f32m2(y, dmin, rounded, vl), vl);
-  x = __riscv_vfmacc_vv_f32m2(x, d, __riscv_vfcvt_f_x_v_f32m2(lost, vl), vl);
-  __riscv_vse32_v_f32m2(sums,
-      __riscv_vfmacc_vf_f32m2(__riscv_vle32_v_f32m2(sums, vl), scale, x, vl), vl);
-  RVVK_KEEP_ORDER();
-}
-
-RVVK_V RVVK_INLINE void f32_q5_k_gemm_lmul2_chunks1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m2(out, x, vl);
-}
-
-RVVK_V static void f32_q5_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_k_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
   const rvvk_256_bytes *a1 = a0 + a_stride;
   const rvvk_256_bytes *a2 = a1 + a_stride;
-  const rvvk_256_bytes *a3 = a2 + a_stride;
-  const rvvk_256_bytes *a4 = a3 + a_stride;
-  const rvvk_256_bytes *a5 = a4 + a_stride;
-  const rvvk_256_bytes *a6 = a5 + a_stride;
-  const rvvk_256_bytes *a7 = a6 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
+  vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[8][64];
-  __riscv_vse32_v_f32m2(parked[0], c0, vl);
-  __riscv_vse32_v_f32m2(parked[1], c1, vl);
-  __riscv_vse32_v_f32m2(parked[2], c2, vl);
-  __riscv_vse32_v_f32m2(parked[3], c3, vl);
-  __riscv_vse32_v_f32m2(parked[4], c4, vl);
-  __riscv_vse32_v_f32m2(parked[5], c5, vl);
-  __riscv_vse32_v_f32m2(parked[6], c6, vl);
-  __riscv_vse32_v_f32m2(parked[7], c7, vl);
+  float parked[3][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
-    int32_t below[8][64];
-    vint32m2_t below0 = __riscv_vmv_v_x_i32m2(0, vl), below1 = below0, below2 = below0, below3 =
-        below0, below4 = below0, below5 = below0, below6 = below0, below7 = below0;
+    int32_t below[3][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
     for (size_t group = 0; group < 8; group++) {
-      const vint16m1_t minimum = __riscv_vsext_vf2_i16m1(
-          __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m2(below0, a0->totals[group], minimum, vl);
-      below1 = __riscv_vwmacc_vx_i32m2(below1, a1->totals[group], minimum, vl);
-      below2 = __riscv_vwmacc_vx_i32m2(below2, a2->totals[group], minimum, vl);
-      below3 = __riscv_vwmacc_vx_i32m2(below3, a3->totals[group], minimum, vl);
-      below4 = __riscv_vwmacc_vx_i32m2(below4, a4->totals[group], minimum, vl);
-      below5 = __riscv_vwmacc_vx_i32m2(below5, a5->totals[group], minimum, vl);
-      below6 = __riscv_vwmacc_vx_i32m2(below6, a6->totals[group], minimum, vl);
-      below7 = __riscv_vwmacc_vx_i32m2(below7, a7->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2), "+vr"(below3),
-          "+vr"(below4), "+vr"(below5), "+vr"(below6), "+vr"(below7));
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
+      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2));
       RVVK_KEEP_ORDER();
     }
-    __riscv_vse32_v_i32m2(below[0], below0, vl);
-    __riscv_vse32_v_i32m2(below[1], below1, vl);
-    __riscv_vse32_v_i32m2(below[2], below2, vl);
-    __riscv_vse32_v_i32m2(below[3], below3, vl);
-    __riscv_vse32_v_i32m2(below[4], below4, vl);
-    __riscv_vse32_v_i32m2(below[5], below5, vl);
-    __riscv_vse32_v_i32m2(below[6], below6, vl);
-    __riscv_vse32_v_i32m2(below[7], below7, vl);
-    vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0, whole3 =
-        whole0, whole4 = whole0, whole5 = whole0, whole6 = whole0, whole7 = whole0;
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    __riscv_vse32_v_i32m4(below[1], below1, vl);
+    __riscv_vse32_v_i32m4(below[2], below2, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
     for (size_t group = 0; group < 8; group++) {
-      const vint16m1_t missing = __riscv_vwmul_vx_i16m1(
-          __riscv_vle8_v_i8mf2((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
-      whole0 = __riscv_vwmacc_vx_i32m2(whole0, a0->totals[group], missing, vl);
-      whole1 = __riscv_vwmacc_vx_i32m2(whole1, a1->totals[group], missing, vl);
-      whole2 = __riscv_vwmacc_vx_i32m2(whole2, a2->totals[group], missing, vl);
-      whole3 = __riscv_vwmacc_vx_i32m2(whole3, a3->totals[group], missing, vl);
-      whole4 = __riscv_vwmacc_vx_i32m2(whole4, a4->totals[group], missing, vl);
-      whole5 = __riscv_vwmacc_vx_i32m2(whole5, a5->totals[group], missing, vl);
-      whole6 = __riscv_vwmacc_vx_i32m2(whole6, a6->totals[group], missing, vl);
-      whole7 = __riscv_vwmacc_vx_i32m2(whole7, a7->totals[group], missing, vl);
-      __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3),
-          "+vr"(whole4), "+vr"(whole5), "+vr"(whole6), "+vr"(whole7));
+      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
+      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
+      whole1 = __riscv_vwmacc_vx_i32m4(whole1, a1->totals[group], missing, vl);
+      whole2 = __riscv_vwmacc_vx_i32m4(whole2, a2->totals[group], missing, vl);
+      __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
       RVVK_KEEP_ORDER();
     }
     {
-      register vint32m8_t in_v16 __asm__("v16") = __riscv_vundefined_i32m8();
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 0, whole0);
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 1, whole1);
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 2, whole2);
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 3, whole3);
-      register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 0, whole4);
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 1, whole5);
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 2, whole6);
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 3, whole7);
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v13, v8, %[by32]\n"
+            "vmulh.vx v14, v9, %[by32]\n"
+            "vmul.vx v9, v9, %[by32]\n"
+            "vmulh.vx v15, v10, %[by32]\n"
+            "vnmsac.vx v8, %[by8], v13\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v16, v13, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v0, v13, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v4, v13, t2; lb t2, \\at+2(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v16, t0, v13; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v0, t1, v13; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+2(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v13, v11, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v18, v14, t3; lb t3, \\at+2(%[a1])\n"
+            "vwmul.vx v2, v14, t0; lb t0, \\at+2(%[a2])\n"
+            "vwmul.vx v6, v14, t1; lb t1, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v18, t3, v14; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v2, t0, v14; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t1, v14; lb t1, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vmulh.vx v14, v12, %[by32]\n"
+            "vnmsac.vx v10, %[by8], v15\n"
+            "vwmacc.vx v16, t2, v15; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v0, t3, v15; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v4, t0, v15; lb t0, \\at+4(%[a0])\n"
+            "vmulh.vx v15, v9, %[by4]\n"
+            "vnmsac.vx v11, %[by8], v13\n"
+            "vwmacc.vx v18, t1, v13; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v2, t2, v13; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a0])\n"
+            "vmul.vx v13, v9, %[by4]\n"
+            "vnmsac.vx v12, %[by8], v14\n"
+            "vwmacc.vx v16, t0, v14; lb t0, \\at+5(%[a1])\n"
+            "vwmacc.vx v0, t1, v14; lb t1, \\at+5(%[a2])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+6(%[a0])\n"
+            "vmul.vx v14, v9, %[by16]\n"
+            ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v13, v13, %[by4]\n"
+            "vmacc.vx v10, %[by8], v15\n"
+            "vmulh.vx v14, v14, %[by4]\n"
+            "vmacc.vx v11, %[by8], v13\n"
+            "vwmacc.vx v18, t3, v10; lb t3, \\at+6(%[a1])\n"
+            "vwmacc.vx v2, t0, v10; lb t0, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t1, v10; lb t1, \\at+7(%[a0])\n"
+            ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v12, %[by8], v14\n"
+            "vwmacc.vx v16, t2, v11; lb t2, \\at+7(%[a1])\n"
+            "vwmacc.vx v0, t3, v11; lb t3, \\at+7(%[a2])\n"
+            "vwmacc.vx v4, t0, v11; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v18, t1, v12; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v2, t2, v12; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+9(%[a0])\n"
+            ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v20, v10, v16\n"
+            "vwmacc.vv v20, v10, v18\n"
+            "vwmacc.vv v24, v10, v0\n"
+            "vwmacc.vv v24, v10, v2\n"
+            "vwmacc.vv v28, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by32] "r"(32), [by8] "r"(8),
+            [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+            "v18", "v19");
+        factors += w_stride;
+      }
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q5_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q5_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_V static void f32_q5_k_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[3][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 20 * w_stride;
+    int32_t below[3][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
+      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2));
+      RVVK_KEEP_ORDER();
+    }
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    __riscv_vse32_v_i32m4(below[1], below1, vl);
+    __riscv_vse32_v_i32m4(below[2], below2, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
+      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
+      whole1 = __riscv_vwmacc_vx_i32m4(whole1, a1->totals[group], missing, vl);
+      whole2 = __riscv_vwmacc_vx_i32m4(whole2, a2->totals[group], missing, vl);
+      __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
+      RVVK_KEEP_ORDER();
+    }
+    {
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
+      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
+      for (size_t step = 0; step < 256; step += 32) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 8, 16, 24\n"
+            "vmulh.vx v13, v8, %[by32]\n"
+            "vmulh.vx v14, v9, %[by32]\n"
+            "vmul.vx v9, v9, %[by32]\n"
+            "vmulh.vx v15, v10, %[by32]\n"
+            "vnmsac.vx v8, %[by8], v13\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v16, v13, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v0, v13, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v4, v13, t2; lb t2, \\at+2(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v16, t0, v13; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v0, t1, v13; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+2(%[a0])\n"
+            ".endif\n"
+            "vmulh.vx v13, v11, %[by32]\n"
+            ".if (\\at & 31) == 0\n"
+            "vwmul.vx v18, v14, t3; lb t3, \\at+2(%[a1])\n"
+            "vwmul.vx v2, v14, t0; lb t0, \\at+2(%[a2])\n"
+            "vwmul.vx v6, v14, t1; lb t1, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v18, t3, v14; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v2, t0, v14; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t1, v14; lb t1, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            "vmulh.vx v14, v12, %[by32]\n"
+            "vnmsac.vx v10, %[by8], v15\n"
+            "vwmacc.vx v16, t2, v15; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v0, t3, v15; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v4, t0, v15; lb t0, \\at+4(%[a0])\n"
+            "vmulh.vx v15, v9, %[by4]\n"
+            "vnmsac.vx v11, %[by8], v13\n"
+            "vwmacc.vx v18, t1, v13; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v2, t2, v13; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a0])\n"
+            "vmul.vx v13, v9, %[by4]\n"
+            "vnmsac.vx v12, %[by8], v14\n"
+            "vwmacc.vx v16, t0, v14; lb t0, \\at+5(%[a1])\n"
+            "vwmacc.vx v0, t1, v14; lb t1, \\at+5(%[a2])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+6(%[a0])\n"
+            "vmul.vx v14, v9, %[by16]\n"
+            ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v13, v13, %[by4]\n"
+            "vmacc.vx v10, %[by8], v15\n"
+            "vmulh.vx v14, v14, %[by4]\n"
+            "vmacc.vx v11, %[by8], v13\n"
+            "vwmacc.vx v18, t3, v10; lb t3, \\at+6(%[a1])\n"
+            "vwmacc.vx v2, t0, v10; lb t0, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t1, v10; lb t1, \\at+7(%[a0])\n"
+            ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v12, %[by8], v14\n"
+            "vwmacc.vx v16, t2, v11; lb t2, \\at+7(%[a1])\n"
+            "vwmacc.vx v0, t3, v11; lb t3, \\at+7(%[a2])\n"
+            "vwmacc.vx v4, t0, v11; lb t0, \\at+8(%[a0])\n"
+            ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v18, t1, v12; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v2, t2, v12; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+9(%[a0])\n"
+            ".if \\at < 24; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v20, v10, v16\n"
+            "vwmacc.vv v20, v10, v18\n"
+            "vwmacc.vv v24, v10, v0\n"
+            "vwmacc.vv v24, v10, v2\n"
+            "vwmacc.vv v28, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by32] "r"(32), [by8] "r"(8),
+            [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+            "v18", "v19");
+        factors += w_stride;
+      }
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q5_k_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+  [RVVK_TARGET_K230] = {32768, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
+};
+
+// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.78
+// at an output of -158, where the bound is 1.6.
+RVVK_V static rvvk_status f32_q5_k_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q5_k_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q5_k_gemm_rows3_lmul4_edge, .edge_rows = 3,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q5_k_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q5_k_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q5_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2, c3;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[4][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
+  __riscv_vse32_v_f32m4(parked[3], c3, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 20 * w_stride;
+    int32_t below[4][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
+        below3 = below0;
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
+      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
+      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
+      below3 = __riscv_vwmacc_vx_i32m4(below3, a3->totals[group], minimum, vl);
+      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2), "+vr"(below3));
+      RVVK_KEEP_ORDER();
+    }
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    __riscv_vse32_v_i32m4(below[1], below1, vl);
+    __riscv_vse32_v_i32m4(below[2], below2, vl);
+    __riscv_vse32_v_i32m4(below[3], below3, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
+        whole3 = whole0;
+    for (size_t group = 0; group < 8; group++) {
+      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
+      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
+      whole1 = __riscv_vwmacc_vx_i32m4(whole1, a1->totals[group], missing, vl);
+      whole2 = __riscv_vwmacc_vx_i32m4(whole2, a2->totals[group], missing, vl);
+      whole3 = __riscv_vwmacc_vx_i32m4(whole3, a3->totals[group], missing, vl);
+      __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+      RVVK_KEEP_ORDER();
+    }
+    {
+      register vint32m4_t in_v16 __asm__("v16") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole1;
+      register vint32m4_t in_v24 __asm__("v24") = whole2;
+      register vint32m4_t in_v28 __asm__("v28") = whole3;
       const int8_t *factors = (const int8_t *)head + 4 * w_stride;
       for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
-            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
             "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
             "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
             "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
@@ -1333,327 +1878,272 @@ RVVK_V static void f32_q5_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
             "vmulh.vx v15, v10, %[by32]\n"
             "vnmsac.vx v8, %[by8], v13\n"
             ".if (\\at & 15) == 0\n"
-            "vwmul.vx v0, v13, t0; lb t0, \\at+0(%[a4])\n"
-            "vwmul.vx v1, v13, t1; lb t1, \\at+0(%[a5])\n"
-            "vwmul.vx v2, v13, t2; lb t2, \\at+0(%[a6])\n"
-            "vwmul.vx v3, v13, t3; lb t3, \\at+0(%[a7])\n"
-            "vwmul.vx v4, v13, t0; lb t0, \\at+1(%[a0])\n"
-            "vwmul.vx v5, v13, t1; lb t1, \\at+1(%[a1])\n"
-            "vwmul.vx v6, v13, t2; lb t2, \\at+1(%[a2])\n"
-            "vwmul.vx v7, v13, t3; lb t3, \\at+1(%[a3])\n"
+            "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
+            "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
+            "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
+            "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
             ".else\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+0(%[a4])\n"
-            "vwmacc.vx v1, t1, v13; lb t1, \\at+0(%[a5])\n"
-            "vwmacc.vx v2, t2, v13; lb t2, \\at+0(%[a6])\n"
-            "vwmacc.vx v3, t3, v13; lb t3, \\at+0(%[a7])\n"
-            "vwmacc.vx v4, t0, v13; lb t0, \\at+1(%[a0])\n"
-            "vwmacc.vx v5, t1, v13; lb t1, \\at+1(%[a1])\n"
-            "vwmacc.vx v6, t2, v13; lb t2, \\at+1(%[a2])\n"
-            "vwmacc.vx v7, t3, v13; lb t3, \\at+1(%[a3])\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
             ".endif\n"
             "vmulh.vx v13, v11, %[by32]\n"
-            "vwmacc.vx v0, t0, v14; lb t0, \\at+1(%[a4])\n"
-            "vwmacc.vx v1, t1, v14; lb t1, \\at+1(%[a5])\n"
-            "vwmacc.vx v2, t2, v14; lb t2, \\at+1(%[a6])\n"
-            "vwmacc.vx v3, t3, v14; lb t3, \\at+1(%[a7])\n"
-            "vwmacc.vx v4, t0, v14; lb t0, \\at+2(%[a0])\n"
-            "vwmacc.vx v5, t1, v14; lb t1, \\at+2(%[a1])\n"
-            "vwmacc.vx v6, t2, v14; lb t2, \\at+2(%[a2])\n"
-            "vwmacc.vx v7, t3, v14; lb t3, \\at+2(%[a3])\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
             "vmacc.vx v9, %[by4], v8\n"
             ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
             "vmulh.vx v14, v12, %[by32]\n"
             "vnmsac.vx v10, %[by8], v15\n"
-            "vwmacc.vx v0, t0, v15; lb t0, \\at+2(%[a4])\n"
-            "vwmacc.vx v1, t1, v15; lb t1, \\at+2(%[a5])\n"
-            "vwmacc.vx v2, t2, v15; lb t2, \\at+2(%[a6])\n"
-            "vwmacc.vx v3, t3, v15; lb t3, \\at+2(%[a7])\n"
-            "vwmacc.vx v4, t0, v15; lb t0, \\at+3(%[a0])\n"
-            "vwmacc.vx v5, t1, v15; lb t1, \\at+3(%[a1])\n"
-            "vwmacc.vx v6, t2, v15; lb t2, \\at+3(%[a2])\n"
-            "vwmacc.vx v7, t3, v15; lb t3, \\at+3(%[a3])\n"
+            "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
+            "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
+            "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
+            "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
             "vmulh.vx v15, v9, %[by4]\n"
             "vnmsac.vx v11, %[by8], v13\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+3(%[a4])\n"
-            "vwmacc.vx v1, t1, v13; lb t1, \\at+3(%[a5])\n"
-            "vwmacc.vx v2, t2, v13; lb t2, \\at+3(%[a6])\n"
-            "vwmacc.vx v3, t3, v13; lb t3, \\at+3(%[a7])\n"
-            "vwmacc.vx v4, t0, v13; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v5, t1, v13; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v6, t2, v13; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v7, t3, v13; lb t3, \\at+4(%[a3])\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v2, t1, v13; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v4, t2, v13; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v13; lb t3, \\at+4(%[a3])\n"
             "vmul.vx v13, v9, %[by4]\n"
             "vnmsac.vx v12, %[by8], v14\n"
-            "vwmacc.vx v0, t0, v14; lb t0, \\at+4(%[a4])\n"
-            "vwmacc.vx v1, t1, v14; lb t1, \\at+4(%[a5])\n"
-            "vwmacc.vx v2, t2, v14; lb t2, \\at+4(%[a6])\n"
-            "vwmacc.vx v3, t3, v14; lb t3, \\at+4(%[a7])\n"
-            "vwmacc.vx v4, t0, v14; lb t0, \\at+5(%[a0])\n"
-            "vwmacc.vx v5, t1, v14; lb t1, \\at+5(%[a1])\n"
-            "vwmacc.vx v6, t2, v14; lb t2, \\at+5(%[a2])\n"
-            "vwmacc.vx v7, t3, v14; lb t3, \\at+5(%[a3])\n"
+            "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
+            "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
+            "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
+            "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
             "vmul.vx v14, v9, %[by16]\n"
             ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             "vmulh.vx v13, v13, %[by4]\n"
             "vmacc.vx v10, %[by8], v15\n"
             "vmulh.vx v14, v14, %[by4]\n"
             "vmacc.vx v11, %[by8], v13\n"
-            "vwmacc.vx v0, t0, v10; lb t0, \\at+5(%[a4])\n"
-            "vwmacc.vx v1, t1, v10; lb t1, \\at+5(%[a5])\n"
-            "vwmacc.vx v2, t2, v10; lb t2, \\at+5(%[a6])\n"
-            "vwmacc.vx v3, t3, v10; lb t3, \\at+5(%[a7])\n"
-            "vwmacc.vx v4, t0, v10; lb t0, \\at+6(%[a0])\n"
-            "vwmacc.vx v5, t1, v10; lb t1, \\at+6(%[a1])\n"
-            "vwmacc.vx v6, t2, v10; lb t2, \\at+6(%[a2])\n"
-            "vwmacc.vx v7, t3, v10; lb t3, \\at+6(%[a3])\n"
+            "vwmacc.vx v0, t0, v10; lb t0, \\at+6(%[a0])\n"
+            "vwmacc.vx v2, t1, v10; lb t1, \\at+6(%[a1])\n"
+            "vwmacc.vx v4, t2, v10; lb t2, \\at+6(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+6(%[a3])\n"
             ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             "vmacc.vx v12, %[by8], v14\n"
-            "vwmacc.vx v0, t0, v11; lb t0, \\at+6(%[a4])\n"
-            "vwmacc.vx v1, t1, v11; lb t1, \\at+6(%[a5])\n"
-            "vwmacc.vx v2, t2, v11; lb t2, \\at+6(%[a6])\n"
-            "vwmacc.vx v3, t3, v11; lb t3, \\at+6(%[a7])\n"
-            "vwmacc.vx v4, t0, v11; lb t0, \\at+7(%[a0])\n"
-            "vwmacc.vx v5, t1, v11; lb t1, \\at+7(%[a1])\n"
-            "vwmacc.vx v6, t2, v11; lb t2, \\at+7(%[a2])\n"
-            "vwmacc.vx v7, t3, v11; lb t3, \\at+7(%[a3])\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
+            "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
+            "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
             ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v12; lb t0, \\at+7(%[a4])\n"
-            "vwmacc.vx v1, t1, v12; lb t1, \\at+7(%[a5])\n"
-            "vwmacc.vx v2, t2, v12; lb t2, \\at+7(%[a6])\n"
-            "vwmacc.vx v3, t3, v12; lb t3, \\at+7(%[a7])\n"
-            "vwmacc.vx v4, t0, v12; lb t0, \\at+8(%[a0])\n"
-            "vwmacc.vx v5, t1, v12; lb t1, \\at+8(%[a1])\n"
-            "vwmacc.vx v6, t2, v12; lb t2, \\at+8(%[a2])\n"
-            "vwmacc.vx v7, t3, v12; lb t3, \\at+8(%[a3])\n"
+            "vwmacc.vx v0, t0, v12; lb t0, \\at+8(%[a0])\n"
+            "vwmacc.vx v2, t1, v12; lb t1, \\at+8(%[a1])\n"
+            "vwmacc.vx v4, t2, v12; lb t2, \\at+8(%[a2])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+8(%[a3])\n"
             ".if \\at < 8; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             ".endr\n"
-            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-            "vsext.vf2 v9, v8\n"
-            "vwmacc.vv v16, v9, v0\n"
-            "vwmacc.vv v18, v9, v1\n"
-            "vwmacc.vv v20, v9, v2\n"
-            "vwmacc.vv v22, v9, v3\n"
-            "vwmacc.vv v24, v9, v4\n"
-            "vwmacc.vv v26, v9, v5\n"
-            "vwmacc.vv v28, v9, v6\n"
-            "vwmacc.vv v30, v9, v7\n"
-            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v24)
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v16, v10, v0\n"
+            "vwmacc.vv v20, v10, v2\n"
+            "vwmacc.vv v24, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
             : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
             [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-            [by32] "r"(32), [by8] "r"(8), [a4] "r"(a4->values + step), [a5] "r"(a5->values + step),
-            [a6] "r"(a6->values + step), [a7] "r"(a7->values + step), [by4] "r"(4),
-            [factors] "r"(factors), [by16] "r"(16)
+            [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
             "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
         factors += (step + 16) % 32 ? 0 : w_stride;
       }
-      whole0 = __riscv_vget_v_i32m8_i32m2(in_v16, 0);
-      whole1 = __riscv_vget_v_i32m8_i32m2(in_v16, 1);
-      whole2 = __riscv_vget_v_i32m8_i32m2(in_v16, 2);
-      whole3 = __riscv_vget_v_i32m8_i32m2(in_v16, 3);
-      whole4 = __riscv_vget_v_i32m8_i32m2(in_v24, 0);
-      whole5 = __riscv_vget_v_i32m8_i32m2(in_v24, 1);
-      whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
-      whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
+      whole0 = in_v16;
+      whole1 = in_v20;
+      whole2 = in_v24;
+      whole3 = in_v28;
     }
-    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3),
-        "+vr"(whole4), "+vr"(whole5), "+vr"(whole6), "+vr"(whole7));
-    const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[4], a4->scale, whole4, d, below[4], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[5], a5->scale, whole5, d, below[5], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[6], a6->scale, whole6, d, below[6], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[7], a7->scale, whole7, d, below[7], dmin, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
-  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
-  c1 = __riscv_vle32_v_f32m2(parked[1], vl);
-  c2 = __riscv_vle32_v_f32m2(parked[2], vl);
-  c3 = __riscv_vle32_v_f32m2(parked[3], vl);
-  c4 = __riscv_vle32_v_f32m2(parked[4], vl);
-  c5 = __riscv_vle32_v_f32m2(parked[5], vl);
-  c6 = __riscv_vle32_v_f32m2(parked[6], vl);
-  c7 = __riscv_vle32_v_f32m2(parked[7], vl);
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
+  c3 = __riscv_vle32_v_f32m4(parked[3], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q5_k_gemm_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q5_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m2_t c0;
+  vfloat32m4_t c0;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[1][64];
-  __riscv_vse32_v_f32m2(parked[0], c0, vl);
+  float parked[1][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
-    int32_t below[1][64];
-    vint32m2_t below0 = __riscv_vmv_v_x_i32m2(0, vl);
+    int32_t below[1][128];
+    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
     for (size_t group = 0; group < 8; group++) {
-      const vint16m1_t minimum = __riscv_vsext_vf2_i16m1(
-          __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m2(below0, a0->totals[group], minimum, vl);
+      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
+      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
       __asm__ volatile("" : "+vr"(below0));
       RVVK_KEEP_ORDER();
     }
-    __riscv_vse32_v_i32m2(below[0], below0, vl);
-    vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl);
+    __riscv_vse32_v_i32m4(below[0], below0, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
     for (size_t group = 0; group < 8; group++) {
-      const vint16m1_t missing = __riscv_vwmul_vx_i16m1(
-          __riscv_vle8_v_i8mf2((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
-      whole0 = __riscv_vwmacc_vx_i32m2(whole0, a0->totals[group], missing, vl);
+      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
+      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
       __asm__ volatile("" : "+vr"(whole0));
       RVVK_KEEP_ORDER();
     }
     {
-      register vint32m2_t in_v30 __asm__("v30") = whole0;
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
       const int8_t *factors = (const int8_t *)head + 4 * w_stride;
       for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
-            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-            "vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
             "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
             "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
             "lb t0, 0(%[a0])\n"
             "lb t1, 1(%[a0])\n"
             "lb t2, 2(%[a0])\n"
             "lb t3, 3(%[a0])\n"
             ".irp at, 0, 8\n"
-            "vmulh.vx v0, v29, %[by32]\n"
-            "vmulh.vx v1, v24, %[by32]\n"
-            "vmul.vx v24, v24, %[by32]\n"
-            "vmulh.vx v2, v25, %[by32]\n"
-            "vnmsac.vx v29, %[by8], v0\n"
+            "vmulh.vx v3, v26, %[by32]\n"
+            "vmulh.vx v4, v27, %[by32]\n"
+            "vmul.vx v27, v27, %[by32]\n"
+            "vmulh.vx v5, v0, %[by32]\n"
+            "vnmsac.vx v26, %[by8], v3\n"
             ".if (\\at & 15) == 0\n"
-            "vwmul.vx v28, v0, t0; lb t0, \\at+4(%[a0])\n"
+            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
             ".else\n"
-            "vwmacc.vx v28, t0, v0; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
             ".endif\n"
-            "vmulh.vx v0, v26, %[by32]\n"
-            "vwmacc.vx v28, t1, v1; lb t1, \\at+5(%[a0])\n"
-            "vmacc.vx v24, %[by4], v29\n"
-            ".if \\at < 8; vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v29, (%[factors]); .endif\n"
-            "vmulh.vx v1, v27, %[by32]\n"
-            "vnmsac.vx v25, %[by8], v2\n"
-            "vwmacc.vx v28, t2, v2; lb t2, \\at+6(%[a0])\n"
-            "vmulh.vx v2, v24, %[by4]\n"
-            "vnmsac.vx v26, %[by8], v0\n"
-            "vwmacc.vx v28, t3, v0; lb t3, \\at+7(%[a0])\n"
-            "vmul.vx v0, v24, %[by4]\n"
-            "vnmsac.vx v27, %[by8], v1\n"
-            "vwmacc.vx v28, t0, v1; lb t0, \\at+8(%[a0])\n"
-            "vmul.vx v1, v24, %[by16]\n"
-            ".if \\at < 8; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmulh.vx v0, v0, %[by4]\n"
-            "vmacc.vx v25, %[by8], v2\n"
-            "vmulh.vx v1, v1, %[by4]\n"
-            "vmacc.vx v26, %[by8], v0\n"
-            "vwmacc.vx v28, t1, v25; lb t1, \\at+9(%[a0])\n"
-            ".if \\at < 8; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmacc.vx v27, %[by8], v1\n"
-            "vwmacc.vx v28, t2, v26; lb t2, \\at+10(%[a0])\n"
-            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v28, t3, v27; lb t3, \\at+11(%[a0])\n"
+            "vmulh.vx v3, v1, %[by32]\n"
+            "vwmacc.vx v24, t1, v4; lb t1, \\at+5(%[a0])\n"
+            "vmacc.vx v27, %[by4], v26\n"
+            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
+            "vmulh.vx v4, v2, %[by32]\n"
+            "vnmsac.vx v0, %[by8], v5\n"
+            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
+            "vmulh.vx v5, v27, %[by4]\n"
+            "vnmsac.vx v1, %[by8], v3\n"
+            "vwmacc.vx v24, t3, v3; lb t3, \\at+7(%[a0])\n"
+            "vmul.vx v3, v27, %[by4]\n"
+            "vnmsac.vx v2, %[by8], v4\n"
+            "vwmacc.vx v24, t0, v4; lb t0, \\at+8(%[a0])\n"
+            "vmul.vx v4, v27, %[by16]\n"
             ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmulh.vx v3, v3, %[by4]\n"
+            "vmacc.vx v0, %[by8], v5\n"
+            "vmulh.vx v4, v4, %[by4]\n"
+            "vmacc.vx v1, %[by8], v3\n"
+            "vwmacc.vx v24, t1, v0; lb t1, \\at+9(%[a0])\n"
+            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v2, %[by8], v4\n"
+            "vwmacc.vx v24, t2, v1; lb t2, \\at+10(%[a0])\n"
+            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t3, v2; lb t3, \\at+11(%[a0])\n"
+            ".if \\at < 8; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             ".endr\n"
-            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-            "vsext.vf2 v24, v29\n"
-            "vwmacc.vv v30, v24, v28\n"
-            : [w] "+&r"(w), "+&vr"(in_v30)
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v0, v26\n"
+            "vwmacc.vv v28, v0, v24\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
             : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
             [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v24", "v25",
-            "v26", "v27", "v28", "v29");
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v24", "v25", "v26", "v27");
         factors += (step + 16) % 32 ? 0 : w_stride;
       }
-      whole0 = in_v30;
+      whole0 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
   }
-  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q5_k_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
+} f32_q5_k_gemm_rows4_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.4 at
-// an output of -56.6, where the bound is 0.79.
-RVVK_V static rvvk_status f32_q5_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.042
+// at an output of -4.55, where the bound is 0.084.
+RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4_edge1(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_k_gemm_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-      .edge = f32_q5_k_gemm_rows8_lmul2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q5_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(
+      .whole = f32_q5_k_gemm_rows4_lmul4_edge1_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
+      .edge = f32_q5_k_gemm_rows4_lmul4_edge1_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q5_k_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q5_k_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
-    .widest = 64,
+    .block_bytes = sizeof(rvvk_256_bytes),
+    .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
@@ -1666,6 +2156,53 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k
     .work = work,
   };
   return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_k_gemm_rows4_lmul2_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q5_k_gemm_rows4_lmul2_add_block(float *sums, float scale,
+    vint32m2_t whole, vfloat32m2_t d, const int32_t *below, vfloat32m2_t dmin, size_t vl) {
+  vfloat32m2_t x = __riscv_vfcvt_f_x_v_f32m2(whole, vl);
+  const vint32m2_t lost = __riscv_vsub_vv_i32m2(whole, __riscv_vfcvt_x_f_v_i32m2(x, vl), vl);
+  const vfloat32m2_t y = __riscv_vfcvt_f_x_v_f32m2(__riscv_vle32_v_i32m2(below, vl), vl);
+  const vfloat32m2_t rounded = __riscv_vfmul_vv_f32m2(y, dmin, vl);
+  x = __riscv_vfsub_vv_f32m2(__riscv_vfmsub_vv_f32m2(x, d, rounded, vl),
+      __riscv_vfmsub_vv_f32m2(y, dmin, rounded, vl), vl);
+  x = __riscv_vfmacc_vv_f32m2(x, d, __riscv_vfcvt_f_x_v_f32m2(lost, vl), vl);
+  __riscv_vse32_v_f32m2(sums,
+      __riscv_vfmacc_vf_f32m2(__riscv_vle32_v_f32m2(sums, vl), scale, x, vl), vl);
+  RVVK_KEEP_ORDER();
+}
+
+RVVK_V RVVK_INLINE void f32_q5_k_gemm_rows4_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
 }
 
 RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size_t row,
@@ -1841,12 +2378,12 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
       whole3 = in_v30;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    const vfloat32m2_t d = f32_q5_k_gemm_rows4_lmul2_scales(head, lane, vl);
+    const vfloat32m2_t dmin = f32_q5_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m2(parked[0], vl);
@@ -1862,24 +2399,23 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q5_k_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
+  f32_q5_k_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q5_k_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q5_k_gemm_rows4_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + r1 * a_stride;
-  const rvvk_256_bytes *a2 = a0 + r2 * a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
   vfloat32m2_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1888,8 +2424,8 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   float parked[3][64];
@@ -2024,11 +2560,11 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
       whole2 = in_v30;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
-    const vfloat32m2_t d = f32_q5_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    const vfloat32m2_t dmin = f32_q5_k_gemm_lmul2_chunks1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q5_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    const vfloat32m2_t d = f32_q5_k_gemm_rows4_lmul2_scales(head, lane, vl);
+    const vfloat32m2_t dmin = f32_q5_k_gemm_rows4_lmul2_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q5_k_gemm_rows4_lmul2_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
   c0 = __riscv_vle32_v_f32m2(parked[0], vl);
@@ -2038,20 +2574,20 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_q5_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_q5_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_q5_k_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q5_k_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q5_k_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
@@ -2060,8 +2596,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3. Worst error seen: 0.0066
-// at an output of -0.301, where the bound is 0.013.
+// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=3. Worst error seen: 0.048
+// at an output of 1.87, where the bound is 0.095.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2070,16 +2606,16 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_k_gemm_rows4_lmul2_whole, .rows = 4, .vectors = 1,
+      .whole = f32_q5_k_gemm_rows4_lmul2_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
       .edge = f32_q5_k_gemm_rows4_lmul2_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m2(),
       .block_bytes = f32_q5_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 64,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -2205,9 +2741,9 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul4_whole(const rvvk_block *block, size
       whole0 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_edge1_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_edge1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_chunks1_edge1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -2217,10 +2753,10 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -2229,8 +2765,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
-// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.013
-// at an output of -1.17, where the bound is 0.025.
+// rows=1, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.073
+// at an output of 8.32, where the bound is 0.15.
 RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2239,16 +2775,16 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_k_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 1,
+      .whole = f32_q5_k_gemm_rows1_lmul4_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
       .edge = f32_q5_k_gemm_rows1_lmul4_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q5_k_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_k_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -2267,24 +2803,117 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul4(size_t m, size_t n, size_t k
 static rvvk_status f32_q5_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 252.0f, 11.0f, 0.0f, 0.0283f, 0.00896f, 2.05f},
+    {3, 3, 32, 8, 247.0f, 13.5f, 13.7f, 0.0f, 0.0139f, 2.26f},
+    {4, 3, 32, 8, 482.0f, 17.2f, 12.7f, 0.00167f, 0.0501f, 2.08f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q5_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 415.0f, 6.61f, 0.0f, 0.0701f, 0.0f, 2.25f},
+    {3, 3, 32, 8, 173.0f, 11.7f, 11.9f, 0.0f, 0.0108f, 2.04f},
+    {4, 1, 32, 8, 518.0f, 12.2f, 5.47f, 0.0147f, 0.0328f, 2.18f},
+    {4, 3, 32, 8, 266.0f, 14.6f, 11.5f, 0.0f, 0.0228f, 1.96f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q5_k_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q5_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 0.0f, 0.0f, 0.0f, 0.138f, 0.0119f, 3.29f},
+    {3, 3, 64, 16, 0.0f, 13.9f, 14.0f, 0.0146f, 0.00961f, 1.56f},
+    {4, 1, 64, 16, 0.0f, 17.6f, 8.91f, 0.012f, 0.0129f, 1.29f},
+    {4, 3, 64, 16, 0.0f, 16.6f, 13.9f, 0.0149f, 0.0149f, 1.51f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q5_k_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q5_k_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 254.0f, 8.41f, 0.0f, 0.0479f, 0.00175f, 2.8f},
+    {3, 3, 32, 8, 28.8f, 11.3f, 11.8f, 0.0f, 0.00599f, 3.35f},
+    {4, 3, 32, 8, 251.0f, 14.1f, 10.9f, 0.0f, 0.0287f, 2.97f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q5_k_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 0.0f, 7.25f, 0.0f, 0.165f, 0.0494f, 1.97f},
+    {3, 3, 16, 4, 42.7f, 12.3f, 13.0f, 0.00117f, 0.0089f, 4.2f},
+    {4, 1, 16, 4, 0.0f, 16.4f, 7.58f, 0.0f, 0.0481f, 3.97f},
+    {4, 3, 16, 4, 45.5f, 16.3f, 12.9f, 0.0f, 0.0517f, 3.89f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q5_k_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q5_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 32, 212.0f, 10.3f, 0.0f, 0.00616f, 0.00991f, 2.61f},
+    {3, 3, 128, 32, 491.0f, 22.3f, 21.9f, 0.0f, 0.0102f, 1.75f},
+    {4, 3, 64, 32, 674.0f, 13.9f, 11.1f, 0.0f, 0.0107f, 1.6f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q5_k_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 8) {
-      return f32_q5_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q5_k_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  case 1:
+    return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q5_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2300,7 +2929,7 @@ static rvvk_status f32_q5_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q5_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 824);
+  RVVK_PROBE_DEBUG_STACK(104, 866);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -2308,10 +2937,10 @@ rvvk_status rvvk_f32_q5_k_gemm(size_t m, size_t n, size_t k, const float *a, siz
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_q5_k_gemm_first_call, f32_q5_k_gemm_portable,
     f32_q5_k_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_q5_k_gemm_for_spacemit_k1,  // spacemit-k3
-    f32_q5_k_gemm_for_spacemit_k1,  // sifive-x280
-    f32_q5_k_gemm_rows4_lmul4,  // generic
-    f32_q5_k_gemm_for_spacemit_k1,  // k230
+    f32_q5_k_gemm_for_spacemit_k3,  // spacemit-k3
+    f32_q5_k_gemm_for_sifive_x280,  // sifive-x280
+    f32_q5_k_gemm_for_generic,  // generic
+    f32_q5_k_gemm_for_k230,  // k230
     f32_q5_k_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,

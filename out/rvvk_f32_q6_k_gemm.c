@@ -366,7 +366,7 @@ static rvvk_status f32_q6_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m2(const float *x,
+RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_chains1_chunks1_narrow_m2(const float *x,
     rvvk_32_halves *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
@@ -386,7 +386,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m2(const float *x,
   return magnitude.value * (1 / 0.5f);
 }
 
-RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m4(const float *x,
+RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_chains1_chunks1_narrow_m4(const float *x,
     rvvk_32_halves *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
@@ -404,7 +404,7 @@ RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m4(const float *x,
   return magnitude.value * (1 / 0.5f);
 }
 
-RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m8(const float *x,
+RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_chains1_chunks1_narrow_m8(const float *x,
     rvvk_32_halves *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
   vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
@@ -422,32 +422,32 @@ RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m8(const float *x,
   return magnitude.value * (1 / 0.5f);
 }
 
-RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_narrow(const void *a, size_t a_stride, size_t rows,
-    size_t steps, void *to, size_t to_stride) {
+RVVK_ZVFH static void f32_q6_k_gemm_chains1_chunks1_narrow(const void *a, size_t a_stride,
+    size_t rows, size_t steps, void *to, size_t to_stride) {
   const size_t lanes = __riscv_vsetvlmax_e32m1();
   for (size_t row = 0; row < rows; row++) {
     const float *x = (const float *)a + row * a_stride, *const end = x + steps;
     rvvk_32_halves *out = (rvvk_32_halves *)to + row * to_stride;
     for (; x != end && lanes >= 16; x += 32, out++) {
-      out->scale = f32_q6_k_gemm_rows4_lmul4_narrow_m2(x, out);
+      out->scale = f32_q6_k_gemm_chains1_chunks1_narrow_m2(x, out);
     }
     for (; x != end && lanes >= 8; x += 32, out++) {
-      out->scale = f32_q6_k_gemm_rows4_lmul4_narrow_m4(x, out);
+      out->scale = f32_q6_k_gemm_chains1_chunks1_narrow_m4(x, out);
     }
     for (; x != end; x += 32, out++) {
-      out->scale = f32_q6_k_gemm_rows4_lmul4_narrow_m8(x, out);
+      out->scale = f32_q6_k_gemm_chains1_chunks1_narrow_m8(x, out);
     }
   }
 }
 
-RVVK_ZVFH RVVK_INLINE void f32_q6_k_gemm_rows4_lmul4_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
+RVVK_ZVFH RVVK_INLINE void f32_q6_k_gemm_rows8_lmul2_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
     size_t vl) {
-  (void)gap;
-  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+  __riscv_vse16_v_f16m1((_Float16 *)out, __riscv_vget_v_f16m2_f16m1(x, 0), vl);
+  __riscv_vse16_v_f16m1((_Float16 *)(out + gap), __riscv_vget_v_f16m2_f16m1(x, 1), vl);
 }
 
-RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m2();
+RVVK_ZVFH static void f32_q6_k_gemm_rows8_lmul2_widen(const rvvk_block *block, void *widened) {
+  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
   const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
   for (size_t column = 0, vl; column < block->width; column += vl) {
     vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m2());
@@ -456,7 +456,7 @@ RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_widen(const rvvk_block *block, v
     rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
     size_t step = block->step % 256;
     for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q6_k_gemm_rows4_lmul4_put(out, gap,
+      f32_q6_k_gemm_rows8_lmul2_put(out, gap,
           __riscv_vle16_v_f16m2((const _Float16 *)(head + lane), vl), lanes);
       out += lanes;
       const uint8_t *w = head + (18 + step / 8 * 6) * w_stride;
@@ -515,14 +515,14 @@ RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_widen(const rvvk_block *block, v
           vfloat16m2_t x7 = __riscv_vfcvt_f_x_v_f16m2(p7, vl);
           __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
               "+vr"(x6), "+vr"(x7));
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x0, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x1, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x2, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x3, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x4, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x5, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x6, lanes), out += lanes;
-          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x7, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x0, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x1, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x2, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x3, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x4, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x5, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x6, lanes), out += lanes;
+          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x7, lanes), out += lanes;
         }
       }
       if (step == 256) {
@@ -533,122 +533,15 @@ RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_widen(const rvvk_block *block, v
   }
 }
 
-RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_f16_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const rvvk_f16 *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
-  const rvvk_32_halves *a1 = a0 + r1 * a_stride;
-  const rvvk_32_halves *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const rvvk_f16 *scales = w;
-    w += w_stride;
-    {
-      register vfloat32m4_t in_v20 __asm__("v20") = c0;
-      register vfloat32m4_t in_v24 __asm__("v24") = c1;
-      register vfloat32m4_t in_v28 __asm__("v28") = c2;
-      __asm__ volatile(
-          "flh ft0, (%[a0])\n"
-          "flh ft1, (%[a1])\n"
-          "flh ft2, (%[a2])\n"
-          ".set .Lstep, 0\n"
-          ".rept 2\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "add t0, %[w], %[gap]\n"
-          "add t1, t0, %[gap]\n"
-          "add t2, t1, %[gap]\n"
-          "add t3, t2, %[gap]\n"
-          "add t4, t3, %[gap]\n"
-          "add t5, t4, %[gap]\n"
-          "add t6, t5, %[gap]\n"
-          "vl4re16.v v4, (%[w]); add %[w], t6, %[gap]\n"
-          ".irp line, v4, v6, v0, v2, v4, v6, v0, v2, v4, v6, v0, v2, v4, v6, v0, v2\n"
-          ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
-          ".if (.Lstep & 15) == 2; vl4re16.v v4, (t1); .endif\n"
-          ".if (.Lstep & 15) == 4; vl4re16.v v0, (t2); .endif\n"
-          ".if (.Lstep & 15) == 6; vl4re16.v v4, (t3); .endif\n"
-          ".if (.Lstep & 15) == 8; vl4re16.v v0, (t4); .endif\n"
-          ".if (.Lstep & 15) == 10; vl4re16.v v4, (t5); .endif\n"
-          ".if (.Lstep & 15) == 12; vl4re16.v v0, (t6); .endif\n"
-          ".if (.Lstep & 15) == 15; vle16.v v6, (%[scales]); .endif\n"
-          ".if (.Lstep & 15) == 0\n"
-          "vfmul.vf v16, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
-          "vfmul.vf v18, \\line, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
-          "vfmul.vf v8, \\line, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
-          ".else\n"
-          "vfmacc.vf v16, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
-          "vfmacc.vf v18, ft1, \\line; flh ft1, 2*.Lstep+2(%[a1])\n"
-          "vfmacc.vf v8, ft2, \\line; flh ft2, 2*.Lstep+2(%[a2])\n"
-          ".endif\n"
-          ".set .Lstep, .Lstep + 1\n"
-          ".endr\n"
-          "vfwmul.vv v0, v16, v6; flw ft3, 64(%[a0])\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vfmacc.vf v20, ft3, v0\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vfwmul.vv v0, v18, v6; flw ft4, 64(%[a1])\n"
-          "vfwmul.vv v16, v8, v6; flw ft5, 64(%[a2])\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vfmacc.vf v24, ft4, v0\n"
-          "vfmacc.vf v28, ft5, v16\n"
-          ".endr\n"
-          : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-          : [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [vl] "r"(vl),
-          [gap] "r"(2 * w_stride * sizeof *w), [scales] "r"(scales)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
-          "ft3", "ft4", "ft5", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
-          "v11", "v16", "v17", "v18", "v19");
-      c0 = in_v20;
-      c1 = in_v24;
-      c2 = in_v28;
-    }
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows4_lmul4_f16_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
+} f32_q6_k_gemm_rows8_lmul2_f16_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
 };
 
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
-// Worst error seen: 1.7 at an output of -85.5, where the bound is 5.6.
-RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge3(size_t m, size_t n, size_t k,
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
+// Worst error seen: 0.63 at an output of -132, where the bound is 2.4.
+RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows8_lmul2_f16(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -656,18 +549,17 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge3(size_t m, size_
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q6_k_gemm_rows4_lmul4_f16_edge, .edge_rows = 3,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q6_k_gemm_rows4_lmul4_f16_edge3_cache_blocks[rvvk_selected(
+      .whole = f32_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
+      .edge = f32_rows8_lmul2_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m2(),
+      .block_bytes = f32_q6_k_gemm_rows8_lmul2_f16_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows4_lmul4_f16_edge3_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-      .widen = f32_q6_k_gemm_rows4_lmul4_widen,
+          f32_q6_k_gemm_rows8_lmul2_f16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .widen = f32_q6_k_gemm_rows8_lmul2_widen,
     },
-    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .narrow = f32_q6_k_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
@@ -782,7 +674,7 @@ RVVK_V static void f32_q6_k_gemm_chunks1_narrow(const void *a, size_t a_stride, 
   }
 }
 
-RVVK_V RVVK_INLINE vfloat32m4_t f32_q6_k_gemm_rows4_lmul4_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m4_t f32_q6_k_gemm_chunks1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m4_t shifted = __riscv_vwmul_vx_i32m4(
       __riscv_vle16_v_i16m2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
@@ -790,8 +682,8 @@ RVVK_V RVVK_INLINE vfloat32m4_t f32_q6_k_gemm_rows4_lmul4_scales(const uint8_t *
       __riscv_vand_vx_i32m4(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows4_lmul4_add_block(float *sums, float scale,
-    vint32m4_t whole, vfloat32m4_t d, size_t vl) {
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_chunks1_add_block(float *sums, float scale, vint32m4_t whole,
+    vfloat32m4_t d, size_t vl) {
   vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
   x = __riscv_vfmul_vv_f32m4(x, d, vl);
   __riscv_vse32_v_f32m4(sums,
@@ -799,16 +691,28 @@ RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows4_lmul4_add_block(float *sums, float s
   RVVK_KEEP_ORDER();
 }
 
-RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows4_lmul4_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_chunks1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
@@ -920,11 +824,11 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[1], a1->scale, whole1, d, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[2], a2->scale, whole2, d, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[3], a3->scale, whole3, d, vl);
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[3], a3->scale, whole3, d, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -940,115 +844,152 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_q6_k_gemm_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q6_k_gemm_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q6_k_gemm_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q6_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q6_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q6_k_gemm_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q6_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[1][128];
+  float parked[3][128];
   __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
   size_t depth = whole_depth;
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 18 * w_stride;
 
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
     {
-      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
       const int8_t *factors = (const int8_t *)head + 2 * w_stride;
       for (size_t step = 0; step < 256; step += 8) {
         __asm__ volatile(
             "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
             "lb t0, 0(%[a0])\n"
-            "lb t1, 1(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 3(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
             ".irp at, 0, 4\n"
-            "vmulh.vx v1, v26, %[by64]\n"
-            "vmulh.vx v2, v27, %[by64]\n"
-            "vmulh.vx v3, v0, %[by64]\n"
-            "vmul.vx v0, v0, %[by64]\n"
-            "vnmsac.vx v26, %[by4], v1\n"
-            "vnmsac.vx v27, %[by4], v2\n"
-            "vmulh.vx v0, v0, %[by64]\n"
+            "vmulh.vx v5, v2, %[by64]\n"
+            "vmulh.vx v6, v3, %[by64]\n"
+            "vmulh.vx v7, v4, %[by64]\n"
+            "vmul.vx v4, v4, %[by64]\n"
+            "vnmsac.vx v2, %[by4], v5\n"
+            "vnmsac.vx v3, %[by4], v6\n"
+            "vmulh.vx v4, v4, %[by64]\n"
             ".if (\\at & 7) == 0\n"
-            "vwmul.vx v24, v1, t0; lb t0, \\at+4(%[a0])\n"
+            "vwmul.vx v16, v5, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v18, v5, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v0, v5, t2; lb t2, \\at+2(%[a0])\n"
             ".else\n"
-            "vwmacc.vx v24, t0, v1; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v16, t0, v5; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v18, t1, v5; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v0, t2, v5; lb t2, \\at+2(%[a0])\n"
             ".endif\n"
-            "vmacc.vx v27, %[by4], v26\n"
-            ".if \\at < 4; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-            "vwmacc.vx v24, t1, v2; lb t1, \\at+5(%[a0])\n"
-            "vmacc.vx v0, %[by1], v27\n"
-            ".if \\at < 4; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t2, v3; lb t2, \\at+6(%[a0])\n"
-            "vwmacc.vx v24, t3, v0; lb t3, \\at+7(%[a0])\n"
-            ".if \\at < 4; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v3, %[by4], v2\n"
+            ".if \\at < 4; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
+            "vwmacc.vx v16, t3, v6; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v18, t0, v6; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v0, t1, v6; lb t1, \\at+3(%[a0])\n"
+            "vmacc.vx v4, %[by1], v3\n"
+            ".if \\at < 4; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v16, t2, v7; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v18, t3, v7; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v0, t0, v7; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v16, t1, v4; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v18, t2, v4; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v0, t3, v4; lb t3, \\at+5(%[a0])\n"
+            ".if \\at < 4; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             ".endr\n"
             "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v0, v26\n"
-            "vwmacc.vv v28, v0, v24\n"
-            : [w] "+&r"(w), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v24",
-            "v25", "v26", "v27");
+            "vsext.vf2 v4, v2\n"
+            "vwmacc.vv v20, v4, v16\n"
+            "vwmacc.vv v24, v4, v18\n"
+            "vwmacc.vv v28, v4, v0\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by64] "r"(64), [by4] "r"(4),
+            [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v16", "v17", "v18", "v19");
         factors += (step + 8) % 16 ? 0 : w_stride;
       }
-      whole0 = in_v28;
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
     }
-    __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
-    a0 += 1;
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
+    a0 += 1, a1 += 1, a2 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q6_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q6_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows4_lmul4_int8_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {65536, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {131072, 128},
-  [RVVK_TARGET_GENERIC] = {32768, 32},
-  [RVVK_TARGET_K230] = {65536, 32},
+} f32_q6_k_gemm_rows4_lmul4_int8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.071
-// at an output of -8.84, where the bound is 0.14.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge1(size_t m, size_t n, size_t k,
+// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.024
+// at an output of -1.67, where the bound is 0.048.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -1056,17 +997,16 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge1(size_t m, size_t 
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q6_k_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q6_k_gemm_rows4_lmul4_int8_edge1_edge, .edge_rows = 1,
+      .whole = f32_q6_k_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q6_k_gemm_rows4_lmul4_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q6_k_gemm_rows4_lmul4_int8_edge1_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q6_k_gemm_rows4_lmul4_int8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows4_lmul4_int8_edge1_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q6_k_gemm_rows4_lmul4_int8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1100,14 +1040,25 @@ RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows1_lmul8_add_block(float *sums, float s
 }
 
 RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m8(out, x, vl);
@@ -1201,23 +1152,117 @@ RVVK_V static void f32_q6_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_q6_k_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[1][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 18 * w_stride;
+
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v3, v0, %[by64]\n"
+            "vmulh.vx v4, v1, %[by64]\n"
+            "vmulh.vx v5, v2, %[by64]\n"
+            "vmul.vx v2, v2, %[by64]\n"
+            "vnmsac.vx v0, %[by4], v3\n"
+            "vnmsac.vx v1, %[by4], v4\n"
+            "vmulh.vx v2, v2, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v1, %[by4], v0\n"
+            ".if \\at < 12; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v26, v4, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v26, t1, v4; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v2, %[by1], v1\n"
+            ".if \\at < 12; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v26, t3, v2; lb t3, \\at+7(%[a0])\n"
+            ".if \\at < 12; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v2, v0\n"
+            "vwmacc.vv v28, v2, v24\n"
+            "vwmacc.vv v28, v2, v26\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
+            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v24", "v25", "v26", "v27");
+        factors += w_stride;
+      }
+      whole0 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0));
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    a0 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q6_k_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_K230] = {8192, 32},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.2 at
-// an output of 27.1, where the bound is 0.4.
+// rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.05
+// at an output of -5.86, where the bound is 0.099.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1226,16 +1271,288 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q6_k_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+      .whole = f32_q6_k_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
       .edge = f32_q6_k_gemm_rows1_lmul8_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m8(),
       .block_bytes = f32_q6_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q6_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .half = f32_q6_k_gemm_rows1_lmul8_half_whole,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q6_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[3][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  __riscv_vse32_v_f32m4(parked[2], c2, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 18 * w_stride;
+
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
+    {
+      register vint32m4_t in_v20 __asm__("v20") = whole0;
+      register vint32m4_t in_v24 __asm__("v24") = whole1;
+      register vint32m4_t in_v28 __asm__("v28") = whole2;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 0(%[a2])\n"
+            "lb t3, 1(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v11, v8, %[by64]\n"
+            "vmulh.vx v12, v9, %[by64]\n"
+            "vmulh.vx v13, v10, %[by64]\n"
+            "vmul.vx v10, v10, %[by64]\n"
+            "vnmsac.vx v8, %[by4], v11\n"
+            "vnmsac.vx v9, %[by4], v12\n"
+            "vmulh.vx v10, v10, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v16, v11, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v0, v11, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v4, v11, t2; lb t2, \\at+2(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v16, t0, v11; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v0, t1, v11; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+2(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v18, v12, t3; lb t3, \\at+2(%[a1])\n"
+            "vwmul.vx v2, v12, t0; lb t0, \\at+2(%[a2])\n"
+            "vwmul.vx v6, v12, t1; lb t1, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v18, t3, v12; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v2, t0, v12; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t1, v12; lb t1, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v10, %[by1], v9\n"
+            ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v16, t2, v13; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v0, t3, v13; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v4, t0, v13; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v18, t1, v10; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v2, t2, v10; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+5(%[a0])\n"
+            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v20, v10, v16\n"
+            "vwmacc.vv v20, v10, v18\n"
+            "vwmacc.vv v24, v10, v0\n"
+            "vwmacc.vv v24, v10, v2\n"
+            "vwmacc.vv v28, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by64] "r"(64), [by4] "r"(4),
+            [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v16", "v17", "v18", "v19");
+        factors += w_stride;
+      }
+      whole0 = in_v20;
+      whole1 = in_v24;
+      whole2 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q6_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q6_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+RVVK_V static void f32_q6_k_gemm_lmul4_chains2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[1][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 18 * w_stride;
+
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
+    {
+      register vint32m4_t in_v28 __asm__("v28") = whole0;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 1(%[a0])\n"
+            "lb t2, 2(%[a0])\n"
+            "lb t3, 3(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v3, v0, %[by64]\n"
+            "vmulh.vx v4, v1, %[by64]\n"
+            "vmulh.vx v5, v2, %[by64]\n"
+            "vmul.vx v2, v2, %[by64]\n"
+            "vnmsac.vx v0, %[by4], v3\n"
+            "vnmsac.vx v1, %[by4], v4\n"
+            "vmulh.vx v2, v2, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v1, %[by4], v0\n"
+            ".if \\at < 12; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v26, v4, t1; lb t1, \\at+5(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v26, t1, v4; lb t1, \\at+5(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v2, %[by1], v1\n"
+            ".if \\at < 12; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
+            "vwmacc.vx v26, t3, v2; lb t3, \\at+7(%[a0])\n"
+            ".if \\at < 12; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v2, v0\n"
+            "vwmacc.vv v28, v2, v24\n"
+            "vwmacc.vv v28, v2, v26\n"
+            : [w] "+&r"(w), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
+            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v24", "v25", "v26", "v27");
+        factors += w_stride;
+      }
+      whole0 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0));
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    a0 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+  [RVVK_TARGET_K230] = {32768, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
+};
+
+// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.18
+// at an output of 22.4, where the bound is 0.36.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge1(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q6_k_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 1, .vectors = 1,
+      .edge = f32_q6_k_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1253,15 +1570,108 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
 
 #if defined(RVVK_ZVFH)
 
+RVVK_ZVFH RVVK_INLINE void f32_q6_k_gemm_rows4_lmul4_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
+    size_t vl) {
+  (void)gap;
+  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_widen(const rvvk_block *block, void *widened) {
+  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m2();
+  const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
+  for (size_t column = 0, vl; column < block->width; column += vl) {
+    vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m2());
+    const uint8_t *head = (const uint8_t *)block->w + column;
+    const size_t lane = block->lane + column;
+    rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
+    size_t step = block->step % 256;
+    for (size_t depth = block->depth; depth != 0; depth -= 32) {
+      f32_q6_k_gemm_rows4_lmul4_put(out, gap,
+          __riscv_vle16_v_f16m2((const _Float16 *)(head + lane), vl), lanes);
+      out += lanes;
+      const uint8_t *w = head + (18 + step / 8 * 6) * w_stride;
+      for (const size_t end = step + 32; step < end;) {
+        const vint8m1_t factor =
+            __riscv_vle8_v_i8m1((const int8_t *)head + (2 + step / 16) * w_stride, vl);
+        for (size_t i = 0; i < 2; i++, step += 8) {
+          vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+          w += w_stride;
+          vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+          w += w_stride;
+          vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+          w += w_stride;
+          vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+          w += w_stride;
+          vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+          w += w_stride;
+          vint8m1_t b5 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+          w += w_stride;
+          vint8m1_t t0, t1, t2, t3, t4, t5;
+          t0 = __riscv_vmulh_vx_i8m1(b0, 64, vl);
+          t3 = __riscv_vmulh_vx_i8m1(b3, 64, vl);
+          t1 = __riscv_vmulh_vx_i8m1(b1, 64, vl);
+          t4 = __riscv_vmulh_vx_i8m1(b4, 64, vl);
+          t2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
+          t5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
+          b2 = __riscv_vmul_vx_i8m1(b2, 64, vl);
+          b5 = __riscv_vmul_vx_i8m1(b5, 64, vl);
+          b0 = __riscv_vnmsac_vx_i8m1(b0, 4, t0, vl);
+          b3 = __riscv_vnmsac_vx_i8m1(b3, 4, t3, vl);
+          b1 = __riscv_vnmsac_vx_i8m1(b1, 4, t1, vl);
+          b4 = __riscv_vnmsac_vx_i8m1(b4, 4, t4, vl);
+          b2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
+          b5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
+          vint16m2_t p0 = __riscv_vwmul_vv_i16m2(t0, factor, vl);
+          vint16m2_t p4 = __riscv_vwmul_vv_i16m2(t3, factor, vl);
+          b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
+          b4 = __riscv_vmacc_vx_i8m1(b4, 4, b3, vl);
+          vint16m2_t p1 = __riscv_vwmul_vv_i16m2(t1, factor, vl);
+          vint16m2_t p5 = __riscv_vwmul_vv_i16m2(t4, factor, vl);
+          b2 = __riscv_vmacc_vx_i8m1(b2, 1, b1, vl);
+          b5 = __riscv_vmacc_vx_i8m1(b5, 1, b4, vl);
+          vint16m2_t p2 = __riscv_vwmul_vv_i16m2(t2, factor, vl);
+          vint16m2_t p6 = __riscv_vwmul_vv_i16m2(t5, factor, vl);
+          vint16m2_t p3 = __riscv_vwmul_vv_i16m2(b2, factor, vl);
+          vint16m2_t p7 = __riscv_vwmul_vv_i16m2(b5, factor, vl);
+          __asm__ volatile("" : "+vr"(p0), "+vr"(p1), "+vr"(p2), "+vr"(p3), "+vr"(p4), "+vr"(p5),
+              "+vr"(p6), "+vr"(p7));
+          vfloat16m2_t x0 = __riscv_vfcvt_f_x_v_f16m2(p0, vl);
+          vfloat16m2_t x1 = __riscv_vfcvt_f_x_v_f16m2(p1, vl);
+          vfloat16m2_t x2 = __riscv_vfcvt_f_x_v_f16m2(p2, vl);
+          vfloat16m2_t x3 = __riscv_vfcvt_f_x_v_f16m2(p3, vl);
+          vfloat16m2_t x4 = __riscv_vfcvt_f_x_v_f16m2(p4, vl);
+          vfloat16m2_t x5 = __riscv_vfcvt_f_x_v_f16m2(p5, vl);
+          vfloat16m2_t x6 = __riscv_vfcvt_f_x_v_f16m2(p6, vl);
+          vfloat16m2_t x7 = __riscv_vfcvt_f_x_v_f16m2(p7, vl);
+          __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
+              "+vr"(x6), "+vr"(x7));
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x0, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x1, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x2, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x3, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x4, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x5, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x6, lanes), out += lanes;
+          f32_q6_k_gemm_rows4_lmul4_put(out, gap, x7, lanes), out += lanes;
+        }
+      }
+      if (step == 256) {
+        head = w;
+        step = 0;
+      }
+    }
+  }
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows4_lmul4_f16_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q6_k_gemm_rows4_lmul4_f16_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
 // rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
-// Worst error seen: 1.7 at an output of -85.5, where the bound is 5.6.
-RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge1(size_t m, size_t n, size_t k,
+// Worst error seen: 0.89 at an output of 87.5, where the bound is 3.
+RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -1269,18 +1679,17 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge1(size_t m, size_
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+      .whole = f32_rows4_lmul4_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
       .edge = f32_rows4_lmul4_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q6_k_gemm_rows4_lmul4_f16_edge1_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q6_k_gemm_rows4_lmul4_f16_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows4_lmul4_f16_edge1_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q6_k_gemm_rows4_lmul4_f16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
       .widen = f32_q6_k_gemm_rows4_lmul4_widen,
     },
-    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .narrow = f32_q6_k_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
@@ -1299,15 +1708,169 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16_edge1(size_t m, size_
 
 #endif
 
-RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q6_k_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + r1 * a_stride;
-  const rvvk_256_bytes *a2 = a0 + r2 * a_stride;
+  const rvvk_256_bytes *a1 = a0 + a_stride;
+  vfloat32m4_t c0, c1;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+  }
+  const size_t whole_depth = block->depth;
+  float parked[2][128];
+  __riscv_vse32_v_f32m4(parked[0], c0, vl);
+  __riscv_vse32_v_f32m4(parked[1], c1, vl);
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 256) {
+    const uint8_t *head = w;
+    w += 18 * w_stride;
+
+    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0;
+    {
+      register vint32m4_t in_v24 __asm__("v24") = whole0;
+      register vint32m4_t in_v28 __asm__("v28") = whole1;
+      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
+      for (size_t step = 0; step < 256; step += 16) {
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "lb t0, 0(%[a0])\n"
+            "lb t1, 0(%[a1])\n"
+            "lb t2, 1(%[a0])\n"
+            "lb t3, 1(%[a1])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v11, v8, %[by64]\n"
+            "vmulh.vx v12, v9, %[by64]\n"
+            "vmulh.vx v13, v10, %[by64]\n"
+            "vmul.vx v10, v10, %[by64]\n"
+            "vnmsac.vx v8, %[by4], v11\n"
+            "vnmsac.vx v9, %[by4], v12\n"
+            "vmulh.vx v10, v10, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v0, v11, t0; lb t0, \\at+2(%[a0])\n"
+            "vwmul.vx v4, v11, t1; lb t1, \\at+2(%[a1])\n"
+            ".else\n"
+            "vwmacc.vx v0, t0, v11; lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v4, t1, v11; lb t1, \\at+2(%[a1])\n"
+            ".endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v2, v12, t2; lb t2, \\at+3(%[a0])\n"
+            "vwmul.vx v6, v12, t3; lb t3, \\at+3(%[a1])\n"
+            ".else\n"
+            "vwmacc.vx v2, t2, v12; lb t2, \\at+3(%[a0])\n"
+            "vwmacc.vx v6, t3, v12; lb t3, \\at+3(%[a1])\n"
+            ".endif\n"
+            "vmacc.vx v10, %[by1], v9\n"
+            ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v0, t0, v13; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v4, t1, v13; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v2, t2, v10; lb t2, \\at+5(%[a0])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+5(%[a1])\n"
+            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            ".endr\n"
+            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v24, v10, v0\n"
+            "vwmacc.vv v24, v10, v2\n"
+            "vwmacc.vv v28, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
+            : [w] "+&r"(w), "+&vr"(in_v24), "+&vr"(in_v28)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
+            [a1] "r"(a1->values + step), [by64] "r"(64), [by4] "r"(4), [factors] "r"(factors),
+            [by1] "r"(1)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+        factors += w_stride;
+      }
+      whole0 = in_v24;
+      whole1 = in_v28;
+    }
+    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1));
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
+    a0 += 1, a1 += 1;
+  }
+  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
+  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q6_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q6_k_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
+  [RVVK_TARGET_GENERIC] = {65536, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
+};
+
+// rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.23
+// at an output of 28.2, where the bound is 0.45.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q6_k_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q6_k_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q6_k_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q6_k_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
+    .block_bytes = sizeof(rvvk_256_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q6_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows3_lmul4_edge3_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
+  const rvvk_256_bytes *a1 = a0 + a_stride;
+  const rvvk_256_bytes *a2 = a1 + a_stride;
   vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1316,8 +1879,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *b
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
   }
   const size_t whole_depth = block->depth;
   float parked[3][128];
@@ -1335,70 +1898,79 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *b
       register vint32m4_t in_v24 __asm__("v24") = whole1;
       register vint32m4_t in_v28 __asm__("v28") = whole2;
       const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-      for (size_t step = 0; step < 256; step += 8) {
+      for (size_t step = 0; step < 256; step += 16) {
         __asm__ volatile(
             "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
+            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
             "lb t0, 0(%[a0])\n"
             "lb t1, 0(%[a1])\n"
             "lb t2, 0(%[a2])\n"
             "lb t3, 1(%[a0])\n"
-            ".irp at, 0, 4\n"
-            "vmulh.vx v5, v2, %[by64]\n"
-            "vmulh.vx v6, v3, %[by64]\n"
-            "vmulh.vx v7, v4, %[by64]\n"
-            "vmul.vx v4, v4, %[by64]\n"
-            "vnmsac.vx v2, %[by4], v5\n"
-            "vnmsac.vx v3, %[by4], v6\n"
-            "vmulh.vx v4, v4, %[by64]\n"
-            ".if (\\at & 7) == 0\n"
-            "vwmul.vx v16, v5, t0; lb t0, \\at+1(%[a1])\n"
-            "vwmul.vx v18, v5, t1; lb t1, \\at+1(%[a2])\n"
-            "vwmul.vx v0, v5, t2; lb t2, \\at+2(%[a0])\n"
+            ".irp at, 0, 4, 8, 12\n"
+            "vmulh.vx v11, v8, %[by64]\n"
+            "vmulh.vx v12, v9, %[by64]\n"
+            "vmulh.vx v13, v10, %[by64]\n"
+            "vmul.vx v10, v10, %[by64]\n"
+            "vnmsac.vx v8, %[by4], v11\n"
+            "vnmsac.vx v9, %[by4], v12\n"
+            "vmulh.vx v10, v10, %[by64]\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v16, v11, t0; lb t0, \\at+1(%[a1])\n"
+            "vwmul.vx v0, v11, t1; lb t1, \\at+1(%[a2])\n"
+            "vwmul.vx v4, v11, t2; lb t2, \\at+2(%[a0])\n"
             ".else\n"
-            "vwmacc.vx v16, t0, v5; lb t0, \\at+1(%[a1])\n"
-            "vwmacc.vx v18, t1, v5; lb t1, \\at+1(%[a2])\n"
-            "vwmacc.vx v0, t2, v5; lb t2, \\at+2(%[a0])\n"
+            "vwmacc.vx v16, t0, v11; lb t0, \\at+1(%[a1])\n"
+            "vwmacc.vx v0, t1, v11; lb t1, \\at+1(%[a2])\n"
+            "vwmacc.vx v4, t2, v11; lb t2, \\at+2(%[a0])\n"
             ".endif\n"
-            "vmacc.vx v3, %[by4], v2\n"
-            ".if \\at < 4; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v2, (%[factors]); .endif\n"
-            "vwmacc.vx v16, t3, v6; lb t3, \\at+2(%[a1])\n"
-            "vwmacc.vx v18, t0, v6; lb t0, \\at+2(%[a2])\n"
-            "vwmacc.vx v0, t1, v6; lb t1, \\at+3(%[a0])\n"
-            "vmacc.vx v4, %[by1], v3\n"
-            ".if \\at < 4; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v16, t2, v7; lb t2, \\at+3(%[a1])\n"
-            "vwmacc.vx v18, t3, v7; lb t3, \\at+3(%[a2])\n"
-            "vwmacc.vx v0, t0, v7; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v16, t1, v4; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v18, t2, v4; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v0, t3, v4; lb t3, \\at+5(%[a0])\n"
-            ".if \\at < 4; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vmacc.vx v9, %[by4], v8\n"
+            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
+            ".if (\\at & 15) == 0\n"
+            "vwmul.vx v18, v12, t3; lb t3, \\at+2(%[a1])\n"
+            "vwmul.vx v2, v12, t0; lb t0, \\at+2(%[a2])\n"
+            "vwmul.vx v6, v12, t1; lb t1, \\at+3(%[a0])\n"
+            ".else\n"
+            "vwmacc.vx v18, t3, v12; lb t3, \\at+2(%[a1])\n"
+            "vwmacc.vx v2, t0, v12; lb t0, \\at+2(%[a2])\n"
+            "vwmacc.vx v6, t1, v12; lb t1, \\at+3(%[a0])\n"
+            ".endif\n"
+            "vmacc.vx v10, %[by1], v9\n"
+            ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+            "vwmacc.vx v16, t2, v13; lb t2, \\at+3(%[a1])\n"
+            "vwmacc.vx v0, t3, v13; lb t3, \\at+3(%[a2])\n"
+            "vwmacc.vx v4, t0, v13; lb t0, \\at+4(%[a0])\n"
+            "vwmacc.vx v18, t1, v10; lb t1, \\at+4(%[a1])\n"
+            "vwmacc.vx v2, t2, v10; lb t2, \\at+4(%[a2])\n"
+            "vwmacc.vx v6, t3, v10; lb t3, \\at+5(%[a0])\n"
+            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
             ".endr\n"
             "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v4, v2\n"
-            "vwmacc.vv v20, v4, v16\n"
-            "vwmacc.vv v24, v4, v18\n"
-            "vwmacc.vv v28, v4, v0\n"
+            "vsext.vf2 v10, v8\n"
+            "vwmacc.vv v20, v10, v16\n"
+            "vwmacc.vv v20, v10, v18\n"
+            "vwmacc.vv v24, v10, v0\n"
+            "vwmacc.vv v24, v10, v2\n"
+            "vwmacc.vv v28, v10, v4\n"
+            "vwmacc.vv v28, v10, v6\n"
             : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
             : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
             [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by64] "r"(64), [by4] "r"(4),
             [factors] "r"(factors), [by1] "r"(1)
             : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v6", "v7", "v16", "v17", "v18", "v19");
-        factors += (step + 8) % 16 ? 0 : w_stride;
+            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v16", "v17", "v18", "v19");
+        factors += w_stride;
       }
       whole0 = in_v20;
       whole1 = in_v24;
       whole2 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
-    const vfloat32m4_t d = f32_q6_k_gemm_rows4_lmul4_scales(head, lane, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[0], a0->scale, whole0, d, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[1], a1->scale, whole1, d, vl);
-    f32_q6_k_gemm_rows4_lmul4_add_block(parked[2], a2->scale, whole2, d, vl);
+    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
+    f32_q6_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -1408,31 +1980,27 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge(const rvvk_block *b
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_q6_k_gemm_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_q6_k_gemm_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q6_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q6_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows4_lmul4_int8_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q6_k_gemm_rows3_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
 };
 
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.071
-// at an output of -8.84, where the bound is 0.14.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge3(size_t m, size_t n, size_t k,
+// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.18
+// at an output of 22.4, where the bound is 0.36.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge3(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -1440,17 +2008,16 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul4_int8_edge3(size_t m, size_t 
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q6_k_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-      .edge = f32_q6_k_gemm_rows4_lmul4_int8_edge3_edge, .edge_rows = 3,
+      .whole = f32_q6_k_gemm_rows3_lmul4_edge3_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q6_k_gemm_rows3_lmul4_whole, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q6_k_gemm_rows4_lmul4_int8_edge3_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q6_k_gemm_rows3_lmul4_edge3_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows4_lmul4_int8_edge3_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q6_k_gemm_rows3_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1484,14 +2051,25 @@ RVVK_V RVVK_INLINE void f32_q6_k_gemm_lmul2_chunks1_add_block(float *sums, float
 }
 
 RVVK_V RVVK_INLINE void f32_q6_k_gemm_lmul2_chunks1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
       __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
@@ -1501,14 +2079,15 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + a_stride;
-  const rvvk_256_bytes *a2 = a1 + a_stride;
-  const rvvk_256_bytes *a3 = a2 + a_stride;
-  const rvvk_256_bytes *a4 = a3 + a_stride;
-  const rvvk_256_bytes *a5 = a4 + a_stride;
-  const rvvk_256_bytes *a6 = a5 + a_stride;
-  const rvvk_256_bytes *a7 = a6 + a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
+  const rvvk_256_bytes *a4 = rows > 4 ? a3 + a_stride : a0;
+  const rvvk_256_bytes *a5 = rows > 5 ? a4 + a_stride : a0;
+  const rvvk_256_bytes *a6 = rows > 6 ? a5 + a_stride : a0;
+  const rvvk_256_bytes *a7 = rows > 7 ? a6 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1517,13 +2096,13 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   float parked[8][64];
@@ -1675,26 +2254,40 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
     __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
 }
 
 RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row,
@@ -1779,38 +2372,38 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
     __riscv_vse32_v_f32m2(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q6_k_gemm_rows8_lmul2_int8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.074
-// at an output of 9.4, where the bound is 0.15.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.082
+// at an output of 10.5, where the bound is 0.16.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2_int8(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q6_k_gemm_rows8_lmul2_whole, .rows = 8, .vectors = 1,
+      .whole = f32_q6_k_gemm_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
       .edge = f32_q6_k_gemm_rows8_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q6_k_gemm_rows8_lmul2_int8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q6_k_gemm_rows8_lmul2_int8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 64,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1830,10 +2423,11 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + a_stride;
-  const rvvk_256_bytes *a2 = a1 + a_stride;
-  const rvvk_256_bytes *a3 = a2 + a_stride;
+  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1842,9 +2436,9 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   float parked[4][64];
@@ -1958,18 +2552,24 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
@@ -2059,10 +2659,10 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     __riscv_vse32_v_f32m2(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -2071,8 +2671,8 @@ static const struct {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.22
-// at an output of 26.9, where the bound is 0.43.
+// rows=4, lmul=2, via=int8, chains=2, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.06
+// at an output of -3.64, where the bound is 0.12.
 RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -2081,16 +2681,16 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q6_k_gemm_rows4_lmul2_whole, .rows = 4, .vectors = 1,
+      .whole = f32_q6_k_gemm_rows4_lmul2_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
       .edge = f32_q6_k_gemm_rows4_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
       .block_bytes = f32_q6_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q6_k_gemm_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_256_bytes),
     .widest = 64,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -2111,24 +2711,36 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 47.7f, 10.5f, 0.0f, 0.0256f, 0.0228f, 1.22f},
+      {3, 1, 32, 8, 0.0f, 13.0f, 10.4f, 0.0f, 0.0227f, 1.88f},
+      {4, 3, 32, 8, 617.0f, 16.1f, 11.5f, 0.00763f, 0.0508f, 1.02f},
+      {8, 1, 16, 8, 1790.0f, 10.2f, 2.72f, 0.0168f, 0.742f, 2.39f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
       return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q6_k_gemm_rows4_lmul4_int8_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      } else {
-        return f32_q6_k_gemm_rows4_lmul4_f16_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      }
+    case 1:
+      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q6_k_gemm_rows8_lmul2_f16(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 47.7f, 10.5f, 0.0f, 0.0256f, 0.0228f, 1.22f},
+    {3, 1, 32, 8, 0.0f, 13.0f, 10.4f, 0.0f, 0.0227f, 1.88f},
+    {4, 3, 32, 8, 617.0f, 16.1f, 11.5f, 0.00763f, 0.0508f, 1.02f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q6_k_gemm_rows4_lmul4_int8_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+  case 1:
+    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2137,56 +2749,123 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 160.0f, 7.53f, 0.0f, 0.0424f, 0.0f, 2.42f},
+      {2, 1, 32, 8, 0.0f, 8.34f, 6.6f, 0.00272f, 0.0133f, 2.34f},
+      {4, 1, 32, 8, 370.0f, 9.73f, 3.55f, 0.0f, 0.47f, 3.43f},
+      {4, 3, 32, 8, 149.0f, 13.8f, 11.0f, 0.0f, 0.0201f, 2.04f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
       return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q6_k_gemm_rows4_lmul4_int8_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      } else {
-        return f32_q6_k_gemm_rows4_lmul4_f16_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      }
+    case 1:
+      return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q6_k_gemm_rows4_lmul4_f16(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 160.0f, 7.53f, 0.0f, 0.0424f, 0.0f, 2.42f},
+    {2, 1, 32, 8, 0.0f, 8.34f, 6.6f, 0.00272f, 0.0133f, 2.34f},
+    {3, 1, 32, 8, 23.9f, 10.9f, 6.53f, 0.00317f, 0.0158f, 2.16f},
+    {4, 3, 32, 8, 149.0f, 13.8f, 11.0f, 0.0f, 0.0201f, 2.04f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q6_k_gemm_rows4_lmul4_int8_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+  case 1:
+    return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q6_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 111.0f, 0.877f, 0.0f, 0.12f, 0.00855f, 1.05f},
+    {2, 1, 64, 16, 0.0f, 10.8f, 8.22f, 0.00855f, 0.00643f, 0.205f},
+    {3, 3, 64, 16, 0.0f, 11.9f, 12.2f, 0.0158f, 0.0139f, 0.616f},
+    {4, 3, 64, 16, 0.0f, 14.1f, 12.0f, 0.0163f, 0.0175f, 0.562f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q6_k_gemm_rows4_lmul4_int8_edge3(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+  case 1:
+    return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q6_k_gemm_rows3_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_q6_k_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 549.0f, 5.97f, 0.0f, 0.063f, 0.0f, 1.75f},
+    {2, 1, 32, 8, 0.0f, 6.85f, 5.51f, 0.0205f, 0.0219f, 3.03f},
+    {3, 1, 32, 8, 103.0f, 10.4f, 6.48f, 0.0f, 0.0129f, 2.49f},
+    {4, 3, 32, 8, 554.0f, 12.2f, 9.41f, 0.00449f, 0.0269f, 1.95f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q6_k_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 0.0f, 5.94f, 0.0f, 0.152f, 0.0744f, 2.09f},
+    {2, 1, 16, 4, 0.0f, 8.12f, 6.69f, 0.0f, 0.0873f, 3.53f},
+    {3, 1, 16, 4, 0.0f, 10.9f, 7.03f, 0.0f, 0.071f, 3.65f},
+    {4, 3, 16, 4, 253.0f, 14.4f, 11.2f, 0.0f, 0.107f, 2.83f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q6_k_gemm_rows4_lmul4_int8_edge1(m, n, k, a, a_stride, packed, c, c_stride,
-        post, work);
+  case 1:
+    return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
 static rvvk_status f32_q6_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 8) {
+  static const rvvk_tile_cost tiles[] = {
+    {2, 1, 128, 32, 504.0f, 14.3f, 9.74f, 0.00334f, 0.006f, 1.72f},
+    {3, 1, 128, 32, 573.0f, 19.6f, 9.45f, 0.00202f, 0.00883f, 1.77f},
+    {4, 1, 64, 32, 1000.0f, 12.0f, 4.57f, 0.00207f, 0.0117f, 1.3f},
+    {8, 1, 64, 32, 990.0f, 21.8f, 5.42f, 0.00388f, 0.0161f, 1.66f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
     return f32_q6_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_q6_k_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q6_k_gemm_rows8_lmul2_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2202,7 +2881,7 @@ static rvvk_status f32_q6_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 543);
+  RVVK_PROBE_DEBUG_STACK(104, 687);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -2212,7 +2891,7 @@ rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_q6_k_gemm_for_spacemit_k1,  // spacemit-k1
     f32_q6_k_gemm_for_spacemit_k3,  // spacemit-k3
     f32_q6_k_gemm_for_sifive_x280,  // sifive-x280
-    f32_q6_k_gemm_rows4_lmul4_int8_edge1,  // generic
+    f32_q6_k_gemm_for_generic,  // generic
     f32_q6_k_gemm_for_k230,  // k230
     f32_q6_k_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

@@ -4,6 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
+#include "rvvk_ime_product.h"
 #include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
@@ -300,7 +301,7 @@ static rvvk_status f32_q8_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_IME)
 
-RVVK_V RVVK_INLINE float f32_q8_0_gemm_rows8_lmul1_narrow_block(const float *x, char *out) {
+RVVK_V RVVK_INLINE float f32_q8_0_gemm_rows12_lmul1_narrow_block(const float *x, char *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
@@ -316,139 +317,436 @@ RVVK_V RVVK_INLINE float f32_q8_0_gemm_rows8_lmul1_narrow_block(const float *x, 
   const float inverse = 127.0f / magnitude.value;
   const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
   const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
-  __riscv_vsse64_v_u64m1((void *)(out), 64,
-      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+  const vint8m1_t steps = bytes;
+  __riscv_vsse64_v_u64m1((void *)out, 32,
+      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(steps)), 4);
   return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_V static void f32_q8_0_gemm_rows8_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+RVVK_V static void f32_q8_0_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
   for (size_t row = 0; row < rows; row++) {
     const float *x = (const float *)a + row * a_stride;
-    char *out = (char *)to + row / 8 * to_stride * 320;
-    for (const float *const end = x + steps; x != end; x += 32, out += 320) {
-      float *scales = (float *)(void *)(out + 256) + row % 8 / 4 * 8 + row % 4;
-      scales[0] = scales[4] = f32_q8_0_gemm_rows8_lmul1_narrow_block(x, out + row % 8 * 8);
+    char *out = (char *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 160) {
+      float *scales = (float *)(void *)(out + 128) + row % 4;
+      scales[0] = scales[4] = f32_q8_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
     }
   }
 }
 
-RVVK_V RVVK_INLINE vfloat32m4_t f32_q8_0_gemm_rows8_lmul1_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q8_0_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
-  const vint32m4_t shifted = __riscv_vwmul_vx_i32m4(
-      __riscv_vle16_v_i16m2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
-  return __riscv_vfmul_vf_f32m4(__riscv_vreinterpret_v_i32m4_f32m4(
-      __riscv_vand_vx_i32m4(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE vuint16m2_t f32_q8_0_gemm_rows8_lmul1_zip(vint8m1_t low, vint8m1_t high,
-    size_t vl) {
-  const vuint8m1_t a = __riscv_vreinterpret_v_i8m1_u8m1(low), b =
-      __riscv_vreinterpret_v_i8m1_u8m1(high);
-  return __riscv_vwmaccu_vx_u16m2(__riscv_vwaddu_vv_u16m2(a, b, vl), 255, b, vl);
+RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
 }
 
-RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows8_lmul1_transpose(char *out, vint8m1_t q0, vint8m1_t q1,
-    vint8m1_t q2, vint8m1_t q3, vint8m1_t q4, vint8m1_t q5, vint8m1_t q6, vint8m1_t q7, size_t vl) {
-  {
-    register vuint16m2_t in_v0 __asm__("v0") = f32_q8_0_gemm_rows8_lmul1_zip(q0, q1, vl);
-    register vuint16m2_t in_v2 __asm__("v2") = f32_q8_0_gemm_rows8_lmul1_zip(q2, q3, vl);
-    register vuint16m2_t in_v4 __asm__("v4") = f32_q8_0_gemm_rows8_lmul1_zip(q4, q5, vl);
-    register vuint16m2_t in_v6 __asm__("v6") = f32_q8_0_gemm_rows8_lmul1_zip(q6, q7, vl);
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vsseg4e16.v v0, (%[out])\n"
-        : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-        : [vl] "r"(vl), [out] "r"(out)
-        : "memory", "vl", "vtype");
-  }
-}
-
-RVVK_V static void f32_q8_0_gemm_rows8_lmul1_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, stride =
-      rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, 32);
-    const uint8_t *w = (const uint8_t *)block->w + column;
-    char *out = widened;
-    for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * stride) {
-      float d[32];
-      __riscv_vse32_v_f32m4(d, f32_q8_0_gemm_rows8_lmul1_scales(w, block->lane + column, vl), vl);
-      w += 2 * w_stride;
-      for (size_t eighth = 0; eighth < 4; eighth++, out += 8 * stride) {
-        vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b5 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b6 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        vint8m1_t b7 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-        w += w_stride;
-        const vint8m1_t q0 = b0;
-        const vint8m1_t q2 = b2;
-        const vint8m1_t q4 = b4;
-        const vint8m1_t q6 = b6;
-        const vint8m1_t q1 = b1;
-        const vint8m1_t q3 = b3;
-        const vint8m1_t q5 = b5;
-        const vint8m1_t q7 = b7;
-        f32_q8_0_gemm_rows8_lmul1_transpose(out + 8 * column, q0, q1, q2, q3, q4, q5, q6, q7, vl);
-      }
-      // Each scale four times over. Loading it again costs no more than copying it.
-      for (size_t j = 0; j < vl; j += 16) {
-        const size_t count = RVVK_MIN(vl - j, 16);
+RVVK_V static void f32_q8_0_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * RVVK_IME_STRIP) {
+    for (size_t j = 0; j < vl; j += 16) {
+      const size_t count = RVVK_MIN(vl - j, 16);
+      const vfloat32m2_t d = f32_q8_0_gemm_rows12_lmul1_scales(w + j, block->lane + j, count);
+      // Adding 0 to its bits copies a vector in half the time of a move.
+      {
+        register vfloat32m2_t in_v0 __asm__("v0") = d;
         __asm__ volatile(
             "vsetvli zero, %[count], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[scales])\n"
-            "vle32.v v2, (%[scales])\n"
-            "vle32.v v4, (%[scales])\n"
-            "vle32.v v6, (%[scales])\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
             "vsseg4e32.v v0, (%[to])\n"
-            :
-        : [count] "r"(count), [scales] "r"(d + j), [to] "r"(out + 16 * (column + j))
-            : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+            : "+&vr"(in_v0)
+            : [count] "r"(count), [to] "r"(out + 32 * RVVK_IME_STRIP + 16 * j)
+            : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
       }
     }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 4; line++, out += 8 * RVVK_IME_STRIP) {
+      f32_q8_0_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
+      w += 8 * w_stride;
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_finish(const rvvk_block *block, size_t row,
+    size_t rows, const float *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vfloat32m4_t sum =
+        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
+
+    f32_q8_0_gemm_rows12_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
+  }
+}
+
+RVVK_V static void f32_q8_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  for (column = 0; column < block->width; column += 8) {
+    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
+        (const char *)weights + 8 * column;
+    float *own = sums + 4 * column;
+    size_t count = block->depth / 32;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 1024; vl4re8.v v8, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "3:   vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
+          "vsub.vv v16, v16, v16; vsub.vv v17, v17, v17; vsub.vv v18, v18, v18; vsub.vv v19, v19, v19\n"
+          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vsub.vv v20, v20, v20; vsub.vv v21, v21, v21; vsub.vv v22, v22, v22; vsub.vv v23, v23, v23\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "add t4, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v24, (t4); addi t4, t4, 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
+          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "vl2re8.v v26, (t4)\n"
+          "vsetvli t3, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v31, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v24\n"
+          "vfmul.vv v13, v13, v25\n"
+          "vfmul.vv v14, v14, v26\n"
+          "vfmul.vv v15, v15, v27\n"
+          "vfmacc.vv v0, v12, v31\n"
+          "vfmacc.vv v1, v13, v31\n"
+          "vfmacc.vv v2, v14, v31\n"
+          "vfmacc.vv v3, v15, v31\n"
+          "vfcvt.f.x.v v16, v16\n"
+          "vfcvt.f.x.v v17, v17\n"
+          "vl1re8.v v31, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v18, v18\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v19, v19\n"
+          "vfmul.vv v16, v16, v24\n"
+          "vfmul.vv v17, v17, v25\n"
+          "vfmul.vv v18, v18, v26\n"
+          "vfmul.vv v19, v19, v27\n"
+          "vfmacc.vv v4, v16, v31\n"
+          "vfmacc.vv v5, v17, v31\n"
+          "vfmacc.vv v6, v18, v31\n"
+          "vfmacc.vv v7, v19, v31\n"
+          "vfcvt.f.x.v v20, v20\n"
+          "vfcvt.f.x.v v21, v21\n"
+          "vl1re8.v v31, (t2); addi t2, t2, 32\n"
+          "vfcvt.f.x.v v22, v22\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vfcvt.f.x.v v23, v23\n"
+          "vfmul.vv v20, v20, v24\n"
+          "vfmul.vv v21, v21, v25\n"
+          "vfmul.vv v22, v22, v26\n"
+          "vfmul.vv v23, v23, v27\n"
+          "vfmacc.vv v8, v20, v31\n"
+          "vfmacc.vv v9, v21, v31\n"
+          "vfmacc.vv v10, v22, v31\n"
+          "vfmacc.vv v11, v23, v31\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 1024; vse8.v v8, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+          "v30", "v31");
+    } else if (rows > 4) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl2re8.v v18, (t3)\n"
+          "vsetvli t2, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v8, v8\n"
+          "vfcvt.f.x.v v9, v9\n"
+          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v11, v11\n"
+          "vfmul.vv v8, v8, v16\n"
+          "vfmul.vv v9, v9, v17\n"
+          "vfmul.vv v10, v10, v18\n"
+          "vfmul.vv v11, v11, v19\n"
+          "vfmacc.vv v0, v8, v22\n"
+          "vfmacc.vv v1, v9, v22\n"
+          "vfmacc.vv v2, v10, v22\n"
+          "vfmacc.vv v3, v11, v22\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v16\n"
+          "vfmul.vv v13, v13, v17\n"
+          "vfmul.vv v14, v14, v18\n"
+          "vfmul.vv v15, v15, v19\n"
+          "vfmacc.vv v4, v12, v22\n"
+          "vfmacc.vv v5, v13, v22\n"
+          "vfmacc.vv v6, v14, v22\n"
+          "vfmacc.vv v7, v15, v22\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21", "v22");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl2re8.v v10, (t2)\n"
+          "vsetvli t1, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "vfcvt.f.x.v v5, v5\n"
+          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v6, v6\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v7, v7\n"
+          "vfmul.vv v4, v4, v8\n"
+          "vfmul.vv v5, v5, v9\n"
+          "vfmul.vv v6, v6, v10\n"
+          "vfmul.vv v7, v7, v11\n"
+          "vfmacc.vv v0, v4, v13\n"
+          "vfmacc.vv v1, v5, v13\n"
+          "vfmacc.vv v2, v6, v13\n"
+          "vfmacc.vv v3, v7, v13\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
+          [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+    }
+  }
+  if (block->last) {
+    f32_q8_0_gemm_rows12_lmul1_finish(block, row, rows, sums);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 256},
+} f32_q8_0_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
-// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1.
-// Worst error seen: 0.0026 at an output of 0.205, where the bound is 0.0051. Checked
-// with vmadot emulated.
-RVVK_V static rvvk_status f32_q8_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen: 0.0011
+// at an output of 0.377, where the bound is 0.0021. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q8_0_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  const rvvk_narrowed_tiling tiling = {
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 64,
-      .edge = f32_rows8_lmul1_tile, .edge_rows = 8,
+      .whole = f32_q8_0_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_q8_0_gemm_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
-          f32_q8_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+          f32_q8_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows =
-          f32_q8_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP, .widen = f32_q8_0_gemm_rows8_lmul1_widen,
+          f32_q8_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q8_0_gemm_rows12_lmul1_widen,
     },
-    .narrow = f32_q8_0_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 40, .together = 8,
-    .widest = 64, .widened_bytes = 48, .widened_columns = RVVK_PADDED_COLUMNS,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q8_0_gemm_rows12_lmul1_narrow, .row_bytes = 40, .column_bytes = 48,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q8_0_FORMAT,
@@ -459,7 +757,7 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k
     .post = post, .finish = rvvk_f32_finish_block,
     .work = work,
   };
-  return rvvk_run_narrowed_product(&product, &tiling);
+  return rvvk_run_ime_product(&product, &tiling);
 }
 
 #endif
@@ -538,15 +836,14 @@ RVVK_ZVFH static void f32_q8_0_gemm_chains1_chunks1_narrow(const void *a, size_t
   }
 }
 
-RVVK_ZVFH RVVK_INLINE void f32_q8_0_gemm_rows8_lmul2_strip4_put(rvvk_f16 *out, size_t gap,
-    vfloat16m2_t x, size_t vl) {
-  __riscv_vse16_v_f16m1((_Float16 *)out, __riscv_vget_v_f16m2_f16m1(x, 0), vl);
-  __riscv_vse16_v_f16m1((_Float16 *)(out + gap), __riscv_vget_v_f16m2_f16m1(x, 1), vl);
+RVVK_ZVFH RVVK_INLINE void f32_q8_0_gemm_rows4_lmul4_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
+    size_t vl) {
+  (void)gap;
+  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
 }
 
-RVVK_ZVFH static void f32_q8_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *block,
-    void *widened) {
-  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
+RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_widen(const rvvk_block *block, void *widened) {
+  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m2();
   const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
   for (size_t column = 0, vl; column < block->width; column += vl) {
     vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m2());
@@ -555,7 +852,7 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *b
     rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
     size_t step = 0;
     for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap,
+      f32_q8_0_gemm_rows4_lmul4_put(out, gap,
           __riscv_vle16_v_f16m2((const _Float16 *)(head + lane), vl), lanes);
       out += lanes;
       const uint8_t *w = head + (2 + step / 8 * 8) * w_stride;
@@ -587,14 +884,14 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *b
           vfloat16m2_t x7 = __riscv_vfwcvt_f_x_v_f16m2(b7, vl);
           __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
               "+vr"(x6), "+vr"(x7));
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x0, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x1, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x2, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x3, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x4, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x5, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x6, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip4_put(out, gap, x7, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x0, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x1, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x2, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x3, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x4, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x5, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x6, lanes), out += lanes;
+          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x7, lanes), out += lanes;
         }
       }
       if (step == 32) {
@@ -605,16 +902,236 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows8_lmul2_strip4_widen(const rvvk_block *b
   }
 }
 
+RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = a0 + a_stride;
+  const rvvk_32_halves *a2 = a1 + a_stride;
+  const rvvk_32_halves *a3 = a2 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    {
+      register vfloat32m4_t in_v16 __asm__("v16") = c0;
+      register vfloat32m4_t in_v20 __asm__("v20") = c1;
+      register vfloat32m4_t in_v24 __asm__("v24") = c2;
+      register vfloat32m4_t in_v28 __asm__("v28") = c3;
+      __asm__ volatile(
+          "flh ft0, (%[a0])\n"
+          "flh ft1, (%[a1])\n"
+          "flh ft2, (%[a2])\n"
+          "flh ft3, (%[a3])\n"
+          ".set .Lstep, 0\n"
+          ".rept 2\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "add t0, %[w], %[gap]\n"
+          "add t1, t0, %[gap]\n"
+          "add t2, t1, %[gap]\n"
+          "add t3, t2, %[gap]\n"
+          "add t4, t3, %[gap]\n"
+          "add t5, t4, %[gap]\n"
+          "add t6, t5, %[gap]\n"
+          "vl4re16.v v4, (%[w]); add %[w], t6, %[gap]\n"
+          ".irp line, v4, v6, v0, v2, v4, v6, v0, v2, v4, v6, v0, v2, v4, v6, v0, v2\n"
+          ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+          ".if (.Lstep & 15) == 2; vl4re16.v v4, (t1); .endif\n"
+          ".if (.Lstep & 15) == 4; vl4re16.v v0, (t2); .endif\n"
+          ".if (.Lstep & 15) == 6; vl4re16.v v4, (t3); .endif\n"
+          ".if (.Lstep & 15) == 8; vl4re16.v v0, (t4); .endif\n"
+          ".if (.Lstep & 15) == 10; vl4re16.v v4, (t5); .endif\n"
+          ".if (.Lstep & 15) == 12; vl4re16.v v0, (t6); .endif\n"
+          ".if (.Lstep & 15) == 15; vle16.v v6, (%[scales]); .endif\n"
+          ".if (.Lstep & 15) == 0\n"
+          "vfmul.vf v8, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmul.vf v10, \\line, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmul.vf v12, \\line, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+          "vfmul.vf v14, \\line, ft3; flh ft3, 2*.Lstep+2(%[a3])\n"
+          ".else\n"
+          "vfmacc.vf v8, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmacc.vf v10, ft1, \\line; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmacc.vf v12, ft2, \\line; flh ft2, 2*.Lstep+2(%[a2])\n"
+          "vfmacc.vf v14, ft3, \\line; flh ft3, 2*.Lstep+2(%[a3])\n"
+          ".endif\n"
+          ".set .Lstep, .Lstep + 1\n"
+          ".endr\n"
+          "vfwmul.vv v0, v8, v6; flw ft4, 64(%[a0])\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vfmacc.vf v16, ft4, v0\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwmul.vv v0, v10, v6; flw ft5, 64(%[a1])\n"
+          "vfwmul.vv v8, v12, v6; flw ft6, 64(%[a2])\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vfmacc.vf v20, ft5, v0\n"
+          "vfmacc.vf v24, ft6, v8\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwmul.vv v0, v14, v6; flw ft7, 64(%[a3])\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vfmacc.vf v28, ft7, v0\n"
+          ".endr\n"
+          : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [vl] "r"(vl),
+          [gap] "r"(2 * w_stride * sizeof *w), [scales] "r"(scales)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "ft7", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
+          "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      c0 = in_v16;
+      c1 = in_v20;
+      c2 = in_v24;
+      c3 = in_v28;
+    }
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_rows4_lmul4_store(block, row, column, c, c0, &tail, vl);
+  f32_rows4_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+}
+
+RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_halves *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    {
+      register vfloat32m4_t in_v20 __asm__("v20") = c0;
+      register vfloat32m4_t in_v24 __asm__("v24") = c1;
+      register vfloat32m4_t in_v28 __asm__("v28") = c2;
+      __asm__ volatile(
+          "flh ft0, (%[a0])\n"
+          "flh ft1, (%[a1])\n"
+          "flh ft2, (%[a2])\n"
+          ".set .Lstep, 0\n"
+          ".rept 2\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "add t0, %[w], %[gap]\n"
+          "add t1, t0, %[gap]\n"
+          "add t2, t1, %[gap]\n"
+          "add t3, t2, %[gap]\n"
+          "add t4, t3, %[gap]\n"
+          "add t5, t4, %[gap]\n"
+          "add t6, t5, %[gap]\n"
+          "vl4re16.v v4, (%[w]); add %[w], t6, %[gap]\n"
+          ".irp line, v4, v6, v0, v2, v4, v6, v0, v2, v4, v6, v0, v2, v4, v6, v0, v2\n"
+          ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+          ".if (.Lstep & 15) == 2; vl4re16.v v4, (t1); .endif\n"
+          ".if (.Lstep & 15) == 4; vl4re16.v v0, (t2); .endif\n"
+          ".if (.Lstep & 15) == 6; vl4re16.v v4, (t3); .endif\n"
+          ".if (.Lstep & 15) == 8; vl4re16.v v0, (t4); .endif\n"
+          ".if (.Lstep & 15) == 10; vl4re16.v v4, (t5); .endif\n"
+          ".if (.Lstep & 15) == 12; vl4re16.v v0, (t6); .endif\n"
+          ".if (.Lstep & 15) == 15; vle16.v v6, (%[scales]); .endif\n"
+          ".if (.Lstep & 15) == 0\n"
+          "vfmul.vf v16, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmul.vf v18, \\line, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmul.vf v8, \\line, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+          ".else\n"
+          "vfmacc.vf v16, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmacc.vf v18, ft1, \\line; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmacc.vf v8, ft2, \\line; flh ft2, 2*.Lstep+2(%[a2])\n"
+          ".endif\n"
+          ".set .Lstep, .Lstep + 1\n"
+          ".endr\n"
+          "vfwmul.vv v0, v16, v6; flw ft3, 64(%[a0])\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vfmacc.vf v20, ft3, v0\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vfwmul.vv v0, v18, v6; flw ft4, 64(%[a1])\n"
+          "vfwmul.vv v16, v8, v6; flw ft5, 64(%[a2])\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vfmacc.vf v24, ft4, v0\n"
+          "vfmacc.vf v28, ft5, v16\n"
+          ".endr\n"
+          : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [vl] "r"(vl),
+          [gap] "r"(2 * w_stride * sizeof *w), [scales] "r"(scales)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+          "v11", "v16", "v17", "v18", "v19");
+      c0 = in_v20;
+      c1 = in_v24;
+      c2 = in_v28;
+    }
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_rows4_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_rows4_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows8_lmul2_strip4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 32},
-  [RVVK_TARGET_K230] = {16384, 32},
+} f32_q8_0_gemm_rows4_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
-// Worst error seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
-RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n, size_t k,
+// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
+// Worst error seen: 0.0024 at an output of 0.77, where the bound is 0.0039.
+RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4_edge3(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -622,17 +1139,17 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-      .edge = f32_rows8_lmul2_edge, .edge_rows = 3,
-      .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q8_0_gemm_rows8_lmul2_strip4_cache_blocks[rvvk_selected(
+      .whole = f32_q8_0_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q8_0_gemm_rows4_lmul4_edge, .edge_rows = 3,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q8_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q8_0_gemm_rows8_lmul2_strip4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-      .widen = f32_q8_0_gemm_rows8_lmul2_strip4_widen,
+          f32_q8_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .widen = f32_q8_0_gemm_rows4_lmul4_widen,
     },
     .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
@@ -724,15 +1241,25 @@ RVVK_V static void f32_q8_0_gemm_chunks1_narrow(const void *a, size_t a_stride, 
 }
 
 RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m8_t x = __riscv_vfadd_vv_f32m8(sum,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m8(out, x, vl);
@@ -811,19 +1338,124 @@ RVVK_V static void f32_q8_0_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_q8_0_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q8_0_gemm_chunks1_half_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V static void f32_q8_0_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const uint8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  const size_t lane = block->lane + column;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const uint8_t *head = w;
+    w += 2 * w_stride;
+    {
+      register vfloat32m4_t in_v28 __asm__("v28") = c0;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]\n"
+          "lb t0, 0(%[a0])\n"
+          "lb t1, 1(%[a0])\n"
+          ".irp at, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n"
+          ".if (\\at & 3) == 0\n"
+          "vwmul.vx v24, v4, t0; lb t0, \\at+2(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v24, t0, v4; lb t0, \\at+2(%[a0])\n"
+          ".endif\n"
+          ".if \\at < 30; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if (\\at & 3) == 0\n"
+          "vwmul.vx v26, v5, t1; lb t1, \\at+3(%[a0])\n"
+          ".else\n"
+          "vwmacc.vx v26, t1, v5; lb t1, \\at+3(%[a0])\n"
+          ".endif\n"
+          ".if \\at < 30; vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
+          ".if (\\at & 3) == 2\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          ".if \\at < 4\n"
+          "vwadd.vv v0, v24, v26\n"
+          ".else\n"
+          "vwadd.wv v0, v0, v24\n"
+          "vwadd.wv v0, v0, v26\n"
+          ".endif\n"
+          ".if \\at < 30; vsetvli zero, %[vl], e8, m1, ta, ma; .endif\n"
+          ".endif\n"
+          ".endr\n"
+          "vle16.v v24, (%[d])\n"
+          "vwmul.vx v4, v24, %[to_float]\n"
+          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+          "vand.vx v4, v4, %[float_bits]; vfmul.vf v4, v4, %[rebias]\n"
+          "vfcvt.f.x.v v0, v0\n"
+          "flw ft0, 32(%[a0]); vfmul.vv v0, v0, v4; vfmacc.vf v28, ft0, v0\n"
+          : [w] "+&r"(w), "+&vr"(in_v28)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [d] "r"(head + lane),
+          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
+          [rebias] "f"(RVVK_HALF_REBIAS)
+          : "memory", "vl", "vtype", "t0", "t1", "ft0", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v24", "v25", "v26", "v27");
+      c0 = in_v28;
+    }
+    a0 += 1;
+  }
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q8_0_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-  [RVVK_TARGET_GENERIC] = {16384, 64},
-  [RVVK_TARGET_K230] = {32768, 32},
+  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
 // rows=1, lmul=8, via=int8, chains=2, chunks=1, strip=8, loop=asm, edge=1. Worst error seen: 0.0073
@@ -836,16 +1468,17 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q8_0_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+      .whole = f32_q8_0_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
       .edge = f32_q8_0_gemm_rows1_lmul8_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m8(),
       .block_bytes = f32_q8_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q8_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .half = f32_q8_0_gemm_rows1_lmul8_half_whole,
     },
     .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -863,14 +1496,14 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE void f32_q8_0_gemm_rows4_lmul4_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
-    size_t vl) {
-  (void)gap;
-  __riscv_vse16_v_f16m2((_Float16 *)out, x, vl);
+RVVK_ZVFH RVVK_INLINE void f32_q8_0_gemm_lmul2_chains1_put(rvvk_f16 *out, size_t gap,
+    vfloat16m2_t x, size_t vl) {
+  __riscv_vse16_v_f16m1((_Float16 *)out, __riscv_vget_v_f16m2_f16m1(x, 0), vl);
+  __riscv_vse16_v_f16m1((_Float16 *)(out + gap), __riscv_vget_v_f16m2_f16m1(x, 1), vl);
 }
 
-RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m2();
+RVVK_ZVFH static void f32_q8_0_gemm_lmul2_chains1_widen(const rvvk_block *block, void *widened) {
+  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
   const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
   for (size_t column = 0, vl; column < block->width; column += vl) {
     vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m2());
@@ -879,7 +1512,7 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_widen(const rvvk_block *block, v
     rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
     size_t step = 0;
     for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q8_0_gemm_rows4_lmul4_put(out, gap,
+      f32_q8_0_gemm_lmul2_chains1_put(out, gap,
           __riscv_vle16_v_f16m2((const _Float16 *)(head + lane), vl), lanes);
       out += lanes;
       const uint8_t *w = head + (2 + step / 8 * 8) * w_stride;
@@ -911,14 +1544,14 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_widen(const rvvk_block *block, v
           vfloat16m2_t x7 = __riscv_vfwcvt_f_x_v_f16m2(b7, vl);
           __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
               "+vr"(x6), "+vr"(x7));
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x0, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x1, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x2, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x3, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x4, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x5, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x6, lanes), out += lanes;
-          f32_q8_0_gemm_rows4_lmul4_put(out, gap, x7, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x0, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x1, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x2, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x3, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x4, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x5, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x6, lanes), out += lanes;
+          f32_q8_0_gemm_lmul2_chains1_put(out, gap, x7, lanes), out += lanes;
         }
       }
       if (step == 32) {
@@ -929,15 +1562,263 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_widen(const rvvk_block *block, v
   }
 }
 
+RVVK_ZVFH static void f32_q8_0_gemm_rows7_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_halves *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_halves *a3 = rows > 3 ? a2 + a_stride : a0;
+  const rvvk_32_halves *a4 = rows > 4 ? a3 + a_stride : a0;
+  const rvvk_32_halves *a5 = rows > 5 ? a4 + a_stride : a0;
+  const rvvk_32_halves *a6 = rows > 6 ? a5 + a_stride : a0;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    {
+      register vfloat32m2_t in_v18 __asm__("v18") = c0;
+      register vfloat32m2_t in_v20 __asm__("v20") = c1;
+      register vfloat32m2_t in_v22 __asm__("v22") = c2;
+      register vfloat32m2_t in_v24 __asm__("v24") = c3;
+      register vfloat32m2_t in_v26 __asm__("v26") = c4;
+      register vfloat32m2_t in_v28 __asm__("v28") = c5;
+      register vfloat32m2_t in_v30 __asm__("v30") = c6;
+      __asm__ volatile(
+          "flh ft0, (%[a0])\n"
+          "flh ft1, (%[a1])\n"
+          "flh ft2, (%[a2])\n"
+          "flh ft3, (%[a3])\n"
+          "flh ft4, (%[a4])\n"
+          "flh ft5, (%[a5])\n"
+          "flh ft6, (%[a6])\n"
+          ".set .Lstep, 0\n"
+          ".rept 2\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "add t0, %[w], %[gap]\n"
+          "add t1, t0, %[gap]\n"
+          "add t2, t1, %[gap]\n"
+          "vl4re16.v v4, (%[w]); add %[w], t2, %[gap]\n"
+          ".irp line, v4, v5, v6, v7, v0, v1, v2, v3, v4, v5, v6, v7, v0, v1, v2, v3\n"
+          ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+          ".if (.Lstep & 15) == 4; vl4re16.v v4, (t1); .endif\n"
+          ".if (.Lstep & 15) == 8; vl4re16.v v0, (t2); .endif\n"
+          ".if (.Lstep & 15) == 15; vle16.v v7, (%[scales]); .endif\n"
+          ".if (.Lstep & 15) == 0\n"
+          "vfmul.vf v16, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmul.vf v17, \\line, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmul.vf v8, \\line, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+          "vfmul.vf v9, \\line, ft3; flh ft3, 2*.Lstep+2(%[a3])\n"
+          "vfmul.vf v10, \\line, ft4; flh ft4, 2*.Lstep+2(%[a4])\n"
+          "vfmul.vf v11, \\line, ft5; flh ft5, 2*.Lstep+2(%[a5])\n"
+          "vfmul.vf v12, \\line, ft6; flh ft6, 2*.Lstep+2(%[a6])\n"
+          ".else\n"
+          "vfmacc.vf v16, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmacc.vf v17, ft1, \\line; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmacc.vf v8, ft2, \\line; flh ft2, 2*.Lstep+2(%[a2])\n"
+          "vfmacc.vf v9, ft3, \\line; flh ft3, 2*.Lstep+2(%[a3])\n"
+          "vfmacc.vf v10, ft4, \\line; flh ft4, 2*.Lstep+2(%[a4])\n"
+          "vfmacc.vf v11, ft5, \\line; flh ft5, 2*.Lstep+2(%[a5])\n"
+          "vfmacc.vf v12, ft6, \\line; flh ft6, 2*.Lstep+2(%[a6])\n"
+          ".endif\n"
+          ".set .Lstep, .Lstep + 1\n"
+          ".endr\n"
+          "vfwmul.vv v0, v16, v7; flw ft7, 64(%[a0])\n"
+          "vfwmul.vv v2, v17, v7; flw ft8, 64(%[a1])\n"
+          "vfwmul.vv v4, v8, v7; flw ft9, 64(%[a2])\n"
+          "vfwmul.vv v16, v9, v7; flw ft10, 64(%[a3])\n"
+          "vfwmul.vv v8, v10, v7; flw ft11, 64(%[a4])\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfmacc.vf v18, ft7, v0\n"
+          "vfmacc.vf v20, ft8, v2\n"
+          "vfmacc.vf v22, ft9, v4\n"
+          "vfmacc.vf v24, ft10, v16\n"
+          "vfmacc.vf v26, ft11, v8\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "vfwmul.vv v0, v11, v7; flw fa7, 64(%[a5])\n"
+          "vfwmul.vv v2, v12, v7; flw fa6, 64(%[a6])\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfmacc.vf v28, fa7, v0\n"
+          "vfmacc.vf v30, fa6, v2\n"
+          ".endr\n"
+          : [w] "+&r"(w), "+&vr"(in_v18), "+&vr"(in_v20), "+&vr"(in_v22), "+&vr"(in_v24),
+          "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+          : [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5),
+          [a6] "r"(a6), [vl] "r"(vl), [gap] "r"(4 * w_stride * sizeof *w), [scales] "r"(scales)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5",
+          "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "fa7", "fa6", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v16", "v17");
+      c0 = in_v18;
+      c1 = in_v20;
+      c2 = in_v22;
+      c3 = in_v24;
+      c4 = in_v26;
+      c5 = in_v28;
+      c6 = in_v30;
+    }
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_chains1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_chains1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_chains1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_chains1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_chains1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_chains1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_chains1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_ZVFH static void f32_q8_0_gemm_lmul2_chains1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  const rvvk_32_halves *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_halves *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m2_t c0, c1, c2;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    {
+      register vfloat32m2_t in_v26 __asm__("v26") = c0;
+      register vfloat32m2_t in_v28 __asm__("v28") = c1;
+      register vfloat32m2_t in_v30 __asm__("v30") = c2;
+      __asm__ volatile(
+          "flh ft0, (%[a0])\n"
+          "flh ft1, (%[a1])\n"
+          "flh ft2, (%[a2])\n"
+          ".set .Lstep, 0\n"
+          ".rept 2\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "add t0, %[w], %[gap]\n"
+          "add t1, t0, %[gap]\n"
+          "add t2, t1, %[gap]\n"
+          "vl4re16.v v4, (%[w]); add %[w], t2, %[gap]\n"
+          ".irp line, v4, v5, v6, v7, v0, v1, v2, v3, v4, v5, v6, v7, v0, v1, v2, v3\n"
+          ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+          ".if (.Lstep & 15) == 4; vl4re16.v v4, (t1); .endif\n"
+          ".if (.Lstep & 15) == 8; vl4re16.v v0, (t2); .endif\n"
+          ".if (.Lstep & 15) == 15; vle16.v v7, (%[scales]); .endif\n"
+          ".if (.Lstep & 15) == 0\n"
+          "vfmul.vf v24, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmul.vf v25, \\line, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmul.vf v8, \\line, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+          ".else\n"
+          "vfmacc.vf v24, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
+          "vfmacc.vf v25, ft1, \\line; flh ft1, 2*.Lstep+2(%[a1])\n"
+          "vfmacc.vf v8, ft2, \\line; flh ft2, 2*.Lstep+2(%[a2])\n"
+          ".endif\n"
+          ".set .Lstep, .Lstep + 1\n"
+          ".endr\n"
+          "vfwmul.vv v0, v24, v7; flw ft3, 64(%[a0])\n"
+          "vfwmul.vv v2, v25, v7; flw ft4, 64(%[a1])\n"
+          "vfwmul.vv v4, v8, v7; flw ft5, 64(%[a2])\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfmacc.vf v26, ft3, v0\n"
+          "vfmacc.vf v28, ft4, v2\n"
+          "vfmacc.vf v30, ft5, v4\n"
+          ".endr\n"
+          : [w] "+&r"(w), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
+          : [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [vl] "r"(vl),
+          [gap] "r"(4 * w_stride * sizeof *w), [scales] "r"(scales)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5",
+          "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v24", "v25");
+      c0 = in_v26;
+      c1 = in_v28;
+      c2 = in_v30;
+    }
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_chains1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_chains1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_chains1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 512},
+} f32_q8_0_gemm_rows7_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_K230] = {16384, 32},
 };
 
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
-// Worst error seen: 0.0024 at an output of 0.77, where the bound is 0.0039.
-RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k,
+// rows=7, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
+// Worst error seen: 0.0075 at an output of 1.44, where the bound is 0.012.
+RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows7_lmul2(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -945,17 +1826,60 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4(size_t m, size_t n, size_
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_rows4_lmul4_whole, .rows = 4, .vectors = 1,
+      .whole = f32_q8_0_gemm_rows7_lmul2_whole, .rows = 7, .spare_rows = 3, .vectors = 1,
+      .edge = f32_q8_0_gemm_lmul2_chains1_edge, .edge_rows = 3,
+      .lanes = __riscv_vsetvlmax_e32m2(),
+      .block_bytes = f32_q8_0_gemm_rows7_lmul2_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q8_0_gemm_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .widen = f32_q8_0_gemm_lmul2_chains1_widen,
+    },
+    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves),
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q8_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q8_0_gemm_rows4_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
+// Worst error seen: 0.0024 at an output of 0.77, where the bound is 0.0039.
+RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4_edge1(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows4_lmul4_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
       .edge = f32_rows4_lmul4_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q8_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q8_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q8_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+          f32_q8_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
       .widen = f32_q8_0_gemm_rows4_lmul4_widen,
     },
     .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
+    .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
@@ -973,20 +1897,6 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4(size_t m, size_t n, size_
 }
 
 #endif
-
-RVVK_V RVVK_INLINE void f32_q8_0_gemm_lmul4_chunks1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m4(out, x, vl);
-}
 
 RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains2_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
@@ -1080,11 +1990,11 @@ RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains2_whole(const rvvk_block *blo
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
 RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains2_edge(const rvvk_block *block, size_t row,
@@ -1160,17 +2070,17 @@ RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains2_edge(const rvvk_block *bloc
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q8_0_gemm_rows2_lmul4_chains2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-  [RVVK_TARGET_GENERIC] = {32768, 32},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
 };
 
 // rows=2, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.0022
@@ -1183,17 +2093,17 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains2(size_t m, size_t n, 
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q8_0_gemm_rows2_lmul4_chains2_whole, .rows = 2, .vectors = 1,
+      .whole = f32_q8_0_gemm_rows2_lmul4_chains2_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
       .edge = f32_q8_0_gemm_rows2_lmul4_chains2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q8_0_gemm_rows2_lmul4_chains2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1208,121 +2118,6 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains2(size_t m, size_t n, 
   };
   return rvvk_run_narrowed_product(&product, &tiling);
 }
-
-#if defined(RVVK_ZVFH)
-
-RVVK_ZVFH RVVK_INLINE void f32_q8_0_gemm_rows8_lmul2_strip2_put(rvvk_f16 *out, size_t gap,
-    vfloat16m1_t x, size_t vl) {
-  (void)gap;
-  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
-}
-
-RVVK_ZVFH static void f32_q8_0_gemm_rows8_lmul2_strip2_widen(const rvvk_block *block,
-    void *widened) {
-  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
-  const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m1());
-    const uint8_t *head = (const uint8_t *)block->w + column;
-    const size_t lane = block->lane + column;
-    rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
-    size_t step = 0;
-    for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap,
-          __riscv_vle16_v_f16m1((const _Float16 *)(head + lane), vl), lanes);
-      out += lanes;
-      const uint8_t *w = head + (2 + step / 8 * 8) * w_stride;
-      for (const size_t end = step + 32; step < end;) {
-        for (size_t i = 0; i < 4; i++, step += 8) {
-          vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b5 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b6 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vint8mf2_t b7 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
-          w += w_stride;
-          vfloat16m1_t x0 = __riscv_vfwcvt_f_x_v_f16m1(b0, vl);
-          vfloat16m1_t x2 = __riscv_vfwcvt_f_x_v_f16m1(b2, vl);
-          vfloat16m1_t x4 = __riscv_vfwcvt_f_x_v_f16m1(b4, vl);
-          vfloat16m1_t x6 = __riscv_vfwcvt_f_x_v_f16m1(b6, vl);
-          vfloat16m1_t x1 = __riscv_vfwcvt_f_x_v_f16m1(b1, vl);
-          vfloat16m1_t x3 = __riscv_vfwcvt_f_x_v_f16m1(b3, vl);
-          vfloat16m1_t x5 = __riscv_vfwcvt_f_x_v_f16m1(b5, vl);
-          vfloat16m1_t x7 = __riscv_vfwcvt_f_x_v_f16m1(b7, vl);
-          __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
-              "+vr"(x6), "+vr"(x7));
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x0, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x1, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x2, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x3, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x4, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x5, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x6, lanes), out += lanes;
-          f32_q8_0_gemm_rows8_lmul2_strip2_put(out, gap, x7, lanes), out += lanes;
-        }
-      }
-      if (step == 32) {
-        head = w;
-        step = 0;
-      }
-    }
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows8_lmul2_strip2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {16384, 32},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 256},
-};
-
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3.
-// Worst error seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
-RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip2(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_rows8_lmul2_whole, .rows = 8, .vectors = 1,
-      .edge = f32_rows8_lmul2_edge, .edge_rows = 3,
-      .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q8_0_gemm_rows8_lmul2_strip2_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q8_0_gemm_rows8_lmul2_strip2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
-      .widen = f32_q8_0_gemm_rows8_lmul2_strip2_widen,
-    },
-    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves), .together = 1,
-    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m2(), RVVK_WIDEST_BLOCK_PANEL),
-    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m2(),
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q8_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-#endif
 
 RVVK_V static void f32_q8_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
@@ -1422,23 +2217,22 @@ RVVK_V static void f32_q8_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 RVVK_V static void f32_q8_0_gemm_rows3_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = a0 + r1 * a_stride;
-  const rvvk_32_bytes *a2 = a0 + r2 * a_stride;
+  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
   vfloat32m4_t c0, c1, c2;
   const size_t lane = block->lane + column;
   if (block->first) {
@@ -1447,8 +2241,8 @@ RVVK_V static void f32_q8_0_gemm_rows3_lmul4_edge(const rvvk_block *block, size_
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
   size_t depth = whole_depth;
@@ -1526,30 +2320,33 @@ RVVK_V static void f32_q8_0_gemm_rows3_lmul4_edge(const rvvk_block *block, size_
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_q8_0_gemm_lmul4_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_q8_0_gemm_lmul4_chunks1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_q8_0_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_q8_0_gemm_chunks1_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q8_0_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {16384, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
+  [RVVK_TARGET_GENERIC] = {16384, 32},
+  [RVVK_TARGET_K230] = {16384, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
-// rows=3, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.0065
-// at an output of 0.491, where the bound is 0.013.
+// rows=3, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.0021
+// at an output of -0.277, where the bound is 0.0043.
 RVVK_V static rvvk_status f32_q8_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1558,16 +2355,16 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q8_0_gemm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
+      .whole = f32_q8_0_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
       .edge = f32_q8_0_gemm_rows3_lmul4_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q8_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q8_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1582,6 +2379,163 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
   };
   return rvvk_run_narrowed_product(&product, &tiling);
 }
+
+#if defined(RVVK_ZVFH)
+
+RVVK_ZVFH RVVK_INLINE void f32_q8_0_gemm_rows8_lmul2_put(rvvk_f16 *out, size_t gap, vfloat16m1_t x,
+    size_t vl) {
+  (void)gap;
+  __riscv_vse16_v_f16m1((_Float16 *)out, x, vl);
+}
+
+RVVK_ZVFH static void f32_q8_0_gemm_rows8_lmul2_widen(const rvvk_block *block, void *widened) {
+  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
+  const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
+  for (size_t column = 0, vl; column < block->width; column += vl) {
+    vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m1());
+    const uint8_t *head = (const uint8_t *)block->w + column;
+    const size_t lane = block->lane + column;
+    rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
+    size_t step = 0;
+    for (size_t depth = block->depth; depth != 0; depth -= 32) {
+      f32_q8_0_gemm_rows8_lmul2_put(out, gap,
+          __riscv_vle16_v_f16m1((const _Float16 *)(head + lane), vl), lanes);
+      out += lanes;
+      const uint8_t *w = head + (2 + step / 8 * 8) * w_stride;
+      for (const size_t end = step + 32; step < end;) {
+        for (size_t i = 0; i < 4; i++, step += 8) {
+          vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b5 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b6 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vint8mf2_t b7 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+          w += w_stride;
+          vfloat16m1_t x0 = __riscv_vfwcvt_f_x_v_f16m1(b0, vl);
+          vfloat16m1_t x2 = __riscv_vfwcvt_f_x_v_f16m1(b2, vl);
+          vfloat16m1_t x4 = __riscv_vfwcvt_f_x_v_f16m1(b4, vl);
+          vfloat16m1_t x6 = __riscv_vfwcvt_f_x_v_f16m1(b6, vl);
+          vfloat16m1_t x1 = __riscv_vfwcvt_f_x_v_f16m1(b1, vl);
+          vfloat16m1_t x3 = __riscv_vfwcvt_f_x_v_f16m1(b3, vl);
+          vfloat16m1_t x5 = __riscv_vfwcvt_f_x_v_f16m1(b5, vl);
+          vfloat16m1_t x7 = __riscv_vfwcvt_f_x_v_f16m1(b7, vl);
+          __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
+              "+vr"(x6), "+vr"(x7));
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x0, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x1, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x2, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x3, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x4, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x5, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x6, lanes), out += lanes;
+          f32_q8_0_gemm_rows8_lmul2_put(out, gap, x7, lanes), out += lanes;
+        }
+      }
+      if (step == 32) {
+        head = w;
+        step = 0;
+      }
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q8_0_gemm_rows8_lmul2_strip2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=2, loop=asm, edge=3.
+// Worst error seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
+RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip2(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows8_lmul2_whole, .rows = 8, .spare_rows = 4, .vectors = 1,
+      .edge = f32_q8_0_gemm_lmul2_chains1_edge, .edge_rows = 3,
+      .lanes = __riscv_vsetvlmax_e32m2(),
+      .block_bytes = f32_q8_0_gemm_rows8_lmul2_strip2_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q8_0_gemm_rows8_lmul2_strip2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .widen = f32_q8_0_gemm_rows8_lmul2_widen,
+    },
+    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves),
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m2(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m2(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q8_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q8_0_gemm_rows8_lmul2_strip4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {16384, 64},
+};
+
+// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
+// Worst error seen: 0.0015 at an output of -0.272, where the bound is 0.0023.
+RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows8_lmul2_whole, .rows = 8, .spare_rows = 4, .vectors = 1,
+      .edge = f32_q8_0_gemm_lmul2_chains1_edge, .edge_rows = 3,
+      .lanes = __riscv_vsetvlmax_e32m2(),
+      .block_bytes = f32_q8_0_gemm_rows8_lmul2_strip4_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q8_0_gemm_rows8_lmul2_strip4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+      .widen = f32_q8_0_gemm_lmul2_chains1_widen,
+    },
+    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_halves),
+    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
+    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q8_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+#endif
 
 RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
@@ -1668,11 +2622,11 @@ RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_whole(const rvvk_block *blo
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row + 1, column, c + stride, c1, steps, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
 RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_edge(const rvvk_block *block, size_t row,
@@ -1743,39 +2697,81 @@ RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_edge(const rvvk_block *bloc
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_lmul4_chunks1_store(block, row, column, c, c0, steps, vl);
+  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows2_lmul4_chains1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
+} f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
 // rows=2, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.0022
 // at an output of -0.0846, where the bound is 0.0043.
-RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384(size_t m, size_t n,
+    size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q8_0_gemm_rows2_lmul4_chains1_whole, .rows = 2, .vectors = 1,
+      .whole = f32_q8_0_gemm_rows2_lmul4_chains1_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
       .edge = f32_q8_0_gemm_rows2_lmul4_chains1_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains1_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q8_0_gemm_rows2_lmul4_chains1_cache_blocks[rvvk_selected(
+          f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP,
+      .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes), .together = 1,
+    .block_bytes = sizeof(rvvk_32_bytes),
+    .widest = 128,
+    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q8_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_narrowed_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
+};
+
+// rows=2, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.0022
+// at an output of -0.0846, where the bound is 0.0043.
+RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536(size_t m, size_t n,
+    size_t k, const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_narrowed_tiling tiling = {
+    .tiles = {
+      .whole = f32_q8_0_gemm_rows2_lmul4_chains1_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q8_0_gemm_rows2_lmul4_chains1_edge, .edge_rows = 1,
+      .lanes = __riscv_vsetvlmax_e32m4(),
+      .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes, .block_rows =
+          f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH,
+    },
+    .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
+    .block_bytes = sizeof(rvvk_32_bytes),
     .widest = 128,
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1796,20 +2792,32 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 8) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 622.0f, 7.76f, 0.0f, 0.0389f, 0.0788f, 1.15f},
+      {12, 4, 8, 8, 265.0f, 2.98f, 1.72f, 0.00344f, 0.455f, 4.15f},
+    };
+    switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+    case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q8_0_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q8_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 8) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 622.0f, 7.76f, 0.0f, 0.0389f, 0.0788f, 1.15f},
+      {4, 3, 32, 8, 489.0f, 12.0f, 8.86f, 0.0209f, 0.645f, 3.98f},
+      {7, 3, 16, 8, 0.0f, 11.9f, 6.66f, 0.0222f, 0.573f, 3.09f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q8_0_gemm_rows8_lmul2_strip4(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
+    case 1:
+      return f32_q8_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q8_0_gemm_rows7_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
@@ -1821,23 +2829,57 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 646.0f, 6.51f, 0.0f, 0.0449f, 0.00252f, 1.22f},
+      {12, 4, 8, 8, 99.8f, 2.21f, 1.49f, 0.00498f, 0.256f, 2.81f},
+    };
+    switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+    case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q8_0_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q8_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 646.0f, 6.51f, 0.0f, 0.0449f, 0.00252f, 1.22f},
+      {4, 1, 32, 8, 642.0f, 8.16f, 3.21f, 0.011f, 0.314f, 2.57f},
+      {4, 3, 32, 8, 525.0f, 9.89f, 7.19f, 0.0f, 0.306f, 2.23f},
+      {7, 3, 16, 8, 228.0f, 9.01f, 4.29f, 0.0f, 0.34f, 3.16f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_q8_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q8_0_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q8_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q8_0_gemm_rows7_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
   return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+}
+
+static rvvk_status f32_q8_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 155.0f, 0.855f, 0.0f, 0.0801f, 0.0436f, 3.44f},
+    {2, 1, 64, 16, 104.0f, 11.2f, 8.19f, 0.0f, 0.0139f, 2.46f},
+    {3, 3, 64, 16, 0.0f, 16.3f, 15.3f, 0.00892f, 0.0228f, 1.86f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_q8_0_gemm_rows2_lmul4_chains2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
 }
 
 static rvvk_status f32_q8_0_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
@@ -1845,28 +2887,38 @@ static rvvk_status f32_q8_0_gemm_for_generic(size_t m, size_t n, size_t k, const
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 204.0f, 6.47f, 0.0f, 0.0436f, 0.0355f, 3.44f},
+      {2, 1, 32, 8, 25.0f, 6.42f, 4.91f, 0.0397f, 0.0463f, 4.49f},
+      {3, 3, 32, 8, 0.0f, 13.5f, 13.4f, 0.00437f, 0.0266f, 3.06f},
+      {8, 3, 16, 8, 63.5f, 12.1f, 5.87f, 0.00633f, 0.523f, 2.82f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      if (m <= 8) {
-        return f32_q8_0_gemm_rows2_lmul4_chains2(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      } else {
-        return f32_q8_0_gemm_rows8_lmul2_strip2(m, n, k, a, a_stride, packed, c, c_stride,
-            post, work);
-      }
+    case 1:
+      return f32_q8_0_gemm_rows2_lmul4_chains2(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    case 2:
+      return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q8_0_gemm_rows8_lmul2_strip2(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 204.0f, 6.47f, 0.0f, 0.0436f, 0.0355f, 3.44f},
+    {2, 1, 32, 8, 25.0f, 6.42f, 4.91f, 0.0397f, 0.0463f, 4.49f},
+    {3, 3, 32, 8, 0.0f, 13.5f, 13.4f, 0.00437f, 0.0266f, 3.06f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
     return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (m <= 8) {
-      return f32_q8_0_gemm_rows2_lmul4_chains2(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
-    } else {
-      return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  case 1:
+    return f32_q8_0_gemm_rows2_lmul4_chains2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1875,15 +2927,32 @@ static rvvk_status f32_q8_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 8) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 32, 4, 0.0f, 8.21f, 0.0f, 0.0822f, 0.127f, 0.471f},
+      {7, 3, 8, 4, 0.0f, 9.48f, 5.87f, 0.0776f, 0.621f, 4.8f},
+      {8, 3, 8, 4, 0.0f, 10.1f, 4.98f, 0.0619f, 0.799f, 4.73f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
+    case 1:
+      return f32_q8_0_gemm_rows7_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
       return f32_q8_0_gemm_rows8_lmul2_strip4(m, n, k, a, a_stride, packed, c, c_stride,
           post, work);
     }
   }
 #endif
-  return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 0.0f, 8.21f, 0.0f, 0.0822f, 0.127f, 0.471f},
+    {3, 3, 16, 4, 355.0f, 14.9f, 14.7f, 0.00985f, 0.107f, 2.3f},
+  };
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+  case 0:
+    return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
 }
 
 static rvvk_status f32_q8_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
@@ -1891,16 +2960,38 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
     const rvvk_work *work) {
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
-    if (m <= 8) {
-      return f32_q8_0_gemm_rows2_lmul4_chains1(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
-    } else {
+    static const rvvk_tile_cost tiles[] = {
+      {2, 1, 128, 32, 264.0f, 16.4f, 9.22f, 0.0105f, 0.0226f, 2.99f},
+      {3, 3, 128, 32, 610.0f, 24.6f, 26.8f, 0.00928f, 0.0022f, 2.78f},
+      {8, 3, 64, 32, 1090.0f, 23.8f, 9.36f, 0.00119f, 0.206f, 3.3f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
+      return f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384(m, n, k, a, a_stride, packed, c,
+          c_stride, post, work);
+    case 1:
+      return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
       return f32_q8_0_gemm_rows8_lmul2_strip2(m, n, k, a, a_stride, packed, c, c_stride,
           post, work);
     }
   }
 #endif
-  return f32_q8_0_gemm_rows2_lmul4_chains1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  static const rvvk_tile_cost tiles[] = {
+    {2, 1, 128, 32, 264.0f, 16.4f, 9.22f, 0.0105f, 0.0226f, 2.99f},
+    {2, 1, 128, 32, 460.0f, 15.9f, 10.1f, 0.0137f, 0.00922f, 2.64f},
+    {3, 3, 128, 32, 610.0f, 24.6f, 26.8f, 0.00928f, 0.0022f, 2.78f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384(m, n, k, a, a_stride, packed, c,
+        c_stride, post, work);
+  case 1:
+    return f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536(m, n, k, a, a_stride, packed, c,
+        c_stride, post, work);
+  default:
+    return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
 }
 
 static rvvk_status f32_q8_0_gemm_first_call(size_t m, size_t n, size_t k, const float *a,
@@ -1915,7 +3006,7 @@ static rvvk_status f32_q8_0_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q8_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 228);
+  RVVK_PROBE_DEBUG_STACK(104, 372);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1924,7 +3015,7 @@ rvvk_status rvvk_f32_q8_0_gemm(size_t m, size_t n, size_t k, const float *a, siz
     f32_q8_0_gemm_first_call, f32_q8_0_gemm_portable,
     f32_q8_0_gemm_for_spacemit_k1,  // spacemit-k1
     f32_q8_0_gemm_for_spacemit_k3,  // spacemit-k3
-    f32_q8_0_gemm_rows2_lmul4_chains2,  // sifive-x280
+    f32_q8_0_gemm_for_sifive_x280,  // sifive-x280
     f32_q8_0_gemm_for_generic,  // generic
     f32_q8_0_gemm_for_k230,  // k230
     f32_q8_0_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100

@@ -4,10 +4,8 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_f32_tiles.h"
 #include "rvvk_format_qc8w.h"
-#include "rvvk_product.h"
-#include "rvvk_scratch.h"
+#include "rvvk_f32_shared.h"
 
 // ---- rvvk_f32_qc8w_gemm_pack --------------------------------------------------------------------
 
@@ -100,6 +98,66 @@ RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul4(size_t n, size_t k, const int
       }
     }
     // Lines are added two at a time, after the odd one.
+    vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
+        __riscv_vmv_v_x_i32m4(0, width);
+    for (size_t step = k % 2; step < k; step += 2) {
+      const int8_t *two = out + step * width;
+      const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
+          __riscv_vle8_v_i8m1(two + width, width), width);
+      total = __riscv_vwadd_wv_i32m4(total, both, width);
+    }
+    __riscv_vse32_v_i32m4((int32_t *)totals + first, total, width);
+  }
+  return RVVK_OK;
+}
+
+// lmul=2.
+RVVK_V static rvvk_status f32_qc8w_gemm_pack_lmul2(size_t n, size_t k, const int8_t *b,
+    size_t b_k_stride, size_t b_n_stride, const float *scale, const float *bias, void *packed) {
+  const rvvk_packing *packing = &RVVK_QC8W_WEIGHTS;
+  if (rvvk_too_many(k, b_k_stride) || rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  if (n > 0 && (scale == NULL || (k > 0 && b == NULL))) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  const rvvk_status status = rvvk_check_packing(packing, n, k);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_packed_header header = {
+    .matrix =
+        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
+  };
+  rvvk_begin_packing(packed, packing, n, k, &header);
+  rvvk_pack_section(packed, packing, n, RVVK_QC8W_BIAS, bias);
+  rvvk_pack_section(packed, packing, n, RVVK_QC8W_SCALE, scale);
+  rvvk_pack_section(packed, packing, n, RVVK_QC8W_TOTAL, NULL);
+  uint32_t *totals = (void *)((char *)packed + rvvk_section_offset(packing, n, RVVK_QC8W_TOTAL));
+  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
+  for (size_t first = 0; first < n && k > 0; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e8m2(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vint8m2_t x = __riscv_vle8_v_i8m2(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m2(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e8m1(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
+          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
+        }
+      }
+    }
     vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
         __riscv_vmv_v_x_i32m4(0, width);
     for (size_t step = k % 2; step < k; step += 2) {
@@ -250,7 +308,7 @@ rvvk_status rvvk_f32_qc8w_gemm_pack(size_t n, size_t k, const int8_t *b, size_t 
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_qc8w_gemm_pack_first_call, f32_qc8w_gemm_pack_portable,
     f32_qc8w_gemm_pack_lmul4,  // spacemit-k1
-    f32_qc8w_gemm_pack_lmul4,  // spacemit-k3
+    f32_qc8w_gemm_pack_lmul2,  // spacemit-k3
     f32_qc8w_gemm_pack_lmul8,  // sifive-x280
     f32_qc8w_gemm_pack_lmul4,  // generic
     f32_qc8w_gemm_pack_lmul8,  // k230
@@ -321,7 +379,7 @@ static rvvk_status f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_widen(const rvvk_block *block, void *widened) {
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_widen(const rvvk_block *block, void *widened) {
   const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
   for (size_t i = 0; i < block->vectors; i++) {
     const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
@@ -334,18 +392,30 @@ RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_widen(const rvvk_block *block, v
 }
 
 RVVK_V RVVK_INLINE void f32_qc8w_gemm_lmul4_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = sum;
   x = __riscv_vfmul_vv_f32m4(x,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
   x = __riscv_vfadd_vv_f32m4(x,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
@@ -355,12 +425,13 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  const float *a3 = rows > 3 ? a2 + a_stride : a0;
+  const float *a4 = rows > 4 ? a3 + a_stride : a0;
+  const float *a5 = rows > 5 ? a4 + a_stride : a0;
   vfloat32m4_t c0, c1, c2, c3, c4, c5;
   vfloat32m4_t b0, b1;
   if (block->first) {
@@ -369,11 +440,11 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -445,43 +516,47 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_whole(const rvvk_block *bl
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
-RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll16_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t c0;
   vfloat32m4_t b0;
   if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -490,56 +565,48 @@ RVVK_V static void f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, si
     b0 = __riscv_vle32_v_f32m4(w, vl);
     w += w_stride;
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
+    a0 += 1;
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows6_lmul4_unroll16_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+} f32_qc8w_gemm_rows6_lmul4_unroll16_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_K230] = {24576, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=6, lmul=4, vectors=1, unroll=16, loads=widened, edge=3.
-// Worst error seen: 3.7e-08 at an output of 0.369, where the bound is 6.6e-08.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll16(size_t m, size_t n, size_t k,
+// rows=6, lmul=4, vectors=1, unroll=16, loads=widened, edge=1.
+// Worst error seen: 5.8e-08 at an output of 0.582, where the bound is 1e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll16_edge1(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows6_lmul4_unroll16_whole, .rows = 6, .vectors = 1,
-    .edge = f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = f32_qc8w_gemm_rows6_lmul4_unroll16_whole, .rows = 6, .spare_rows = 4, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows6_lmul4_unroll16_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_qc8w_gemm_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(
+    .block_bytes = f32_qc8w_gemm_rows6_lmul4_unroll16_edge1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows6_lmul4_unroll16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_lmul4_vectors1_widen,
+        f32_qc8w_gemm_rows6_lmul4_unroll16_edge1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .widen = f32_qc8w_gemm_rows6_lmul4_widen,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -553,107 +620,43 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll16(size_t m, size_t n,
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void f32_qc8w_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_qc8w_gemm_rows5_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0, c1;
-  vint8m1_t b0, b1, b2, b3;
-  vfloat32m4_t wide0, wide1;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-    c1 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 8 != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[0], wide1, vl);
-    a0 += 1;
-  }
-#define RVVK_STEP(next, b0, b1, b2, b3) \
-  w += w_stride; \
-  b2 = __riscv_vle8_v_i8m1(w, vl); \
-  b3 = __riscv_vle8_v_i8m1(w + w_gap, vl); \
-  wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl); \
-  wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl); \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl); \
-  x0 = a0[next]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 8) {
-    float x0 = a0[0];
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    RVVK_STEP(1, b0, b1, b2, b3);
-    RVVK_STEP(2, b2, b3, b0, b1);
-    RVVK_STEP(3, b0, b1, b2, b3);
-    RVVK_STEP(4, b2, b3, b0, b1);
-    RVVK_STEP(5, b0, b1, b2, b3);
-    RVVK_STEP(6, b2, b3, b0, b1);
-    RVVK_STEP(7, b0, b1, b2, b3);
-    w += w_stride;
-
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b2, vl), vl);
-    wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b3, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x0, wide1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  const float *a3 = rows > 3 ? a2 + a_stride : a0;
+  const float *a4 = rows > 4 ? a3 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2, c3, c4;
   vint8m1_t b0, b1;
   vfloat32m4_t wide0;
   if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c0 = c1 = c2 = c3 = c4 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth % 8 != 0; depth -= 1) {
+  for (; depth % 16 != 0; depth -= 1) {
     b0 = __riscv_vle8_v_i8m1(w, vl);
     w += w_stride;
     wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
     c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, a4[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1;
   }
 #define RVVK_STEP(next, b0, b1) \
   w += w_stride; \
@@ -661,126 +664,22 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_
   wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl); \
   c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl); \
   x0 = a0[next]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 8) {
-    float x0 = a0[0];
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    w += w_stride;
-
-    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=8, loads=ahead, edge=1.
-// Worst error seen: 3.6e-08 at an output of -0.26, where the bound is 6.2e-08.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows1_lmul4_whole, .rows = 1, .vectors = 2,
-    .edge = f32_qc8w_gemm_rows1_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_qc8w_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QC8W_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3;
-  vfloat32m4_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a3[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  b1 = __riscv_vle32_v_f32m4(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
-  x0 = a0[next]; \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, wide0, vl); \
   x1 = a1[next]; \
-  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, wide0, vl); \
   x2 = a2[next]; \
-  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, wide0, vl); \
   x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, wide0, vl); \
+  x4 = a4[next]; \
   RVVK_KEEP_ORDER()
   for (; depth != 0; depth -= 16) {
     float x0 = a0[0];
     float x1 = a1[0];
     float x2 = a2[0];
     float x3 = a3[0];
-    b0 = __riscv_vle32_v_f32m4(w, vl);
+    float x4 = a4[0];
+    b0 = __riscv_vle8_v_i8m1(w, vl);
     RVVK_STEP(1, b0, b1);
     RVVK_STEP(2, b1, b0);
     RVVK_STEP(3, b0, b1);
@@ -798,12 +697,14 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     RVVK_STEP(15, b0, b1);
     w += w_stride;
 
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, wide0, vl);
+    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, wide0, vl);
+    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, wide0, vl);
     RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16;
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16;
   }
 #undef RVVK_STEP
 
@@ -811,43 +712,602 @@ RVVK_V static void f32_qc8w_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows5_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
+  vint8m1_t b0;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_qc8w_gemm_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {49152, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=16, loads=widened, edge=3.
-// Worst error seen: 2e-07 at an output of 1.57, where the bound is 3.8e-07.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
+// rows=5, lmul=4, vectors=1, unroll=16, loads=ahead, edge=3.
+// Worst error seen: 8.2e-08 at an output of -0.491, where the bound is 1.4e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows5_lmul4(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows4_lmul4_whole, .rows = 4, .vectors = 1,
-    .edge = f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = f32_qc8w_gemm_rows5_lmul4_whole, .rows = 5, .spare_rows = 1, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows5_lmul4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = f32_qc8w_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
+    .block_bytes = f32_qc8w_gemm_rows5_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_lmul4_vectors1_widen,
+        f32_qc8w_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = a0 + a_stride;
+  vfloat32m4_t c0, c1, c2, c3;
+  vint8m1_t b0, b1;
+  vfloat32m4_t wide0, wide1;
+  if (block->first) {
+    c0 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+    c1 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m1(w, vl); \
+  b1 = __riscv_vle8_v_i8m1(w + w_gap, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl); \
+  wide1 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b1, vl), vl); \
+  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vfmacc_vf_f32m4(c1, a0[i], wide1, vl); \
+  c2 = __riscv_vfmacc_vf_f32m4(c2, a1[i], wide0, vl); \
+  c3 = __riscv_vfmacc_vf_f32m4(c3, a1[i], wide1, vl)
+  for (; depth % 4 != 0; depth -= 1) {
+    RVVK_STEP(0);
+    a0 += 1, a1 += 1;
+  }
+  for (; depth != 0; depth -= 4) {
+    RVVK_STEP(0);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(2);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(3);
+    RVVK_KEEP_ORDER();
+    a0 += 4, a1 += 4;
+  }
+#undef RVVK_STEP
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+
+    __riscv_vse32_v_f32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_f32m4(sums + width, c2, vl);
+
+    __riscv_vse32_v_f32m4(sums + width + vl, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c2, &tail, vl);
+
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, &tail, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows2_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m4_t c0;
+  vint8m1_t b0;
+  vfloat32m4_t wide0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vfwcvt_f_x_v_f32m4(__riscv_vsext_vf2_i16m2(b0, vl), vl);
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 32},
+};
+
+// rows=2, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1.
+// Worst error seen: 2.2e-07 at an output of -2.26, where the bound is 4e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 2,
+    .edge = f32_qc8w_gemm_rows2_lmul4_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows15_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
+  for (size_t i = 0; i < block->vectors; i++) {
+    const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
+    float *out = (float *)widened + i * vl;
+    for (size_t depth = block->depth; depth != 0; depth--, w += w_stride, out += width) {
+      const vint16mf2_t half = __riscv_vsext_vf2_i16mf2(__riscv_vle8_v_i8mf4(w, vl), vl);
+      __riscv_vse32_v_f32m1(out, __riscv_vfwcvt_f_x_v_f32m1(half, vl), vl);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows15_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m1_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m1_t x = sum;
+  x = __riscv_vfmul_vv_f32m1(x,
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m1(x,
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m1(x, __riscv_vle32_v_f32m1((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
+    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m1_t gate =
+        __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m1_t y = __riscv_vfmul_vv_f32m1(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m1(out, x, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows15_lmul1_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  const float *a3 = rows > 3 ? a2 + a_stride : a0;
+  const float *a4 = rows > 4 ? a3 + a_stride : a0;
+  const float *a5 = rows > 5 ? a4 + a_stride : a0;
+  const float *a6 = rows > 6 ? a5 + a_stride : a0;
+  const float *a7 = rows > 7 ? a6 + a_stride : a0;
+  const float *a8 = rows > 8 ? a7 + a_stride : a0;
+  const float *a9 = rows > 9 ? a8 + a_stride : a0;
+  const float *a10 = rows > 10 ? a9 + a_stride : a0;
+  const float *a11 = rows > 11 ? a10 + a_stride : a0;
+  const float *a12 = rows > 12 ? a11 + a_stride : a0;
+  const float *a13 = rows > 13 ? a12 + a_stride : a0;
+  const float *a14 = rows > 14 ? a13 + a_stride : a0;
+  vfloat32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14;
+  vfloat32m1_t b0, b1;
+  if (block->first) {
+    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = c12 = c13 = c14 =
+        __riscv_vfmv_v_f_f32m1(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+    c1 = __riscv_vle32_v_f32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m1(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m1(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m1(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m1(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m1(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m1(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m1(sums + (rows > 13 ? 13 * width : 0), vl);
+    c14 = __riscv_vle32_v_f32m1(sums + (rows > 14 ? 14 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, a2[0], b0, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, a3[0], b0, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, a4[0], b0, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, a5[0], b0, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, a6[0], b0, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, a7[0], b0, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, a8[0], b0, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, a9[0], b0, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, a10[0], b0, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, a11[0], b0, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, a12[0], b0, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, a13[0], b0, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, a14[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
+  }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle32_v_f32m1(w, vl); \
+  c0 = __riscv_vfmacc_vf_f32m1(c0, x0, b0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vfmacc_vf_f32m1(c1, x1, b0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vfmacc_vf_f32m1(c2, x2, b0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vfmacc_vf_f32m1(c3, x3, b0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vfmacc_vf_f32m1(c4, x4, b0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vfmacc_vf_f32m1(c5, x5, b0, vl); \
+  x5 = a5[next]; \
+  c6 = __riscv_vfmacc_vf_f32m1(c6, x6, b0, vl); \
+  x6 = a6[next]; \
+  c7 = __riscv_vfmacc_vf_f32m1(c7, x7, b0, vl); \
+  x7 = a7[next]; \
+  c8 = __riscv_vfmacc_vf_f32m1(c8, x8, b0, vl); \
+  x8 = a8[next]; \
+  c9 = __riscv_vfmacc_vf_f32m1(c9, x9, b0, vl); \
+  x9 = a9[next]; \
+  c10 = __riscv_vfmacc_vf_f32m1(c10, x10, b0, vl); \
+  x10 = a10[next]; \
+  c11 = __riscv_vfmacc_vf_f32m1(c11, x11, b0, vl); \
+  x11 = a11[next]; \
+  c12 = __riscv_vfmacc_vf_f32m1(c12, x12, b0, vl); \
+  x12 = a12[next]; \
+  c13 = __riscv_vfmacc_vf_f32m1(c13, x13, b0, vl); \
+  x13 = a13[next]; \
+  c14 = __riscv_vfmacc_vf_f32m1(c14, x14, b0, vl); \
+  x14 = a14[next]; \
+  RVVK_KEEP_ORDER()
+  for (; depth != 0; depth -= 16) {
+    float x0 = a0[0];
+    float x1 = a1[0];
+    float x2 = a2[0];
+    float x3 = a3[0];
+    float x4 = a4[0];
+    float x5 = a5[0];
+    float x6 = a6[0];
+    float x7 = a7[0];
+    float x8 = a8[0];
+    float x9 = a9[0];
+    float x10 = a10[0];
+    float x11 = a11[0];
+    float x12 = a12[0];
+    float x13 = a13[0];
+    float x14 = a14[0];
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
+    w += w_stride;
+
+    c0 = __riscv_vfmacc_vf_f32m1(c0, x0, b1, vl);
+    c1 = __riscv_vfmacc_vf_f32m1(c1, x1, b1, vl);
+    c2 = __riscv_vfmacc_vf_f32m1(c2, x2, b1, vl);
+    c3 = __riscv_vfmacc_vf_f32m1(c3, x3, b1, vl);
+    c4 = __riscv_vfmacc_vf_f32m1(c4, x4, b1, vl);
+    c5 = __riscv_vfmacc_vf_f32m1(c5, x5, b1, vl);
+    c6 = __riscv_vfmacc_vf_f32m1(c6, x6, b1, vl);
+    c7 = __riscv_vfmacc_vf_f32m1(c7, x7, b1, vl);
+    c8 = __riscv_vfmacc_vf_f32m1(c8, x8, b1, vl);
+    c9 = __riscv_vfmacc_vf_f32m1(c9, x9, b1, vl);
+    c10 = __riscv_vfmacc_vf_f32m1(c10, x10, b1, vl);
+    c11 = __riscv_vfmacc_vf_f32m1(c11, x11, b1, vl);
+    c12 = __riscv_vfmacc_vf_f32m1(c12, x12, b1, vl);
+    c13 = __riscv_vfmacc_vf_f32m1(c13, x13, b1, vl);
+    c14 = __riscv_vfmacc_vf_f32m1(c14, x14, b1, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16, a13 += 16, a14 += 16;
+  }
+#undef RVVK_STEP
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m1(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m1(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m1(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m1(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m1(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m1(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_f32m1(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_f32m1(sums + 13 * width, c13, vl);
+    if (rows == 14) return;
+    __riscv_vse32_v_f32m1(sums + 14 * width, c14, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+  if (rows == 14) return;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row + 14, column, c + 14 * stride, c14, &tail, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows15_lmul1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  vfloat32m1_t c0;
+  vfloat32m1_t b0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m1(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m1(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m1(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m1(c0, a0[0], b0, vl);
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m1(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_rows15_lmul1_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows15_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=15, lmul=1, vectors=1, unroll=16, loads=widened, edge=1.
+// Worst error seen: 2.7e-07 at an output of 2.01, where the bound is 3.7e-07.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows15_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows15_lmul1_whole, .rows = 15, .spare_rows = 13, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows15_lmul1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = f32_qc8w_gemm_rows15_lmul1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows15_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .widen = f32_qc8w_gemm_rows15_lmul1_widen,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -862,17 +1322,28 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows4_lmul4(size_t m, size_t n, size_t k
 }
 
 RVVK_V RVVK_INLINE void f32_qc8w_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m8_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m8_t x = sum;
   x = __riscv_vfmul_vv_f32m8(x,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
   x = __riscv_vfadd_vv_f32m8(x,
       __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m8(x, __riscv_vle32_v_f32m8((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m8_t gate =
+        __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m8(out, x, vl);
@@ -931,10 +1402,10 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_f32m8(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -944,7 +1415,7 @@ static const struct {
 };
 
 // rows=1, lmul=8, vectors=1, unroll=4, loads=ahead, edge=1.
-// Worst error seen: 3.3e-07 at an output of 2.71, where the bound is 6.5e-07.
+// Worst error seen: 1.5e+29 at an output of -1.56e+36, where the bound is 2.8e+29.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -952,309 +1423,13 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 1,
+    .whole = f32_qc8w_gemm_rows1_lmul8_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
     .edge = f32_qc8w_gemm_rows1_lmul8_whole, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m8(),
     .block_bytes = f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QC8W_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows13_lmul2_widen(const rvvk_block *block, void *widened) {
-  const size_t vl = block->vl, width = block->width, w_stride = block->w_stride;
-  for (size_t i = 0; i < block->vectors; i++) {
-    const int8_t *w = (const int8_t *)block->w + i * block->w_gap;
-    float *out = (float *)widened + i * vl;
-    for (size_t depth = block->depth; depth != 0; depth--, w += w_stride, out += width) {
-      const vint16m1_t half = __riscv_vsext_vf2_i16m1(__riscv_vle8_v_i8mf2(w, vl), vl);
-      __riscv_vse32_v_f32m2(out, __riscv_vfwcvt_f_x_v_f32m2(half, vl), vl);
-    }
-  }
-}
-
-RVVK_V RVVK_INLINE void f32_qc8w_gemm_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m2_t x = sum;
-  x = __riscv_vfmul_vv_f32m2(x,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
-  x = __riscv_vfadd_vv_f32m2(x,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m2(out, x, vl);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows13_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  const float *a7 = a6 + a_stride;
-  const float *a8 = a7 + a_stride;
-  const float *a9 = a8 + a_stride;
-  const float *a10 = a9 + a_stride;
-  const float *a11 = a10 + a_stride;
-  const float *a12 = a11 + a_stride;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12;
-  vfloat32m2_t b0, b1;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = c8 = c9 = c10 = c11 = c12 =
-        __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a3[0], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a4[0], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a5[0], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a6[0], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a7[0], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a8[0], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a9[0], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a10[0], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a11[0], b0, vl);
-    c12 = __riscv_vfmacc_vf_f32m2(c12, a12[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1, a12 += 1;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  b1 = __riscv_vle32_v_f32m2(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b0, vl); \
-  x0 = a0[next]; \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b0, vl); \
-  x1 = a1[next]; \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b0, vl); \
-  x2 = a2[next]; \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b0, vl); \
-  x3 = a3[next]; \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b0, vl); \
-  x4 = a4[next]; \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b0, vl); \
-  x5 = a5[next]; \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b0, vl); \
-  x6 = a6[next]; \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b0, vl); \
-  x7 = a7[next]; \
-  c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b0, vl); \
-  x8 = a8[next]; \
-  c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b0, vl); \
-  x9 = a9[next]; \
-  c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b0, vl); \
-  x10 = a10[next]; \
-  c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b0, vl); \
-  x11 = a11[next]; \
-  c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b0, vl); \
-  x12 = a12[next]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 16) {
-    float x0 = a0[0];
-    float x1 = a1[0];
-    float x2 = a2[0];
-    float x3 = a3[0];
-    float x4 = a4[0];
-    float x5 = a5[0];
-    float x6 = a6[0];
-    float x7 = a7[0];
-    float x8 = a8[0];
-    float x9 = a9[0];
-    float x10 = a10[0];
-    float x11 = a11[0];
-    float x12 = a12[0];
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
-    w += w_stride;
-
-    c0 = __riscv_vfmacc_vf_f32m2(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, x5, b1, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, x6, b1, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, x7, b1, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, x8, b1, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, x9, b1, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, x10, b1, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, x11, b1, vl);
-    c12 = __riscv_vfmacc_vf_f32m2(c12, x12, b1, vl);
-    RVVK_KEEP_ORDER();
-    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
-        16, a10 += 16, a11 += 16, a12 += 16;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
-}
-
-RVVK_V static void f32_qc8w_gemm_rows13_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_qc8w_gemm_rows13_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 128},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
-};
-
-// rows=13, lmul=2, vectors=1, unroll=16, loads=widened, edge=3.
-// Worst error seen: 1.4e+29 at an output of -1.42e+36, where the bound is 2.5e+29.
-RVVK_V static rvvk_status f32_qc8w_gemm_rows13_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows13_lmul2_whole, .rows = 13, .vectors = 1,
-    .edge = f32_qc8w_gemm_rows13_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = f32_qc8w_gemm_rows13_lmul2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        f32_qc8w_gemm_rows13_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_rows13_lmul2_widen,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -1272,12 +1447,13 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  const float *a3 = rows > 3 ? a2 + a_stride : a0;
+  const float *a4 = rows > 4 ? a3 + a_stride : a0;
+  const float *a5 = rows > 5 ? a4 + a_stride : a0;
   vfloat32m4_t c0, c1, c2, c3, c4, c5;
   vfloat32m4_t b0, b1;
   if (block->first) {
@@ -1286,11 +1462,11 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1354,32 +1530,93 @@ RVVK_V static void f32_qc8w_gemm_rows6_lmul4_unroll8_whole(const rvvk_block *blo
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_V static void f32_qc8w_gemm_rows6_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row * a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  vfloat32m4_t c0, c1, c2;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle32_v_f32m4(w, vl);
+    w += w_stride;
+    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
+    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
+    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows6_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
+  [RVVK_TARGET_GENERIC] = {24576, 128},
 };
 
 // rows=6, lmul=4, vectors=1, unroll=8, loads=widened, edge=3.
-// Worst error seen: 5.6e-08 at an output of 0.57, where the bound is 1e-07.
+// Worst error seen: 5.8e-08 at an output of 0.582, where the bound is 1e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll8(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
@@ -1387,14 +1624,15 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll8(size_t m, size_t n, 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows6_lmul4_unroll8_whole, .rows = 6, .vectors = 1,
-    .edge = f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .whole = f32_qc8w_gemm_rows6_lmul4_unroll8_whole, .rows = 6, .spare_rows = 2, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows6_lmul4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = f32_qc8w_gemm_rows6_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_qc8w_gemm_rows6_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-    .widen = f32_qc8w_gemm_lmul4_vectors1_widen,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .widen = f32_qc8w_gemm_rows6_lmul4_widen,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -1406,6 +1644,34 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll8(size_t m, size_t n, 
     .work = work,
   };
   return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void f32_qc8w_gemm_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m2_t x = sum;
+  x = __riscv_vfmul_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
 }
 
 RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size_t row,
@@ -1475,14 +1741,16 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_whole(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+
     __riscv_vse32_v_f32m2(sums + vl, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row, column + vl, c + vl, c1, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, &tail, vl);
+
+  f32_qc8w_gemm_lmul2_store(block, row, column + vl, c + vl, c1, &tail, vl);
 }
 
 RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_t row,
@@ -1542,10 +1810,10 @@ RVVK_V static void f32_qc8w_gemm_rows1_lmul2_edge(const rvvk_block *block, size_
     __riscv_vse32_v_f32m2(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -1556,7 +1824,7 @@ static const struct {
 };
 
 // rows=1, lmul=2, vectors=2, unroll=8, loads=ahead, edge=1.
-// Worst error seen: 1.4e+29 at an output of 1.35e+36, where the bound is 2.4e+29.
+// Worst error seen: 3.3e-07 at an output of 2.71, where the bound is 6.5e-07.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1564,13 +1832,51 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows1_lmul2(size_t m, size_t n, size_t k
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows1_lmul2_whole, .rows = 1, .vectors = 2,
+    .whole = f32_qc8w_gemm_rows1_lmul2_whole, .rows = 1, .spare_rows = 0, .vectors = 2,
     .edge = f32_qc8w_gemm_rows1_lmul2_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = f32_qc8w_gemm_rows1_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_qc8w_gemm_rows1_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QC8W_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_qc8w_gemm_rows6_lmul4_unroll16_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_K230] = {24576, 64},
+};
+
+// rows=6, lmul=4, vectors=1, unroll=16, loads=widened, edge=3.
+// Worst error seen: 3.2e+28 at an output of 3.36e+35, where the bound is 6e+28.
+RVVK_V static rvvk_status f32_qc8w_gemm_rows6_lmul4_unroll16_edge3(size_t m, size_t n, size_t k,
+    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
+    const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = f32_qc8w_gemm_rows6_lmul4_unroll16_whole, .rows = 6, .spare_rows = 2, .vectors = 1,
+    .edge = f32_qc8w_gemm_rows6_lmul4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = f32_qc8w_gemm_rows6_lmul4_unroll16_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        f32_qc8w_gemm_rows6_lmul4_unroll16_edge3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .widen = f32_qc8w_gemm_rows6_lmul4_widen,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -1588,20 +1894,21 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  const float *a7 = a6 + a_stride;
-  const float *a8 = a7 + a_stride;
-  const float *a9 = a8 + a_stride;
-  const float *a10 = a9 + a_stride;
-  const float *a11 = a10 + a_stride;
-  const float *a12 = a11 + a_stride;
-  const float *a13 = a12 + a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
+  const float *a3 = rows > 3 ? a2 + a_stride : a0;
+  const float *a4 = rows > 4 ? a3 + a_stride : a0;
+  const float *a5 = rows > 5 ? a4 + a_stride : a0;
+  const float *a6 = rows > 6 ? a5 + a_stride : a0;
+  const float *a7 = rows > 7 ? a6 + a_stride : a0;
+  const float *a8 = rows > 8 ? a7 + a_stride : a0;
+  const float *a9 = rows > 9 ? a8 + a_stride : a0;
+  const float *a10 = rows > 10 ? a9 + a_stride : a0;
+  const float *a11 = rows > 11 ? a10 + a_stride : a0;
+  const float *a12 = rows > 12 ? a11 + a_stride : a0;
+  const float *a13 = rows > 13 ? a12 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vint8mf2_t b0, b1;
   vfloat32m2_t wide0;
@@ -1612,19 +1919,19 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_f32m2(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_f32m2(sums + 13 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_f32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_f32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1741,49 +2048,74 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, siz
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
     __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
     __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
     __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
     __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
     __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
     __riscv_vse32_v_f32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
     __riscv_vse32_v_f32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
-  f32_qc8w_gemm_lmul2_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
 RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + r1 * a_stride;
-  const float *a2 = a0 + r2 * a_stride;
+  const float *a1 = rows > 1 ? a0 + a_stride : a0;
+  const float *a2 = rows > 2 ? a1 + a_stride : a0;
   vfloat32m2_t c0, c1, c2;
   vint8mf2_t b0;
   vfloat32m2_t wide0;
@@ -1793,8 +2125,8 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1813,30 +2145,30 @@ RVVK_V static void f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_qc8w_gemm_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_qc8w_gemm_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } f32_qc8w_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
 // rows=14, lmul=2, vectors=1, unroll=16, loads=ahead, edge=3.
-// Worst error seen: 1.8e-07 at an output of 1.41, where the bound is 2.5e-07.
+// Worst error seen: 6.7e-09 at an output of -0.0656, where the bound is 1.2e-08.
 RVVK_V static rvvk_status f32_qc8w_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
@@ -1844,13 +2176,14 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows14_lmul2(size_t m, size_t n, size_t 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = f32_qc8w_gemm_rows14_lmul2_whole, .rows = 14, .vectors = 1,
+    .whole = f32_qc8w_gemm_rows14_lmul2_whole, .rows = 14, .spare_rows = 10, .vectors = 1,
     .edge = f32_qc8w_gemm_rows14_lmul2_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = f32_qc8w_gemm_rows14_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         f32_qc8w_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QC8W_FORMAT,
@@ -1867,10 +2200,43 @@ RVVK_V static rvvk_status f32_qc8w_gemm_rows14_lmul2(size_t m, size_t n, size_t 
 static rvvk_status f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    return f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_qc8w_gemm_rows6_lmul4_unroll16(m, n, k, a, a_stride, packed, c, c_stride,
+  static const rvvk_tile_cost tiles[] = {
+    {15, 1, 8, 8, 407.0f, 25.0f, 3.43f, 0.0431f, 2.44f, 0.0f},
+    {2, 1, 64, 8, 302.0f, 42.4f, 42.9f, 0.0761f, 0.0f, 2.59f},
+    {5, 3, 32, 8, 432.0f, 41.5f, 32.6f, 0.0268f, 0.0f, 0.0f},
+    {6, 1, 32, 8, 456.0f, 35.6f, 16.6f, 0.0f, 1.41f, 0.829f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_qc8w_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_qc8w_gemm_rows6_lmul4_unroll16_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
+  }
+}
+
+static rvvk_status f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {15, 1, 8, 8, 256.0f, 20.0f, 5.41f, 0.00275f, 1.75f, 0.345f},
+    {2, 1, 64, 8, 77.8f, 40.9f, 41.2f, 0.0f, 0.00896f, 1.01f},
+    {5, 3, 32, 8, 152.0f, 34.8f, 28.7f, 0.00229f, 0.00681f, 0.0828f},
+    {6, 1, 32, 8, 190.0f, 25.8f, 13.3f, 0.00535f, 0.741f, 0.309f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_qc8w_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_qc8w_gemm_rows6_lmul4_unroll16_edge1(m, n, k, a, a_stride, packed, c, c_stride,
         post, work);
   }
 }
@@ -1878,43 +2244,86 @@ static rvvk_status f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 16, 98.1f, 2.03f, 0.0f, 0.325f, 0.0497f, 0.0f},
+    {2, 1, 128, 16, 498.0f, 18.4f, 11.9f, 0.169f, 0.142f, 0.0f},
+    {5, 3, 64, 16, 278.0f, 9.51f, 27.4f, 0.133f, 0.119f, 0.0f},
+    {6, 1, 64, 16, 313.0f, 0.638f, 0.0f, 0.12f, 1.02f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_qc8w_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    return f32_qc8w_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_qc8w_gemm_rows6_lmul4_unroll16_edge1(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   }
 }
 
 static rvvk_status f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
-    if (n <= 128) {
-      return f32_qc8w_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_qc8w_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
-  } else {
-    if (n <= 128) {
-      return f32_qc8w_gemm_rows13_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_qc8w_gemm_rows6_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 8, 102.0f, 11.8f, 0.0f, 0.198f, 0.014f, 1.23f},
+    {15, 1, 8, 8, 242.0f, 17.5f, 3.42f, 0.0483f, 2.03f, 0.632f},
+    {5, 3, 32, 8, 240.0f, 30.0f, 27.0f, 0.0284f, 0.0112f, 1.1f},
+    {6, 3, 32, 8, 249.0f, 24.2f, 20.6f, 0.0441f, 0.811f, 0.587f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_qc8w_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_qc8w_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_qc8w_gemm_rows6_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  }
+}
+
+static rvvk_status f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {15, 1, 4, 4, 358.0f, 21.6f, 7.66f, 0.0875f, 2.55f, 1.01f},
+    {2, 1, 32, 4, 238.0f, 38.3f, 37.9f, 0.109f, 0.023f, 0.0f},
+    {5, 3, 16, 4, 353.0f, 35.4f, 27.5f, 0.0191f, 0.0594f, 0.0f},
+    {6, 3, 16, 4, 403.0f, 35.8f, 24.7f, 0.0f, 1.66f, 0.0136f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return f32_qc8w_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 1:
+    return f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_qc8w_gemm_rows6_lmul4_unroll16_edge3(m, n, k, a, a_stride, packed, c, c_stride,
+        post, work);
   }
 }
 
 static rvvk_status f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 32, 208.0f, 0.0f, 0.0f, 0.231f, 0.0f, 6.64f},
+    {14, 3, 64, 32, 559.0f, 66.3f, 25.9f, 0.0f, 0.0731f, 1.27f},
+    {15, 1, 32, 32, 335.0f, 47.6f, 16.9f, 0.0053f, 0.863f, 0.0f},
+    {5, 3, 128, 32, 151.0f, 48.7f, 47.2f, 0.0135f, 0.018f, 4.19f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return f32_qc8w_gemm_rows1_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  } else {
-    if (n <= 128) {
-      return f32_qc8w_gemm_rows13_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    } else {
-      return f32_qc8w_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
+  case 1:
+    return f32_qc8w_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  case 2:
+    return f32_qc8w_gemm_rows15_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+  default:
+    return f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -1930,7 +2339,7 @@ static rvvk_status f32_qc8w_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(64, 958);
+  RVVK_PROBE_DEBUG_STACK(64, 1210);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1938,10 +2347,10 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_qc8w_gemm_first_call, f32_qc8w_gemm_portable,
     f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k1
-    f32_qc8w_gemm_for_spacemit_k1,  // spacemit-k3
+    f32_qc8w_gemm_for_spacemit_k3,  // spacemit-k3
     f32_qc8w_gemm_for_sifive_x280,  // sifive-x280
     f32_qc8w_gemm_for_generic,  // generic
-    f32_qc8w_gemm_for_spacemit_k1,  // k230
+    f32_qc8w_gemm_for_k230,  // k230
     f32_qc8w_gemm_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](m, n, k, a, a_stride, packed, c, c_stride,
@@ -1956,5 +2365,6 @@ size_t rvvk_f32_qc8w_gemm_packed_size(size_t n, size_t k) {
 }
 
 size_t rvvk_f32_qc8w_gemm_scratch_size(size_t m, size_t n, size_t k) {
-  return RVVK_MAX(rvvk_product_scratch_size(&RVVK_QC8W_FORMAT, m, n, k), 8192);
+  return RVVK_MAX(rvvk_product_scratch_size(&RVVK_QC8W_FORMAT, m, n, k),
+      rvvk_ime_scratch_size(m, k));
 }

@@ -50,12 +50,234 @@ static rvvk_status f32_resize_bilinear_portable(const rvvk_resizing *resizing, c
 
 #if defined(RVVK_V)
 
-RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
+RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
     // With no weight on the right, the left is read twice, since 0 times an infinity there
     // would be NaN.
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight =
+        has_right ? tile.right_weight[column] : 0x1p-149f;
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m8(tile.channels - c);
+      vfloat32m8_t even = __riscv_vundefined_f32m8();
+      vfloat32m8_t odd = __riscv_vundefined_f32m8();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m8_t a = __riscv_vle32_v_f32m8(now.even + tile.image + left + c, vl);
+            vfloat32m8_t b = __riscv_vle32_v_f32m8(now.even + tile.image + right + c, vl);
+            even = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m8(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m8_t a = __riscv_vle32_v_f32m8(now.odd + tile.image + left + c, vl);
+            vfloat32m8_t b = __riscv_vle32_v_f32m8(now.odd + tile.image + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m8(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
+        }
+        vfloat32m8_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m8(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m8(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m8(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m8(value, now.odd_weight, odd, vl);
+        }
+        __riscv_vse32_v_f32m8(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_vector_by_gathering(const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m4(tile.columns - column);
+    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
+    const vfloat32m4_t left_weight = __riscv_vle32_v_f32m4(tile.left_weight + column, vl);
+    const vfloat32m4_t right_weight = __riscv_vle32_v_f32m4(tile.right_weight + column, vl);
+    const vbool8_t has_right = __riscv_vmfne_vf_f32m4_b8(right_weight, 0.0f, vl);
+    vfloat32m4_t even = __riscv_vundefined_f32m4();
+    vfloat32m4_t odd = __riscv_vundefined_f32m4();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const float *in = now.even + tile.image;
+          vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+          vfloat32m4_t b = __riscv_vluxei32_v_f32m4_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f32m4_mu(has_right, __riscv_vfmul_vv_f32m4(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const float *in = now.odd + tile.image;
+          vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
+          vfloat32m4_t b = __riscv_vluxei32_v_f32m4_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f32m4_mu(has_right, __riscv_vfmul_vv_f32m4(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
+      }
+      vfloat32m4_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f32m4(even, 1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f32m4(odd, 1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
+      }
+      __riscv_vse32_v_f32m4(tile.y + at, value, vl);
+    }
+  }
+}
+
+// lmul=8, unroll=1.
+// Worst error seen: 4.7e-07 at an output of -2.99, where the bound is 1.7e-06.
+RVVK_V static rvvk_status f32_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul8_unroll1_by_channels,
+    f32_resize_bilinear_vector_by_gathering, false, 0};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+RVVK_V static void f32_resize_bilinear_lmul2_unroll1_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
+    const bool has_right = tile.right_weight[column] > 0;
+    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
+        tile.depth : left;
+    const float left_weight = tile.left_weight[column];
+    const float right_weight =
+        has_right ? tile.right_weight[column] : 0x1p-149f;
+    size_t c = 0;
+    for (size_t vl; c < tile.channels; c += vl) {
+      vl = __riscv_vsetvl_e32m2(tile.channels - c);
+      vfloat32m2_t even = __riscv_vundefined_f32m2();
+      vfloat32m2_t odd = __riscv_vundefined_f32m2();
+      size_t at = column * tile.channels + c;
+      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
+          tile.y_step) {
+        const rvvk_f32_resize_row now = *row;
+        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+        if (now.differs) {
+          if (now.even) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + tile.image + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + tile.image + right + c, vl);
+            even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
+          }
+          if (now.odd) {
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c, vl);
+            odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
+            odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
+          }
+          takes = now.takes;
+        }
+        vfloat32m2_t value;
+        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+          if (takes == RVVK_EVEN_ROW) {
+            value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
+          } else {
+            value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
+          }
+        } else {
+          value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+          value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
+        }
+        __riscv_vse32_v_f32m2(tile.y + at, value, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void f32_resize_bilinear_lmul2_by_gathering(const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;
+  for (size_t column = 0, vl; column < tile.columns; column += vl) {
+    vl = __riscv_vsetvl_e32m2(tile.columns - column);
+    const vuint32m2_t left = __riscv_vle32_v_u32m2(tile.left + column, vl);
+    const vfloat32m2_t left_weight = __riscv_vle32_v_f32m2(tile.left_weight + column, vl);
+    const vfloat32m2_t right_weight = __riscv_vle32_v_f32m2(tile.right_weight + column, vl);
+    const vbool16_t has_right = __riscv_vmfne_vf_f32m2_b16(right_weight, 0.0f, vl);
+    vfloat32m2_t even = __riscv_vundefined_f32m2();
+    vfloat32m2_t odd = __riscv_vundefined_f32m2();
+    size_t at = column;
+    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
+      const rvvk_f32_resize_row now = *row;
+      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
+      if (now.differs) {
+        if (now.even) {
+          const float *in = now.even + tile.image;
+          vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+          vfloat32m2_t b = __riscv_vluxei32_v_f32m2_m(has_right, in + tile.depth, left, vl);
+          even = __riscv_vfmacc_vv_f32m2_mu(has_right, __riscv_vfmul_vv_f32m2(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        if (now.odd) {
+          const float *in = now.odd + tile.image;
+          vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
+          vfloat32m2_t b = __riscv_vluxei32_v_f32m2_m(has_right, in + tile.depth, left, vl);
+          odd = __riscv_vfmacc_vv_f32m2_mu(has_right, __riscv_vfmul_vv_f32m2(a, left_weight, vl),
+              right_weight, b, vl);
+        }
+        takes = now.takes;
+      }
+      vfloat32m2_t value;
+      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
+        if (takes == RVVK_EVEN_ROW) {
+          value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
+        } else {
+          value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
+        }
+      } else {
+        value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
+        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
+      }
+      __riscv_vse32_v_f32m2(tile.y + at, value, vl);
+    }
+  }
+}
+
+// lmul=2, unroll=1.
+// Worst error seen: 4.3e-07 at an output of 2.18, where the bound is 1.7e-06.
+RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll1(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul2_unroll1_by_channels,
+    f32_resize_bilinear_lmul2_by_gathering, false, 0};
+  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
+}
+
+RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
+    const rvvk_f32_resize_tile *given) {
+  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
+  for (size_t column = 0; column < tile.columns; column++) {
     const bool has_right = tile.right_weight[column] > 0;
     const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
         tile.depth : left;
@@ -77,12 +299,13 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
-            vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.even + left + c + 2 * vl, vl);
-            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
-            vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.even + right + c + 2 * vl, vl);
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + tile.image + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + tile.image + left + c + vl, vl);
+            vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.even + tile.image + left + c + 2 * vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + tile.image + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + tile.image + right + c + vl, vl);
+            vfloat32m2_t b_2 =
+                __riscv_vle32_v_f32m2(now.even + tile.image + right + c + 2 * vl, vl);
             even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
             even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
             even_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
@@ -91,12 +314,12 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
             even_2 = __riscv_vfmacc_vf_f32m2(even_2, right_weight, b_2, vl);
           }
           if (now.odd) {
-            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
-            vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.odd + left + c + 2 * vl, vl);
-            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
-            vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.odd + right + c + 2 * vl, vl);
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c + vl, vl);
+            vfloat32m2_t a_2 = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c + 2 * vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c + vl, vl);
+            vfloat32m2_t b_2 = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c + 2 * vl, vl);
             odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
             odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
             odd_2 = __riscv_vfmul_vf_f32m2(a_2, left_weight, vl);
@@ -143,14 +366,14 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + tile.image + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + tile.image + right + c, vl);
             even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c, vl);
             odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
           }
@@ -173,55 +396,8 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll3_by_channels(
   }
 }
 
-RVVK_V static void f32_resize_bilinear_lmul2_by_gathering(const rvvk_f32_resize_tile *given) {
-  const rvvk_f32_resize_tile tile = *given;
-  for (size_t column = 0, vl; column < tile.columns; column += vl) {
-    vl = __riscv_vsetvl_e32m2(tile.columns - column);
-    const vuint32m2_t left = __riscv_vle32_v_u32m2(tile.left + column, vl);
-    const vfloat32m2_t left_weight = __riscv_vle32_v_f32m2(tile.left_weight + column, vl);
-    const vfloat32m2_t right_weight = __riscv_vle32_v_f32m2(tile.right_weight + column, vl);
-    const vbool16_t has_right = __riscv_vmfne_vf_f32m2_b16(right_weight, 0.0f, vl);
-    vfloat32m2_t even = __riscv_vundefined_f32m2();
-    vfloat32m2_t odd = __riscv_vundefined_f32m2();
-    size_t at = column;
-    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
-      const rvvk_f32_resize_row now = *row;
-      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-      if (now.differs) {
-        if (now.even) {
-          const float *in = now.even;
-          vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
-          vfloat32m2_t b = __riscv_vluxei32_v_f32m2_m(has_right, in + tile.depth, left, vl);
-          even = __riscv_vfmacc_vv_f32m2_mu(has_right, __riscv_vfmul_vv_f32m2(a, left_weight, vl),
-              right_weight, b, vl);
-        }
-        if (now.odd) {
-          const float *in = now.odd;
-          vfloat32m2_t a = __riscv_vluxei32_v_f32m2(in, left, vl);
-          vfloat32m2_t b = __riscv_vluxei32_v_f32m2_m(has_right, in + tile.depth, left, vl);
-          odd = __riscv_vfmacc_vv_f32m2_mu(has_right, __riscv_vfmul_vv_f32m2(a, left_weight, vl),
-              right_weight, b, vl);
-        }
-        takes = now.takes;
-      }
-      vfloat32m2_t value;
-      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-        if (takes == RVVK_EVEN_ROW) {
-          value = __riscv_vfmul_vf_f32m2(even, 1.0f, vl);
-        } else {
-          value = __riscv_vfmul_vf_f32m2(odd, 1.0f, vl);
-        }
-      } else {
-        value = __riscv_vfmul_vf_f32m2(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m2(value, now.odd_weight, odd, vl);
-      }
-      __riscv_vse32_v_f32m2(tile.y + at, value, vl);
-    }
-  }
-}
-
 // lmul=2, unroll=3.
-// Worst error seen: 4.2e-07 at an output of 2.03, where the bound is 1.7e-06.
+// Worst error seen: 2.5e-45 at an output of 5.44e-39, where the bound is 9.8e-45.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll3(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -232,7 +408,7 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll3(const rvvk_resizing 
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
+RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
@@ -243,59 +419,6 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
     const float right_weight =
         has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
-    for (const size_t vl = __riscv_vsetvlmax_e32m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
-      vfloat32m4_t even_0 = __riscv_vundefined_f32m4();
-      vfloat32m4_t even_1 = __riscv_vundefined_f32m4();
-      vfloat32m4_t odd_0 = __riscv_vundefined_f32m4();
-      vfloat32m4_t odd_1 = __riscv_vundefined_f32m4();
-      size_t at = column * tile.channels + c;
-      for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
-          tile.y_step) {
-        const rvvk_f32_resize_row now = *row;
-        rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-        if (now.differs) {
-          if (now.even) {
-            vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-            vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.even + left + c + vl, vl);
-            vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.even + right + c, vl);
-            vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.even + right + c + vl, vl);
-            even_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
-            even_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
-            even_0 = __riscv_vfmacc_vf_f32m4(even_0, right_weight, b_0, vl);
-            even_1 = __riscv_vfmacc_vf_f32m4(even_1, right_weight, b_1, vl);
-          }
-          if (now.odd) {
-            vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-            vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.odd + left + c + vl, vl);
-            vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
-            vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.odd + right + c + vl, vl);
-            odd_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
-            odd_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
-            odd_0 = __riscv_vfmacc_vf_f32m4(odd_0, right_weight, b_0, vl);
-            odd_1 = __riscv_vfmacc_vf_f32m4(odd_1, right_weight, b_1, vl);
-          }
-          takes = now.takes;
-        }
-        vfloat32m4_t value_0;
-        vfloat32m4_t value_1;
-        if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-          if (takes == RVVK_EVEN_ROW) {
-            value_0 = __riscv_vfmul_vf_f32m4(even_0, 1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f32m4(even_1, 1.0f, vl);
-          } else {
-            value_0 = __riscv_vfmul_vf_f32m4(odd_0, 1.0f, vl);
-            value_1 = __riscv_vfmul_vf_f32m4(odd_1, 1.0f, vl);
-          }
-        } else {
-          value_0 = __riscv_vfmul_vf_f32m4(even_0, now.even_weight, vl);
-          value_1 = __riscv_vfmul_vf_f32m4(even_1, now.even_weight, vl);
-          value_0 = __riscv_vfmacc_vf_f32m4(value_0, now.odd_weight, odd_0, vl);
-          value_1 = __riscv_vfmacc_vf_f32m4(value_1, now.odd_weight, odd_1, vl);
-        }
-        __riscv_vse32_v_f32m4(tile.y + at, value_0, vl);
-        __riscv_vse32_v_f32m4(tile.y + at + vl, value_1, vl);
-      }
-    }
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m4(tile.channels - c);
       vfloat32m4_t even = __riscv_vundefined_f32m4();
@@ -307,14 +430,14 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + tile.image + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + tile.image + right + c, vl);
             even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + tile.image + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + tile.image + right + c, vl);
             odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
           }
@@ -337,61 +460,14 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
   }
 }
 
-RVVK_V static void f32_resize_bilinear_vector_by_gathering(const rvvk_f32_resize_tile *given) {
-  const rvvk_f32_resize_tile tile = *given;
-  for (size_t column = 0, vl; column < tile.columns; column += vl) {
-    vl = __riscv_vsetvl_e32m4(tile.columns - column);
-    const vuint32m4_t left = __riscv_vle32_v_u32m4(tile.left + column, vl);
-    const vfloat32m4_t left_weight = __riscv_vle32_v_f32m4(tile.left_weight + column, vl);
-    const vfloat32m4_t right_weight = __riscv_vle32_v_f32m4(tile.right_weight + column, vl);
-    const vbool8_t has_right = __riscv_vmfne_vf_f32m4_b8(right_weight, 0.0f, vl);
-    vfloat32m4_t even = __riscv_vundefined_f32m4();
-    vfloat32m4_t odd = __riscv_vundefined_f32m4();
-    size_t at = column;
-    for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at += tile.y_step) {
-      const rvvk_f32_resize_row now = *row;
-      rvvk_resize_takes takes = RVVK_BOTH_ROWS;
-      if (now.differs) {
-        if (now.even) {
-          const float *in = now.even;
-          vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
-          vfloat32m4_t b = __riscv_vluxei32_v_f32m4_m(has_right, in + tile.depth, left, vl);
-          even = __riscv_vfmacc_vv_f32m4_mu(has_right, __riscv_vfmul_vv_f32m4(a, left_weight, vl),
-              right_weight, b, vl);
-        }
-        if (now.odd) {
-          const float *in = now.odd;
-          vfloat32m4_t a = __riscv_vluxei32_v_f32m4(in, left, vl);
-          vfloat32m4_t b = __riscv_vluxei32_v_f32m4_m(has_right, in + tile.depth, left, vl);
-          odd = __riscv_vfmacc_vv_f32m4_mu(has_right, __riscv_vfmul_vv_f32m4(a, left_weight, vl),
-              right_weight, b, vl);
-        }
-        takes = now.takes;
-      }
-      vfloat32m4_t value;
-      if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
-        if (takes == RVVK_EVEN_ROW) {
-          value = __riscv_vfmul_vf_f32m4(even, 1.0f, vl);
-        } else {
-          value = __riscv_vfmul_vf_f32m4(odd, 1.0f, vl);
-        }
-      } else {
-        value = __riscv_vfmul_vf_f32m4(even, now.even_weight, vl);
-        value = __riscv_vfmacc_vf_f32m4(value, now.odd_weight, odd, vl);
-      }
-      __riscv_vse32_v_f32m4(tile.y + at, value, vl);
-    }
-  }
-}
-
-// lmul=4, unroll=2.
-// Worst error seen: 5.6e-07 at an output of 3.69, where the bound is 1.7e-06.
-RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
+// lmul=4, unroll=1.
+// Worst error seen: 4.9e-07 at an output of 2.29, where the bound is 1.7e-06.
+RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll2_by_channels,
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll1_by_channels,
     f32_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -419,20 +495,20 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + left + c + vl, vl);
-            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + right + c, vl);
-            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + right + c + vl, vl);
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.even + tile.image + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.even + tile.image + left + c + vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.even + tile.image + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.even + tile.image + right + c + vl, vl);
             even_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
             even_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
             even_0 = __riscv_vfmacc_vf_f32m2(even_0, right_weight, b_0, vl);
             even_1 = __riscv_vfmacc_vf_f32m2(even_1, right_weight, b_1, vl);
           }
           if (now.odd) {
-            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + left + c + vl, vl);
-            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
-            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + right + c + vl, vl);
+            vfloat32m2_t a_0 = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c, vl);
+            vfloat32m2_t a_1 = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c + vl, vl);
+            vfloat32m2_t b_0 = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c, vl);
+            vfloat32m2_t b_1 = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c + vl, vl);
             odd_0 = __riscv_vfmul_vf_f32m2(a_0, left_weight, vl);
             odd_1 = __riscv_vfmul_vf_f32m2(a_1, left_weight, vl);
             odd_0 = __riscv_vfmacc_vf_f32m2(odd_0, right_weight, b_0, vl);
@@ -471,14 +547,14 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + left + c, vl);
-            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + right + c, vl);
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.even + tile.image + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.even + tile.image + right + c, vl);
             even = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f32m2(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + left + c, vl);
-            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + right + c, vl);
+            vfloat32m2_t a = __riscv_vle32_v_f32m2(now.odd + tile.image + left + c, vl);
+            vfloat32m2_t b = __riscv_vle32_v_f32m2(now.odd + tile.image + right + c, vl);
             odd = __riscv_vfmul_vf_f32m2(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f32m2(odd, right_weight, b, vl);
           }
@@ -502,7 +578,7 @@ RVVK_V static void f32_resize_bilinear_lmul2_unroll2_by_channels(
 }
 
 // lmul=2, unroll=2.
-// Worst error seen: 4.3e-07 at an output of -2.4, where the bound is 1.7e-06.
+// Worst error seen: 4.7e-07 at an output of 2.98, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -513,7 +589,7 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul2_unroll2(const rvvk_resizing 
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
 
-RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
+RVVK_V static void f32_resize_bilinear_lmul4_unroll2_by_channels(
     const rvvk_f32_resize_tile *given) {
   const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
   for (size_t column = 0; column < tile.columns; column++) {
@@ -524,10 +600,11 @@ RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
     const float right_weight =
         has_right ? tile.right_weight[column] : 0x1p-149f;
     size_t c = 0;
-    for (size_t vl; c < tile.channels; c += vl) {
-      vl = __riscv_vsetvl_e32m8(tile.channels - c);
-      vfloat32m8_t even = __riscv_vundefined_f32m8();
-      vfloat32m8_t odd = __riscv_vundefined_f32m8();
+    for (const size_t vl = __riscv_vsetvlmax_e32m4(); tile.channels - c >= 2 * vl; c += 2 * vl) {
+      vfloat32m4_t even_0 = __riscv_vundefined_f32m4();
+      vfloat32m4_t even_1 = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd_0 = __riscv_vundefined_f32m4();
+      vfloat32m4_t odd_1 = __riscv_vundefined_f32m4();
       size_t at = column * tile.channels + c;
       for (const rvvk_f32_resize_row *row = tile.row; row < tile.rows_end; row++, at +=
           tile.y_step) {
@@ -535,59 +612,47 @@ RVVK_V static void f32_resize_bilinear_lmul8_unroll1_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m8_t a = __riscv_vle32_v_f32m8(now.even + left + c, vl);
-            vfloat32m8_t b = __riscv_vle32_v_f32m8(now.even + right + c, vl);
-            even = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
-            even = __riscv_vfmacc_vf_f32m8(even, right_weight, b, vl);
+            vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.even + tile.image + left + c, vl);
+            vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.even + tile.image + left + c + vl, vl);
+            vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.even + tile.image + right + c, vl);
+            vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.even + tile.image + right + c + vl, vl);
+            even_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
+            even_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
+            even_0 = __riscv_vfmacc_vf_f32m4(even_0, right_weight, b_0, vl);
+            even_1 = __riscv_vfmacc_vf_f32m4(even_1, right_weight, b_1, vl);
           }
           if (now.odd) {
-            vfloat32m8_t a = __riscv_vle32_v_f32m8(now.odd + left + c, vl);
-            vfloat32m8_t b = __riscv_vle32_v_f32m8(now.odd + right + c, vl);
-            odd = __riscv_vfmul_vf_f32m8(a, left_weight, vl);
-            odd = __riscv_vfmacc_vf_f32m8(odd, right_weight, b, vl);
+            vfloat32m4_t a_0 = __riscv_vle32_v_f32m4(now.odd + tile.image + left + c, vl);
+            vfloat32m4_t a_1 = __riscv_vle32_v_f32m4(now.odd + tile.image + left + c + vl, vl);
+            vfloat32m4_t b_0 = __riscv_vle32_v_f32m4(now.odd + tile.image + right + c, vl);
+            vfloat32m4_t b_1 = __riscv_vle32_v_f32m4(now.odd + tile.image + right + c + vl, vl);
+            odd_0 = __riscv_vfmul_vf_f32m4(a_0, left_weight, vl);
+            odd_1 = __riscv_vfmul_vf_f32m4(a_1, left_weight, vl);
+            odd_0 = __riscv_vfmacc_vf_f32m4(odd_0, right_weight, b_0, vl);
+            odd_1 = __riscv_vfmacc_vf_f32m4(odd_1, right_weight, b_1, vl);
           }
           takes = now.takes;
         }
-        vfloat32m8_t value;
+        vfloat32m4_t value_0;
+        vfloat32m4_t value_1;
         if (RVVK_UNLIKELY(takes != RVVK_BOTH_ROWS)) {
           if (takes == RVVK_EVEN_ROW) {
-            value = __riscv_vfmul_vf_f32m8(even, 1.0f, vl);
+            value_0 = __riscv_vfmul_vf_f32m4(even_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m4(even_1, 1.0f, vl);
           } else {
-            value = __riscv_vfmul_vf_f32m8(odd, 1.0f, vl);
+            value_0 = __riscv_vfmul_vf_f32m4(odd_0, 1.0f, vl);
+            value_1 = __riscv_vfmul_vf_f32m4(odd_1, 1.0f, vl);
           }
         } else {
-          value = __riscv_vfmul_vf_f32m8(even, now.even_weight, vl);
-          value = __riscv_vfmacc_vf_f32m8(value, now.odd_weight, odd, vl);
+          value_0 = __riscv_vfmul_vf_f32m4(even_0, now.even_weight, vl);
+          value_1 = __riscv_vfmul_vf_f32m4(even_1, now.even_weight, vl);
+          value_0 = __riscv_vfmacc_vf_f32m4(value_0, now.odd_weight, odd_0, vl);
+          value_1 = __riscv_vfmacc_vf_f32m4(value_1, now.odd_weight, odd_1, vl);
         }
-        __riscv_vse32_v_f32m8(tile.y + at, value, vl);
+        __riscv_vse32_v_f32m4(tile.y + at, value_0, vl);
+        __riscv_vse32_v_f32m4(tile.y + at + vl, value_1, vl);
       }
     }
-  }
-}
-
-// lmul=8, unroll=1.
-// Worst error seen: 4.7e-07 at an output of 2.04, where the bound is 1.7e-06.
-RVVK_V static rvvk_status f32_resize_bilinear_lmul8_unroll1(const rvvk_resizing *resizing,
-    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul8_unroll1_by_channels,
-    f32_resize_bilinear_vector_by_gathering, false, 0};
-  return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
-}
-
-RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
-    const rvvk_f32_resize_tile *given) {
-  const rvvk_f32_resize_tile tile = *given;  // A copy stays in registers across vector stores.
-  for (size_t column = 0; column < tile.columns; column++) {
-    const bool has_right = tile.right_weight[column] > 0;
-    const size_t left = tile.left[column] * tile.depth + tile.channel, right = has_right ? left +
-        tile.depth : left;
-    const float left_weight = tile.left_weight[column];
-    const float right_weight =
-        has_right ? tile.right_weight[column] : 0x1p-149f;
-    size_t c = 0;
     for (size_t vl; c < tile.channels; c += vl) {
       vl = __riscv_vsetvl_e32m4(tile.channels - c);
       vfloat32m4_t even = __riscv_vundefined_f32m4();
@@ -599,14 +664,14 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + left + c, vl);
-            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + right + c, vl);
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.even + tile.image + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.even + tile.image + right + c, vl);
             even = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f32m4(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + left + c, vl);
-            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + right + c, vl);
+            vfloat32m4_t a = __riscv_vle32_v_f32m4(now.odd + tile.image + left + c, vl);
+            vfloat32m4_t b = __riscv_vle32_v_f32m4(now.odd + tile.image + right + c, vl);
             odd = __riscv_vfmul_vf_f32m4(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f32m4(odd, right_weight, b, vl);
           }
@@ -629,14 +694,14 @@ RVVK_V static void f32_resize_bilinear_lmul4_unroll1_by_channels(
   }
 }
 
-// lmul=4, unroll=1.
-// Worst error seen: 4.7e-07 at an output of 2.23, where the bound is 1.7e-06.
-RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll1(const rvvk_resizing *resizing,
+// lmul=4, unroll=2.
+// Worst error seen: 5.3e-07 at an output of 2.67, where the bound is 1.7e-06.
+RVVK_V static rvvk_status f32_resize_bilinear_lmul4_unroll2(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll1_by_channels,
+  static const rvvk_f32_resize_fillers fillers = {f32_resize_bilinear_lmul4_unroll2_by_channels,
     f32_resize_bilinear_vector_by_gathering, false, 0};
   return rvvk_f32_resize_by_tiles(&fillers, resizing, x, y, post, work);
 }
@@ -663,14 +728,14 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_channels(
         rvvk_resize_takes takes = RVVK_BOTH_ROWS;
         if (now.differs) {
           if (now.even) {
-            vfloat32m1_t a = __riscv_vle32_v_f32m1(now.even + left + c, vl);
-            vfloat32m1_t b = __riscv_vle32_v_f32m1(now.even + right + c, vl);
+            vfloat32m1_t a = __riscv_vle32_v_f32m1(now.even + tile.image + left + c, vl);
+            vfloat32m1_t b = __riscv_vle32_v_f32m1(now.even + tile.image + right + c, vl);
             even = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
             even = __riscv_vfmacc_vf_f32m1(even, right_weight, b, vl);
           }
           if (now.odd) {
-            vfloat32m1_t a = __riscv_vle32_v_f32m1(now.odd + left + c, vl);
-            vfloat32m1_t b = __riscv_vle32_v_f32m1(now.odd + right + c, vl);
+            vfloat32m1_t a = __riscv_vle32_v_f32m1(now.odd + tile.image + left + c, vl);
+            vfloat32m1_t b = __riscv_vle32_v_f32m1(now.odd + tile.image + right + c, vl);
             odd = __riscv_vfmul_vf_f32m1(a, left_weight, vl);
             odd = __riscv_vfmacc_vf_f32m1(odd, right_weight, b, vl);
           }
@@ -710,14 +775,14 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_gathering(
       rvvk_resize_takes takes = RVVK_BOTH_ROWS;
       if (now.differs) {
         if (now.even) {
-          const float *in = now.even;
+          const float *in = now.even + tile.image;
           vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
           vfloat32m1_t b = __riscv_vluxei32_v_f32m1_m(has_right, in + tile.depth, left, vl);
           even = __riscv_vfmacc_vv_f32m1_mu(has_right, __riscv_vfmul_vv_f32m1(a, left_weight, vl),
               right_weight, b, vl);
         }
         if (now.odd) {
-          const float *in = now.odd;
+          const float *in = now.odd + tile.image;
           vfloat32m1_t a = __riscv_vluxei32_v_f32m1(in, left, vl);
           vfloat32m1_t b = __riscv_vluxei32_v_f32m1_m(has_right, in + tile.depth, left, vl);
           odd = __riscv_vfmacc_vv_f32m1_mu(has_right, __riscv_vfmul_vv_f32m1(a, left_weight, vl),
@@ -742,7 +807,7 @@ RVVK_V static void f32_resize_bilinear_lmul1_unroll1_by_gathering(
 }
 
 // lmul=1, unroll=1.
-// Worst error seen: 4e-07 at an output of -2.54, where the bound is 1.7e-06.
+// Worst error seen: 5e-07 at an output of 3.1, where the bound is 1.7e-06.
 RVVK_V static rvvk_status f32_resize_bilinear_lmul1_unroll1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -756,16 +821,12 @@ RVVK_V static rvvk_status f32_resize_bilinear_lmul1_unroll1(const rvvk_resizing 
 static rvvk_status f32_resize_bilinear_for_spacemit_k1(const rvvk_resizing *resizing,
     const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
   if (rvvk_resize_depth(resizing) <= 6) {
-    return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
   } else {
     if (rvvk_resize_depth(resizing) <= 32) {
-      return f32_resize_bilinear_lmul2_unroll2(resizing, x, y, post, work);
+      return f32_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
     } else {
-      if (rvvk_resize_depth(resizing) <= 96) {
-        return f32_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
-      } else {
-        return f32_resize_bilinear_lmul4_unroll2(resizing, x, y, post, work);
-      }
+      return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
     }
   }
 }
@@ -777,6 +838,19 @@ static rvvk_status f32_resize_bilinear_for_spacemit_k3(const rvvk_resizing *resi
   } else {
     if (rvvk_resize_depth(resizing) <= 96) {
       return f32_resize_bilinear_lmul2_unroll3(resizing, x, y, post, work);
+    } else {
+      return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+    }
+  }
+}
+
+static rvvk_status f32_resize_bilinear_for_sifive_x280(const rvvk_resizing *resizing,
+    const float *x, float *y, const rvvk_postops *post, const rvvk_work *work) {
+  if (rvvk_resize_depth(resizing) <= 6) {
+    return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
+  } else {
+    if (rvvk_resize_depth(resizing) <= 32) {
+      return f32_resize_bilinear_lmul4_unroll1(resizing, x, y, post, work);
     } else {
       return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
     }
@@ -818,7 +892,7 @@ static rvvk_status f32_resize_bilinear_for_spacemit_k3_a100(const rvvk_resizing 
       return f32_resize_bilinear_lmul1_unroll1(resizing, x, y, post, work);
     } else {
       if (rvvk_resize_depth(resizing) <= 96) {
-        return f32_resize_bilinear_lmul2_unroll2(resizing, x, y, post, work);
+        return f32_resize_bilinear_lmul2_unroll1(resizing, x, y, post, work);
       } else {
         return f32_resize_bilinear_lmul8_unroll1(resizing, x, y, post, work);
       }
@@ -844,7 +918,7 @@ rvvk_status rvvk_f32_resize_bilinear(const rvvk_resizing *resizing, const float 
     f32_resize_bilinear_first_call, f32_resize_bilinear_portable,
     f32_resize_bilinear_for_spacemit_k1,  // spacemit-k1
     f32_resize_bilinear_for_spacemit_k3,  // spacemit-k3
-    f32_resize_bilinear_lmul4_unroll1,  // sifive-x280
+    f32_resize_bilinear_for_sifive_x280,  // sifive-x280
     f32_resize_bilinear_for_generic,  // generic
     f32_resize_bilinear_for_k230,  // k230
     f32_resize_bilinear_for_spacemit_k3_a100,  // spacemit-k3-a100

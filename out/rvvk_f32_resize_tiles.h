@@ -24,6 +24,7 @@ typedef struct {
 
 typedef struct {
   const rvvk_f32_resize_row *row, *rows_end;
+  size_t image;  // how far this one's input is from that which the rows point to
   // A column is a pixel or, where pixels are gathered, one channel of a pixel.
   size_t columns;
   const uint32_t *left;  // the left input pixel or, where gathered, its element's offset in bytes

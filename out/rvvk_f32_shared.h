@@ -7,142 +7,145 @@
 #define RVVK_F32_SHARED_H
 
 #include "rvvk_blocks.h"
+#include "rvvk_copies.h"
+#include "rvvk_estimate.h"
 #include "rvvk_f32_tiles.h"
 #include "rvvk_format_float.h"
 #include "rvvk_format_rows.h"
 #include "rvvk_ime.h"
+#include "rvvk_ime_blocks.h"
 #include "rvvk_narrowed.h"
 #include "rvvk_qs8_exact.h"
 #include "rvvk_scratch.h"
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE void f32_lmul4_store(const rvvk_block *block, size_t row, size_t column,
-    float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m4_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m4(out, x, vl);
-}
-
 RVVK_V RVVK_INLINE void f32_lmul2_vectors1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m2_t x = sum;
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
-#endif
+RVVK_MAYBE_UNUSED RVVK_V static void shared_vectors1_copy_row(const void *row, size_t bytes,
+    void *copy, size_t step) {
+  enum { PIECE = 64 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m2(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m2_t x0 = __riscv_vle8_v_u8m2(from, vl);
+      const vuint8m2_t x1 = __riscv_vle8_v_u8m2(from + PIECE, vl);
+      const vuint8m2_t x2 = __riscv_vle8_v_u8m2(from + 2 * PIECE, vl);
+      const vuint8m2_t x3 = __riscv_vle8_v_u8m2(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m2(to, x0, vl);
+      __riscv_vse8_v_u8m2(to + step, x1, vl);
+      __riscv_vse8_v_u8m2(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m2(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m2(to, __riscv_vle8_v_u8m2(from, some), some);
+    }
+  }
+}
 
-#if defined(RVVK_IME)
-
-RVVK_V RVVK_INLINE void f32_rows8_lmul1_store(const rvvk_block *block, size_t row, size_t column,
-    float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+RVVK_V RVVK_INLINE void f32_lmul4_vectors1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = sum;
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_V static void f32_rows8_lmul1_tile(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
-  float *sums = (float *)block->sums + row * stride;
-  for (size_t j = 0; j < width; j += 8) {
-    const char *w = (const char *)weights + 8 * j,
-    *a = (const char *)block->a + row * block->a_stride * 40;
-    const char *scales = (const char *)weights + 32 * stride + 16 * j;
-    size_t count = (block->depth + 31) / 32;
-    __asm__ volatile(
-        "vsetvli t0, zero, e8, m8, ta, ma\n"
-        "beqz %[first], 1f\n"
-        "vsub.vv v24, v24, v24\n"
-        "j 2f\n"
-        "1: vl4re32.v v24, (%[upper]); vl4re32.v v28, (%[lower])\n"
-        "2: beqz %[count], 4f\n"
-        "3:\n"
-        "vsetvli t0, zero, e8, m8, ta, ma\n"
-        "vsub.vv v0, v0, v0\n"
-        "vl2re8.v v8, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v10, (%[a]); addi %[a], %[a], 64\n"
-        "vsetvli t0, zero, e8, m1, ta, ma\n"
-        "vl2re8.v v12, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v14, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x8, x10\n"
-        ".insn r 0x2b, 3, 0x71, x2, x9, x10\n"
-        ".insn r 0x2b, 3, 0x71, x4, x8, x11\n"
-        ".insn r 0x2b, 3, 0x71, x6, x9, x11\n"
-        "vl2re8.v v16, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v18, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x12, x14\n"
-        ".insn r 0x2b, 3, 0x71, x2, x13, x14\n"
-        ".insn r 0x2b, 3, 0x71, x4, x12, x15\n"
-        ".insn r 0x2b, 3, 0x71, x6, x13, x15\n"
-        "vl2re8.v v20, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v22, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x16, x18\n"
-        ".insn r 0x2b, 3, 0x71, x2, x17, x18\n"
-        ".insn r 0x2b, 3, 0x71, x4, x16, x19\n"
-        ".insn r 0x2b, 3, 0x71, x6, x17, x19\n"
-        "vl4re32.v v8, (%[scales]); add %[scales], %[scales], %[block]; add %[w], %[w], %[skip]\n"
-        ".insn r 0x2b, 3, 0x71, x0, x20, x22\n"
-        ".insn r 0x2b, 3, 0x71, x2, x21, x22\n"
-        ".insn r 0x2b, 3, 0x71, x4, x20, x23\n"
-        ".insn r 0x2b, 3, 0x71, x6, x21, x23\n"
-        "addi %[count], %[count], -1\n"
-        "vsetvli t0, zero, e32, m4, ta, ma\n"
-        "vfcvt.f.x.v v0, v0\n"
-        "vl2re32.v v12, (%[a]); addi %[a], %[a], 64\n"
-        "vfcvt.f.x.v v4, v4\n"
-        "vfmul.vv v0, v0, v8; vfmul.vv v4, v4, v8\n"
-        "vsetvli t0, zero, e32, m1, ta, ma\n"
-        "vfmacc.vv v24, v0, v12\n"
-        "vfmacc.vv v25, v1, v12\n"
-        "vfmacc.vv v26, v2, v12\n"
-        "vfmacc.vv v27, v3, v12\n"
-        "vfmacc.vv v28, v4, v13\n"
-        "vfmacc.vv v29, v5, v13\n"
-        "vfmacc.vv v30, v6, v13\n"
-        "vfmacc.vv v31, v7, v13\n"
-        "bnez %[count], 3b\n"
-        "4: vsetvli t0, zero, e32, m4, ta, ma\n"
-        "vse32.v v24, (%[upper]); vse32.v v28, (%[lower])\n"
-        : [count] "+&r"(count), [w] "+&r"(w), [a] "+&r"(a), [scales] "+&r"(scales)
-        : [first] "r"((size_t)block->first), [upper] "r"(sums + 4 * j),
-        [lower] "r"(sums + 4 * (stride + j)), [line] "r"(8 * stride), [block] "r"(48 * stride),
-        [skip] "r"(16 * stride)
-        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
-        "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
-        "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_copy_row(const void *row, size_t bytes,
+    void *copy, size_t step) {
+  enum { PIECE = 32 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m1(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m1_t x0 = __riscv_vle8_v_u8m1(from, vl);
+      const vuint8m1_t x1 = __riscv_vle8_v_u8m1(from + PIECE, vl);
+      const vuint8m1_t x2 = __riscv_vle8_v_u8m1(from + 2 * PIECE, vl);
+      const vuint8m1_t x3 = __riscv_vle8_v_u8m1(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m1(to, x0, vl);
+      __riscv_vse8_v_u8m1(to + step, x1, vl);
+      __riscv_vse8_v_u8m1(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m1(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
+    }
   }
-  for (size_t i = 0; block->last && i < 8 && row + i < block->end; i++) {
-    float *c = (float *)block->c + (row + i) * block->c_stride;
-    column = 0;
-    for (size_t vl; column < width; column += vl) {
-      vl = __riscv_vsetvl_e32m4(width - column);
-      vfloat32m4_t sum = __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * stride + 4 * column + i % 4,
-          4 * sizeof *sums, vl);
-      f32_rows8_lmul1_store(block, row + i, column, c + column, sum, block->steps, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul4_vectors1_copy_row(const void *row, size_t bytes,
+    void *copy, size_t step) {
+  enum { PIECE = 16 };
+  for (size_t i = 0, vl; i < RVVK_MIN(bytes, PIECE); i += vl) {
+    vl = __riscv_vsetvl_e8m1(PIECE - i);
+    const uint8_t *from = (const uint8_t *)row + i;
+    uint8_t *to = (uint8_t *)copy + i;
+    size_t at = i;
+    // A store waits for the load before it, so four go together.
+    for (; at + 3 * PIECE + vl <= bytes; at += 4 * PIECE, from += 4 * PIECE, to += 4 * step) {
+      const vuint8m1_t x0 = __riscv_vle8_v_u8m1(from, vl);
+      const vuint8m1_t x1 = __riscv_vle8_v_u8m1(from + PIECE, vl);
+      const vuint8m1_t x2 = __riscv_vle8_v_u8m1(from + 2 * PIECE, vl);
+      const vuint8m1_t x3 = __riscv_vle8_v_u8m1(from + 3 * PIECE, vl);
+      __riscv_vse8_v_u8m1(to, x0, vl);
+      __riscv_vse8_v_u8m1(to + step, x1, vl);
+      __riscv_vse8_v_u8m1(to + 2 * step, x2, vl);
+      __riscv_vse8_v_u8m1(to + 3 * step, x3, vl);
+    }
+    for (; at < bytes; at += PIECE, from += PIECE, to += step) {
+      const size_t some = RVVK_MIN(bytes - at, vl);
+      __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
     }
   }
 }
@@ -151,16 +154,28 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows8_lmul1_tile(const rvvk_block *bloc
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_INLINE void f32_rows8_lmul2_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_ZVFH RVVK_INLINE void f32_lmul2_chains1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
       __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
@@ -170,14 +185,15 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_whole(const rvvk_block *
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
-  const rvvk_32_halves *a1 = a0 + a_stride;
-  const rvvk_32_halves *a2 = a1 + a_stride;
-  const rvvk_32_halves *a3 = a2 + a_stride;
-  const rvvk_32_halves *a4 = a3 + a_stride;
-  const rvvk_32_halves *a5 = a4 + a_stride;
-  const rvvk_32_halves *a6 = a5 + a_stride;
-  const rvvk_32_halves *a7 = a6 + a_stride;
+  const rvvk_32_halves *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_halves *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_halves *a3 = rows > 3 ? a2 + a_stride : a0;
+  const rvvk_32_halves *a4 = rows > 4 ? a3 + a_stride : a0;
+  const rvvk_32_halves *a5 = rows > 5 ? a4 + a_stride : a0;
+  const rvvk_32_halves *a6 = rows > 6 ? a5 + a_stride : a0;
+  const rvvk_32_halves *a7 = rows > 7 ? a6 + a_stride : a0;
   vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
   if (block->first) {
     c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
@@ -185,13 +201,13 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_whole(const rvvk_block *
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -294,46 +310,54 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_whole(const rvvk_block *
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
     __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_rows8_lmul2_store(block, row, column, c, c0, steps, vl);
-  f32_rows8_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_rows8_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_rows8_lmul2_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_rows8_lmul2_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_rows8_lmul2_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_rows8_lmul2_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_rows8_lmul2_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
+  f32_lmul2_chains1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_chains1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_chains1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_chains1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_chains1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_chains1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_chains1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_lmul2_chains1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
 }
 
 RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
   const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
-  const rvvk_32_halves *a1 = a0 + r1 * a_stride;
-  const rvvk_32_halves *a2 = a0 + r2 * a_stride;
-  vfloat32m2_t c0, c1, c2;
+  vfloat32m2_t c0;
   if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -342,13 +366,9 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_edge(const rvvk_block *b
     const rvvk_f16 *scales = w;
     w += w_stride;
     {
-      register vfloat32m2_t in_v26 __asm__("v26") = c0;
-      register vfloat32m2_t in_v28 __asm__("v28") = c1;
-      register vfloat32m2_t in_v30 __asm__("v30") = c2;
+      register vfloat32m2_t in_v30 __asm__("v30") = c0;
       __asm__ volatile(
           "flh ft0, (%[a0])\n"
-          "flh ft1, (%[a1])\n"
-          "flh ft2, (%[a2])\n"
           ".set .Lstep, 0\n"
           ".rept 2\n"
           "vsetvli zero, %[vl], e16, m1, ta, ma\n"
@@ -362,66 +382,59 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows8_lmul2_edge(const rvvk_block *b
           ".if (.Lstep & 15) == 8; vl4re16.v v0, (t2); .endif\n"
           ".if (.Lstep & 15) == 15; vle16.v v7, (%[scales]); .endif\n"
           ".if (.Lstep & 15) == 0\n"
-          "vfmul.vf v24, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
-          "vfmul.vf v25, \\line, ft1; flh ft1, 2*.Lstep+2(%[a1])\n"
-          "vfmul.vf v8, \\line, ft2; flh ft2, 2*.Lstep+2(%[a2])\n"
+          "vfmul.vf v28, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
           ".else\n"
-          "vfmacc.vf v24, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
-          "vfmacc.vf v25, ft1, \\line; flh ft1, 2*.Lstep+2(%[a1])\n"
-          "vfmacc.vf v8, ft2, \\line; flh ft2, 2*.Lstep+2(%[a2])\n"
+          "vfmacc.vf v28, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
           ".endif\n"
           ".set .Lstep, .Lstep + 1\n"
           ".endr\n"
-          "vfwmul.vv v0, v24, v7; flw ft3, 64(%[a0])\n"
-          "vfwmul.vv v2, v25, v7; flw ft4, 64(%[a1])\n"
-          "vfwmul.vv v4, v8, v7; flw ft5, 64(%[a2])\n"
+          "vfwmul.vv v0, v28, v7; flw ft1, 64(%[a0])\n"
           "vsetvli zero, %[vl], e32, m2, ta, ma\n"
-          "vfmacc.vf v26, ft3, v0\n"
-          "vfmacc.vf v28, ft4, v2\n"
-          "vfmacc.vf v30, ft5, v4\n"
+          "vfmacc.vf v30, ft1, v0\n"
           ".endr\n"
-          : [w] "+&r"(w), "+&vr"(in_v26), "+&vr"(in_v28), "+&vr"(in_v30)
-          : [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2), [vl] "r"(vl),
-          [gap] "r"(4 * w_stride * sizeof *w), [scales] "r"(scales)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5",
-          "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v24", "v25");
-      c0 = in_v26;
-      c1 = in_v28;
-      c2 = in_v30;
+          : [w] "+&r"(w), "+&vr"(in_v30)
+          : [a0] "r"(a0), [vl] "r"(vl), [gap] "r"(4 * w_stride * sizeof *w), [scales] "r"(scales)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v28", "v29");
+      c0 = in_v30;
     }
-    a0 += 1, a1 += 1, a2 += 1;
+    a0 += 1;
   }
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_rows8_lmul2_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_rows8_lmul2_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_rows8_lmul2_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  f32_lmul2_chains1_store(block, row, column, c, c0, &tail, vl);
 }
 
 RVVK_ZVFH RVVK_INLINE void f32_rows4_lmul4_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
@@ -431,10 +444,11 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_whole(const rvvk_block *
     size_t column, const void *weights) {
   const rvvk_f16 *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
-  const rvvk_32_halves *a1 = a0 + a_stride;
-  const rvvk_32_halves *a2 = a1 + a_stride;
-  const rvvk_32_halves *a3 = a2 + a_stride;
+  const rvvk_32_halves *a1 = rows > 1 ? a0 + a_stride : a0;
+  const rvvk_32_halves *a2 = rows > 2 ? a1 + a_stride : a0;
+  const rvvk_32_halves *a3 = rows > 3 ? a2 + a_stride : a0;
   vfloat32m4_t c0, c1, c2, c3;
   if (block->first) {
     c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
@@ -442,9 +456,9 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_whole(const rvvk_block *
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -527,18 +541,24 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_whole(const rvvk_block *
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
     __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_rows4_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
+  f32_rows4_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_rows4_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_rows4_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_rows4_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_edge(const rvvk_block *block, size_t row,
@@ -610,451 +630,17 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_edge(const rvvk_block *b
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_rows4_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_rows4_lmul4_store(block, row, column, c, c0, &tail, vl);
 }
 
 #endif
 
 #if defined(RVVK_V)
 
-RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m2_t c0;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_asm_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  for (const float *const end = w + depth * w_stride; w != end;) {
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "flw ft0, (%[a0])\n"
-        "flw ft1, (%[a1])\n"
-        "flw ft2, (%[a2])\n"
-        "flw ft3, (%[a3])\n"
-        "flw ft4, (%[a4])\n"
-        "flw ft5, (%[a5])\n"
-        "flw ft6, (%[a6])\n"
-        ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-        "beq %[w], %[end], 1f\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "flw ft0, 4*\\step(%[a0])\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "flw ft1, 4*\\step(%[a1])\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "flw ft2, 4*\\step(%[a2])\n"
-        "vfmacc.vf %[c3], ft3, v0\n"
-        "flw ft3, 4*\\step(%[a3])\n"
-        "vfmacc.vf %[c4], ft4, v0\n"
-        "flw ft4, 4*\\step(%[a4])\n"
-        "vfmacc.vf %[c5], ft5, v0\n"
-        "flw ft5, 4*\\step(%[a5])\n"
-        "vfmacc.vf %[c6], ft6, v0\n"
-        "flw ft6, 4*\\step(%[a6])\n"
-        "vle32.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        ".endr\n"
-        "1:\n"
-        "vfmacc.vf %[c0], ft0, v0\n"
-        "vfmacc.vf %[c1], ft1, v0\n"
-        "vfmacc.vf %[c2], ft2, v0\n"
-        "vfmacc.vf %[c3], ft3, v0\n"
-        "vfmacc.vf %[c4], ft4, v0\n"
-        "vfmacc.vf %[c5], ft5, v0\n"
-        "vfmacc.vf %[c6], ft6, v0\n"
-        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-        [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-        : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-        "v2", "v3");
-    if (w != end) {
-      a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_halves_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  const float *a1 = a0 + a_stride;
-  const float *a2 = a1 + a_stride;
-  const float *a3 = a2 + a_stride;
-  const float *a4 = a3 + a_stride;
-  const float *a5 = a4 + a_stride;
-  const float *a6 = a5 + a_stride;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m4(c5, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
-    {
-      register vfloat32m4_t in_v4 __asm__("v4") = c0;
-      register vfloat32m4_t in_v8 __asm__("v8") = c1;
-      register vfloat32m4_t in_v12 __asm__("v12") = c2;
-      register vfloat32m4_t in_v16 __asm__("v16") = c3;
-      register vfloat32m4_t in_v20 __asm__("v20") = c4;
-      register vfloat32m4_t in_v24 __asm__("v24") = c5;
-      register vfloat32m4_t in_v28 __asm__("v28") = c6;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            "flw ft1, (%[a1])\n"
-            "flw ft2, (%[a2])\n"
-            "flw ft3, (%[a3])\n"
-            "flw ft4, (%[a4])\n"
-            "flw ft5, (%[a5])\n"
-            "flw ft6, (%[a6])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v8, ft1, v0\n"
-            "vfmacc.vf v12, ft2, v0\n"
-            "vfmacc.vf v16, ft3, v0\n"
-            "vfmacc.vf v20, ft4, v0\n"
-            "vfmacc.vf v24, ft5, v0\n"
-            "vfmacc.vf v28, ft6, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vfmacc.vf v10, ft1, v2\n"
-            "flw ft1, 4*\\step(%[a1])\n"
-            "vfmacc.vf v14, ft2, v2\n"
-            "flw ft2, 4*\\step(%[a2])\n"
-            "vfmacc.vf v18, ft3, v2\n"
-            "flw ft3, 4*\\step(%[a3])\n"
-            "vfmacc.vf v22, ft4, v2\n"
-            "flw ft4, 4*\\step(%[a4])\n"
-            "vfmacc.vf v26, ft5, v2\n"
-            "flw ft5, 4*\\step(%[a5])\n"
-            "vfmacc.vf v30, ft6, v2\n"
-            "flw ft6, 4*\\step(%[a6])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v8, ft1, v0\n"
-            "vfmacc.vf v12, ft2, v0\n"
-            "vfmacc.vf v16, ft3, v0\n"
-            "vfmacc.vf v20, ft4, v0\n"
-            "vfmacc.vf v24, ft5, v0\n"
-            "vfmacc.vf v28, ft6, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "vfmacc.vf v10, ft1, v2\n"
-            "vfmacc.vf v14, ft2, v2\n"
-            "vfmacc.vf v18, ft3, v2\n"
-            "vfmacc.vf v22, ft4, v2\n"
-            "vfmacc.vf v26, ft5, v2\n"
-            "vfmacc.vf v30, ft6, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
-            "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1), [a2] "r"(a2),
-            [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0",
-            "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-        }
-      }
-      c0 = in_v4;
-      c1 = in_v8;
-      c2 = in_v12;
-      c3 = in_v16;
-      c4 = in_v20;
-      c5 = in_v24;
-      c6 = in_v28;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          "flw ft1, (%[a1])\n"
-          "flw ft2, (%[a2])\n"
-          "flw ft3, (%[a3])\n"
-          "flw ft4, (%[a4])\n"
-          "flw ft5, (%[a5])\n"
-          "flw ft6, (%[a6])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "flw ft1, 4*\\step(%[a1])\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "flw ft2, 4*\\step(%[a2])\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "flw ft3, 4*\\step(%[a3])\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "flw ft4, 4*\\step(%[a4])\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "flw ft5, 4*\\step(%[a5])\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          "flw ft6, 4*\\step(%[a6])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "vfmacc.vf %[c1], ft1, v0\n"
-          "vfmacc.vf %[c2], ft2, v0\n"
-          "vfmacc.vf %[c3], ft3, v0\n"
-          "vfmacc.vf %[c4], ft4, v0\n"
-          "vfmacc.vf %[c5], ft5, v0\n"
-          "vfmacc.vf %[c6], ft6, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [a1] "r"(a1),
-          [a2] "r"(a2), [a3] "r"(a3), [a4] "r"(a4), [a5] "r"(a5), [a6] "r"(a6), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1",
-          "v2", "v3");
-      if (w != end) {
-        a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16;
-      }
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_rows7_lmul4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  (void)b0;  // The assembly has its own registers for the weights.
-  if (vl == __riscv_vsetvlmax_e32m4()) {
-    {
-      register vfloat32m4_t in_v4 __asm__("v4") = c0;
-      for (const float *const end = w + depth * w_stride; w != end;) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
-            "vle32.v v0, (%[w])\n"
-            "add t0, %[w], %[half]\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            "flw ft0, (%[a0])\n"
-            ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-            "beq %[w], %[end], 1f\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vle32.v v0, (%[w])\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            "flw ft0, 4*\\step(%[a0])\n"
-            "vle32.v v2, (t0)\n"
-            "add %[w], %[w], %[w_stride]\n"
-            "add t0, t0, %[w_stride]\n"
-            ".endr\n"
-            "1:\n"
-            "vfmacc.vf v4, ft0, v0\n"
-            "vfmacc.vf v6, ft0, v2\n"
-            : [w] "+&r"(w), "+&vr"(in_v4)
-            : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
-            [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-            : "memory", "vl", "vtype", "t0", "ft0", "v0", "v1", "v2", "v3");
-        if (w != end) {
-          a0 += 16;
-        }
-      }
-      c0 = in_v4;
-    }
-  } else {
-    for (const float *const end = w + depth * w_stride; w != end;) {
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "flw ft0, (%[a0])\n"
-          ".irp step, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15\n"
-          "beq %[w], %[end], 1f\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          "flw ft0, 4*\\step(%[a0])\n"
-          "vle32.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          ".endr\n"
-          "1:\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          : [w] "+&r"(w), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(end)
-          : "memory", "vl", "vtype", "ft0", "v0", "v1", "v2", "v3");
-      if (w != end) {
-        a0 += 16;
-      }
-    }
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll1_whole(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1064,16 +650,16 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
   if (block->first) {
     c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1093,22 +679,95 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl);
-    c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl);
-    c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl);
-    c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl);
-    c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl);
-    c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl);
-    c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl);
-    a0 += a_stride;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(a0), (uintptr_t)(w + depth * w_stride),
+          (uintptr_t)(a_stride * sizeof *a0)};
+      __asm__ volatile(
+          "ld a1, 0(%[table])\n"
+          "ld a0, 8(%[table])\n"
+          "ld s2, 16(%[table])\n"
+          "ld s3, 24(%[table])\n"
+          "ld s4, 32(%[table])\n"
+          "ld s5, 40(%[table])\n"
+          "ld s6, 48(%[table])\n"
+          "vsetvl zero, a1, a0\n"
+          "vle32.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "mv a2, s4; flw ft0, (a2)\n"
+          "flw ft1, 4(a2)\n"
+          "flw ft2, 8(a2)\n"
+          "flw ft3, 12(a2)\n"
+          "flw ft4, 16(a2)\n"
+          "flw ft5, 20(a2)\n"
+          "flw ft6, 24(a2)\n"
+          "flw ft7, 28(a2)\n"
+          "flw ft8, 32(a2)\n"
+          "flw ft9, 36(a2)\n"
+          "flw ft10, 40(a2)\n"
+          "flw ft11, 44(a2)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq s2, s5, 2f\n"
+          "add a2, a2, s6\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, (a2)\n"
+          "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a2)\n"
+          "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a2)\n"
+          "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a2)\n"
+          "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a2)\n"
+          "vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a2)\n"
+          "vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a2)\n"
+          "vfmacc.vf %[c7], ft7, v0; flw ft7, 28(a2)\n"
+          "vfmacc.vf %[c8], ft8, v0; flw ft8, 32(a2)\n"
+          "vfmacc.vf %[c9], ft9, v0; flw ft9, 36(a2)\n"
+          "vfmacc.vf %[c10], ft10, v0; flw ft10, 40(a2)\n"
+          "vfmacc.vf %[c11], ft11, v0; flw ft11, 44(a2)\n"
+          "vle32.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          ".endr\n"
+          "beq s2, s5, 2f\n"
+          "add a2, a2, s6\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, (a2)\n"
+          "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a2)\n"
+          "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a2)\n"
+          "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a2)\n"
+          "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a2)\n"
+          "vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a2)\n"
+          "vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a2)\n"
+          "vfmacc.vf %[c7], ft7, v0; flw ft7, 28(a2)\n"
+          "vfmacc.vf %[c8], ft8, v0; flw ft8, 32(a2)\n"
+          "vfmacc.vf %[c9], ft9, v0; flw ft9, 36(a2)\n"
+          "vfmacc.vf %[c10], ft10, v0; flw ft10, 40(a2)\n"
+          "vfmacc.vf %[c11], ft11, v0; flw ft11, 44(a2)\n"
+          "vle32.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "vfmacc.vf %[c1], ft1, v0\n"
+          "vfmacc.vf %[c2], ft2, v0\n"
+          "vfmacc.vf %[c3], ft3, v0\n"
+          "vfmacc.vf %[c4], ft4, v0\n"
+          "vfmacc.vf %[c5], ft5, v0\n"
+          "vfmacc.vf %[c6], ft6, v0\n"
+          "vfmacc.vf %[c7], ft7, v0\n"
+          "vfmacc.vf %[c8], ft8, v0\n"
+          "vfmacc.vf %[c9], ft9, v0\n"
+          "vfmacc.vf %[c10], ft10, v0\n"
+          "vfmacc.vf %[c11], ft11, v0\n"
+          "sd s2, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "ft0", "ft1", "ft2", "ft3",
+          "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0", "v1");
+      w = (__typeof__(w))table[2];
+    }
   }
 
   if (!block->last) {
@@ -1128,172 +787,240 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll1_whole(const r
     __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows3_lmul4_whole(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const float *a0 = (const float *)block->a + row;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
+  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
+  vfloat32m2_t b0;
   if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m2(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m2(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m2(c2, 0.0f, vl);
+    c7 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
+    c8 = __riscv_vfsub_vf_f32m2(c3, 0.0f, vl);
+    c9 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
+    c10 = __riscv_vfsub_vf_f32m2(c4, 0.0f, vl);
+    c11 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_f32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_f32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_f32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_f32m2(sums + (rows > 11 ? 11 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m4(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl); \
-  a0 += a_stride
-  for (; depth % 16 != 0; depth -= 1) {
-    RVVK_STEP(0);
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    {
+      uintptr_t table[] = {(uintptr_t)(vl),
+          (uintptr_t)(0xd0 | (7 & (1 - (vl <= block->lanes / 2)))), (uintptr_t)(w),
+          (uintptr_t)(w_stride * sizeof *w), (uintptr_t)(rows), (uintptr_t)(a0),
+          (uintptr_t)(w + depth * w_stride), (uintptr_t)(a_stride * sizeof *a0)};
+      __asm__ volatile(
+          "ld a1, 0(%[table])\n"
+          "ld a0, 8(%[table])\n"
+          "ld s2, 16(%[table])\n"
+          "ld s3, 24(%[table])\n"
+          "ld s4, 32(%[table])\n"
+          "ld s5, 40(%[table])\n"
+          "ld s6, 48(%[table])\n"
+          "ld s7, 56(%[table])\n"
+          "vsetvl zero, a1, a0\n"
+          "vle32.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "li t1, 1; sltu t1, t1, s4\n"
+          "li t2, 2; sltu t2, t2, s4\n"
+          "li t3, 3; sltu t3, t3, s4\n"
+          "li t4, 4; sltu t4, t4, s4\n"
+          "li t5, 5; sltu t5, t5, s4\n"
+          "li t6, 6; sltu t6, t6, s4\n"
+          "li a7, 7; sltu a7, a7, s4\n"
+          "li a6, 8; sltu a6, a6, s4\n"
+          "li a5, 9; sltu a5, a5, s4\n"
+          "li a4, 10; sltu a4, a4, s4\n"
+          "li a3, 11; sltu a3, a3, s4\n"
+          "mv a2, s5; flw ft0, (a2)\n"
+          "beqz t1, 9f; flw ft1, 4(a2)\n"
+          "beqz t2, 9f; flw ft2, 8(a2)\n"
+          "beqz t3, 9f; flw ft3, 12(a2)\n"
+          "beqz t4, 9f; flw ft4, 16(a2)\n"
+          "beqz t5, 9f; flw ft5, 20(a2)\n"
+          "beqz t6, 9f; flw ft6, 24(a2)\n"
+          "beqz a7, 9f; flw ft7, 28(a2)\n"
+          "beqz a6, 9f; flw ft8, 32(a2)\n"
+          "beqz a5, 9f; flw ft9, 36(a2)\n"
+          "beqz a4, 9f; flw ft10, 40(a2)\n"
+          "beqz a3, 9f; flw ft11, 44(a2)\n"
+          "9:\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq s2, s6, 2f\n"
+          "add a2, a2, s7\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, (a2)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a2)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a2)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a2)\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a2)\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a2)\n"
+          "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; flw ft7, 28(a2)\n"
+          "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0; flw ft8, 32(a2)\n"
+          "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0; flw ft9, 36(a2)\n"
+          "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0; flw ft10, 40(a2)\n"
+          "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0; flw ft11, 44(a2)\n"
+          "9:\n"
+          "vle32.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          ".endr\n"
+          "beq s2, s6, 2f\n"
+          "add a2, a2, s7\n"
+          "vfmacc.vf %[c0], ft0, v0; flw ft0, (a2)\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a2)\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a2)\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a2)\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a2)\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a2)\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a2)\n"
+          "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0; flw ft7, 28(a2)\n"
+          "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0; flw ft8, 32(a2)\n"
+          "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0; flw ft9, 36(a2)\n"
+          "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0; flw ft10, 40(a2)\n"
+          "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0; flw ft11, 44(a2)\n"
+          "9:\n"
+          "vle32.v v0, (s2)\n"
+          "add s2, s2, s3\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf %[c0], ft0, v0\n"
+          "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+          "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+          "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+          "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+          "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+          "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+          "beqz a7, 9f; vfmacc.vf %[c7], ft7, v0\n"
+          "beqz a6, 9f; vfmacc.vf %[c8], ft8, v0\n"
+          "beqz a5, 9f; vfmacc.vf %[c9], ft9, v0\n"
+          "beqz a4, 9f; vfmacc.vf %[c10], ft10, v0\n"
+          "beqz a3, 9f; vfmacc.vf %[c11], ft11, v0\n"
+          "9:\n"
+          "sd s2, 16(%[table])\n"
+          : [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3), [c4] "+&vr"(c4),
+          [c5] "+&vr"(c5), [c6] "+&vr"(c6), [c7] "+&vr"(c7), [c8] "+&vr"(c8), [c9] "+&vr"(c9),
+          [c10] "+&vr"(c10), [c11] "+&vr"(c11)
+          : [table] "r"(table)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "a4", "a3", "a2", "a1", "a0", "s2", "s3", "s4", "s5", "s6", "s7", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "ft5", "ft6", "ft7", "ft8", "ft9", "ft10", "ft11", "v0", "v1");
+      w = (__typeof__(w))table[2];
+    }
   }
-  for (; depth != 0; depth -= 16) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(8);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(9);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(10);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(11);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(12);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(13);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(14);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(15);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
+  f32_lmul2_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_lmul4_vectors1_edge3_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row;
-  const float *a1 = a0 + r1;
-  const float *a2 = a0 + r2;
-  vfloat32m4_t c0, c1, c2;
-  vfloat32m4_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows4_lmul4_whole(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_in_turn_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const float *a0 = (const float *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
   vfloat32m4_t b0;
   if (block->first) {
     c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
     c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
   } else {
     const size_t width = block->width;
     float *sums = (float *)block->sums + row * width + column;
@@ -1301,6 +1028,8 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
     c1 = __riscv_vle32_v_f32m4(sums + width, vl);
     c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1312,6 +1041,8 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
   c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl); \
   c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl); \
   c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl); \
+  c4 = __riscv_vfmacc_vf_f32m4(c4, a0[4], b0, vl); \
+  c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl); \
   a0 += a_stride
   for (; depth % 4 != 0; depth -= 1) {
     RVVK_STEP(0);
@@ -1335,297 +1066,22 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows4_lmul4_whole(const rvvk_block
     __riscv_vse32_v_f32m4(sums + width, c1, vl);
     __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
     __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_edge3_edge(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const float *a0 = (const float *)block->a + row;
-  const float *a1 = a0 + r1;
-  const float *a2 = a0 + r2;
-  vfloat32m2_t c0, c1, c2;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m2(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m2(c1, a1[0], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m2(c2, a2[0], b0, vl);
-    a0 += a_stride, a1 += a_stride, a2 += a_stride;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row;
-  vfloat32m4_t c0, c1, c2, c3, c4, c5;
-  vfloat32m4_t b0, b1;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m4(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m4(c4, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth % 16 != 0; depth -= 1) {
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    w += w_stride;
-    c0 = __riscv_vfmacc_vf_f32m4(c0, a0[0], b0, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, a0[1], b0, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, a0[2], b0, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, a0[3], b0, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, a0[4], b0, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, a0[5], b0, vl);
-    a0 += a_stride;
-  }
-#define RVVK_STEP(next, b0, b1) \
-  w += w_stride; \
-  a0 += a_stride; \
-  b1 = __riscv_vle32_v_f32m4(w, vl); \
-  c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b0, vl); \
-  x0 = a0[0]; \
-  c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b0, vl); \
-  x1 = a0[1]; \
-  c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b0, vl); \
-  x2 = a0[2]; \
-  c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b0, vl); \
-  x3 = a0[3]; \
-  c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b0, vl); \
-  x4 = a0[4]; \
-  c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b0, vl); \
-  x5 = a0[5]; \
-  RVVK_KEEP_ORDER()
-  for (; depth != 0; depth -= 16) {
-    float x0 = a0[0];
-    float x1 = a0[1];
-    float x2 = a0[2];
-    float x3 = a0[3];
-    float x4 = a0[4];
-    float x5 = a0[5];
-    b0 = __riscv_vle32_v_f32m4(w, vl);
-    RVVK_STEP(1, b0, b1);
-    RVVK_STEP(2, b1, b0);
-    RVVK_STEP(3, b0, b1);
-    RVVK_STEP(4, b1, b0);
-    RVVK_STEP(5, b0, b1);
-    RVVK_STEP(6, b1, b0);
-    RVVK_STEP(7, b0, b1);
-    RVVK_STEP(8, b1, b0);
-    RVVK_STEP(9, b0, b1);
-    RVVK_STEP(10, b1, b0);
-    RVVK_STEP(11, b0, b1);
-    RVVK_STEP(12, b1, b0);
-    RVVK_STEP(13, b0, b1);
-    RVVK_STEP(14, b1, b0);
-    RVVK_STEP(15, b0, b1);
-    w += w_stride;
-    a0 += a_stride;
-
-    c0 = __riscv_vfmacc_vf_f32m4(c0, x0, b1, vl);
-    c1 = __riscv_vfmacc_vf_f32m4(c1, x1, b1, vl);
-    c2 = __riscv_vfmacc_vf_f32m4(c2, x2, b1, vl);
-    c3 = __riscv_vfmacc_vf_f32m4(c3, x3, b1, vl);
-    c4 = __riscv_vfmacc_vf_f32m4(c4, x4, b1, vl);
-    c5 = __riscv_vfmacc_vf_f32m4(c5, x5, b1, vl);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
     __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
     __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
-  f32_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows12_lmul2_unroll8_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const float *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const float *a0 = (const float *)block->a + row;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11;
-  vfloat32m2_t b0;
-  if (block->first) {
-    c0 = __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
-    c1 = __riscv_vfmul_vf_f32m2(c0, 1.0f, vl);  // cheaper than a move
-    c2 = __riscv_vfmul_vf_f32m2(c1, 1.0f, vl);
-    c3 = __riscv_vfmul_vf_f32m2(c2, 1.0f, vl);
-    c4 = __riscv_vfmul_vf_f32m2(c3, 1.0f, vl);
-    c5 = __riscv_vfmul_vf_f32m2(c4, 1.0f, vl);
-    c6 = __riscv_vfmul_vf_f32m2(c5, 1.0f, vl);
-    c7 = __riscv_vfmul_vf_f32m2(c6, 1.0f, vl);
-    c8 = __riscv_vfmul_vf_f32m2(c7, 1.0f, vl);
-    c9 = __riscv_vfmul_vf_f32m2(c8, 1.0f, vl);
-    c10 = __riscv_vfmul_vf_f32m2(c9, 1.0f, vl);
-    c11 = __riscv_vfmul_vf_f32m2(c10, 1.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_f32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_f32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_f32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_f32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_f32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_f32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_f32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_f32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_f32m2(sums + 11 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle32_v_f32m2(w, vl); \
-  w += w_stride; \
-  c0 = __riscv_vfmacc_vf_f32m2(c0, a0[0], b0, vl); \
-  c1 = __riscv_vfmacc_vf_f32m2(c1, a0[1], b0, vl); \
-  c2 = __riscv_vfmacc_vf_f32m2(c2, a0[2], b0, vl); \
-  c3 = __riscv_vfmacc_vf_f32m2(c3, a0[3], b0, vl); \
-  c4 = __riscv_vfmacc_vf_f32m2(c4, a0[4], b0, vl); \
-  c5 = __riscv_vfmacc_vf_f32m2(c5, a0[5], b0, vl); \
-  c6 = __riscv_vfmacc_vf_f32m2(c6, a0[6], b0, vl); \
-  c7 = __riscv_vfmacc_vf_f32m2(c7, a0[7], b0, vl); \
-  c8 = __riscv_vfmacc_vf_f32m2(c8, a0[8], b0, vl); \
-  c9 = __riscv_vfmacc_vf_f32m2(c9, a0[9], b0, vl); \
-  c10 = __riscv_vfmacc_vf_f32m2(c10, a0[10], b0, vl); \
-  c11 = __riscv_vfmacc_vf_f32m2(c11, a0[11], b0, vl); \
-  a0 += a_stride
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-  }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_f32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_f32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_f32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_f32m2(sums + 11 * width, c11, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  f32_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_lmul4_vectors1_edge1_edge(const rvvk_block *block,
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_in_turn_edge(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const float *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1655,95 +1111,1044 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_lmul4_vectors1_edge1_edge(const rv
     __riscv_vse32_v_f32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_lmul4_store(block, row, column, c, c0, steps, vl);
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows7_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+    c6 = __riscv_vle32_v_f32m4(sums + 6 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0 && vl == block->lanes) {
+    {
+      register vfloat32m4_t in_v4 __asm__("v4") = c0;
+      register vfloat32m4_t in_v8 __asm__("v8") = c1;
+      register vfloat32m4_t in_v12 __asm__("v12") = c2;
+      register vfloat32m4_t in_v16 __asm__("v16") = c3;
+      register vfloat32m4_t in_v20 __asm__("v20") = c4;
+      register vfloat32m4_t in_v24 __asm__("v24") = c5;
+      register vfloat32m4_t in_v28 __asm__("v28") = c6;
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add a7, %[w], %[half]\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "mv a6, %[a0]; flw ft0, (a6)\n"
+          "flw ft1, 4(a6)\n"
+          "flw ft2, 8(a6)\n"
+          "flw ft3, 12(a6)\n"
+          "flw ft4, 16(a6)\n"
+          "flw ft5, 20(a6)\n"
+          "flw ft6, 24(a6)\n"
+          "1:\n"
+          ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "add a6, a6, %[a_stride]\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, (a6)\n"
+          "vfmacc.vf v10, ft1, v2; flw ft1, 4(a6)\n"
+          "vfmacc.vf v14, ft2, v2; flw ft2, 8(a6)\n"
+          "vfmacc.vf v18, ft3, v2; flw ft3, 12(a6)\n"
+          "vfmacc.vf v22, ft4, v2; flw ft4, 16(a6)\n"
+          "vfmacc.vf v26, ft5, v2; flw ft5, 20(a6)\n"
+          "vfmacc.vf v30, ft6, v2; flw ft6, 24(a6)\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "add a6, a6, %[a_stride]\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, (a6)\n"
+          "vfmacc.vf v10, ft1, v2; flw ft1, 4(a6)\n"
+          "vfmacc.vf v14, ft2, v2; flw ft2, 8(a6)\n"
+          "vfmacc.vf v18, ft3, v2; flw ft3, 12(a6)\n"
+          "vfmacc.vf v22, ft4, v2; flw ft4, 16(a6)\n"
+          "vfmacc.vf v26, ft5, v2; flw ft5, 20(a6)\n"
+          "vfmacc.vf v30, ft6, v2; flw ft6, 24(a6)\n"
+          "vle32.v v2, (a7)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add a7, a7, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v8, ft1, v0\n"
+          "vfmacc.vf v12, ft2, v0\n"
+          "vfmacc.vf v16, ft3, v0\n"
+          "vfmacc.vf v20, ft4, v0\n"
+          "vfmacc.vf v24, ft5, v0\n"
+          "vfmacc.vf v28, ft6, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v10, ft1, v2\n"
+          "vfmacc.vf v14, ft2, v2\n"
+          "vfmacc.vf v18, ft3, v2\n"
+          "vfmacc.vf v22, ft4, v2\n"
+          "vfmacc.vf v26, ft5, v2\n"
+          "vfmacc.vf v30, ft6, v2\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v8), "+&vr"(in_v12), "+&vr"(in_v16),
+          "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+          [a_stride] "r"(a_stride * sizeof *a0)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "ft0",
+          "ft1", "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+      c0 = in_v4;
+      c1 = in_v8;
+      c2 = in_v12;
+      c3 = in_v16;
+      c4 = in_v20;
+      c5 = in_v24;
+      c6 = in_v28;
+    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv a7, %[a0]; flw ft0, (a7)\n"
+        "flw ft1, 4(a7)\n"
+        "flw ft2, 8(a7)\n"
+        "flw ft3, 12(a7)\n"
+        "flw ft4, 16(a7)\n"
+        "flw ft5, 20(a7)\n"
+        "flw ft6, 24(a7)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (a7)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a7)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a7)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a7)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a7)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a7)\n"
+        "vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a7)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (a7)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a7)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a7)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a7)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a7)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a7)\n"
+        "vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a7)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        "vfmacc.vf %[c5], ft5, v0\n"
+        "vfmacc.vf %[c6], ft6, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows7_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5, c6;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+    c6 = __riscv_vfsub_vf_f32m4(c2, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_f32m4(sums + (rows > 6 ? 6 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "li t6, 6; sltu t6, t6, %[rows]\n"
+        "mv a7, %[a0]; flw ft0, (a7)\n"
+        "beqz t1, 9f; flw ft1, 4(a7)\n"
+        "beqz t2, 9f; flw ft2, 8(a7)\n"
+        "beqz t3, 9f; flw ft3, 12(a7)\n"
+        "beqz t4, 9f; flw ft4, 16(a7)\n"
+        "beqz t5, 9f; flw ft5, 20(a7)\n"
+        "beqz t6, 9f; flw ft6, 24(a7)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3, 4, 5, 6, 7\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (a7)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a7)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a7)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a7)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a7)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a7)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a7)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add a7, a7, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (a7)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(a7)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(a7)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(a7)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(a7)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 20(a7)\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0; flw ft6, 24(a7)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "beqz t6, 9f; vfmacc.vf %[c6], ft6, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5), [c6] "+&vr"(c6)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "ft0", "ft1",
+        "ft2", "ft3", "ft4", "ft5", "ft6", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_f32m4(sums + 6 * width, c6, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  f32_lmul4_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows5_lmul4_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0 && vl == block->lanes) {
+    {
+      register vfloat32m4_t in_v4 __asm__("v4") = c0;
+      register vfloat32m4_t in_v16 __asm__("v16") = c1;
+      register vfloat32m4_t in_v20 __asm__("v20") = c2;
+      register vfloat32m4_t in_v24 __asm__("v24") = c3;
+      register vfloat32m4_t in_v28 __asm__("v28") = c4;
+      __asm__ volatile(
+          "vsetvli zero, %[vl_2], e32, m2, ta, ma\n"
+          "vle32.v v0, (%[w])\n"
+          "add t5, %[w], %[half]\n"
+          "vle32.v v2, (t5)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t5, t5, %[w_stride]\n"
+          "mv t6, %[a0]; flw ft0, (t6)\n"
+          "flw ft1, 4(t6)\n"
+          "flw ft2, 8(t6)\n"
+          "flw ft3, 12(t6)\n"
+          "flw ft4, 16(t6)\n"
+          "1:\n"
+          ".irp step, 1\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v16, ft1, v0\n"
+          "vfmacc.vf v20, ft2, v0\n"
+          "vfmacc.vf v24, ft3, v0\n"
+          "vfmacc.vf v28, ft4, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "add t6, t6, %[a_stride]\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, (t6)\n"
+          "vfmacc.vf v18, ft1, v2; flw ft1, 4(t6)\n"
+          "vfmacc.vf v22, ft2, v2; flw ft2, 8(t6)\n"
+          "vfmacc.vf v26, ft3, v2; flw ft3, 12(t6)\n"
+          "vfmacc.vf v30, ft4, v2; flw ft4, 16(t6)\n"
+          "vle32.v v2, (t5)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t5, t5, %[w_stride]\n"
+          ".endr\n"
+          "beq %[w], %[end], 2f\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v16, ft1, v0\n"
+          "vfmacc.vf v20, ft2, v0\n"
+          "vfmacc.vf v24, ft3, v0\n"
+          "vfmacc.vf v28, ft4, v0\n"
+          "vle32.v v0, (%[w])\n"
+          "add t6, t6, %[a_stride]\n"
+          "vfmacc.vf v6, ft0, v2; flw ft0, (t6)\n"
+          "vfmacc.vf v18, ft1, v2; flw ft1, 4(t6)\n"
+          "vfmacc.vf v22, ft2, v2; flw ft2, 8(t6)\n"
+          "vfmacc.vf v26, ft3, v2; flw ft3, 12(t6)\n"
+          "vfmacc.vf v30, ft4, v2; flw ft4, 16(t6)\n"
+          "vle32.v v2, (t5)\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "add t5, t5, %[w_stride]\n"
+          "j 1b\n"
+          "2:\n"
+          "vfmacc.vf v4, ft0, v0\n"
+          "vfmacc.vf v16, ft1, v0\n"
+          "vfmacc.vf v20, ft2, v0\n"
+          "vfmacc.vf v24, ft3, v0\n"
+          "vfmacc.vf v28, ft4, v0\n"
+          "vfmacc.vf v6, ft0, v2\n"
+          "vfmacc.vf v18, ft1, v2\n"
+          "vfmacc.vf v22, ft2, v2\n"
+          "vfmacc.vf v26, ft3, v2\n"
+          "vfmacc.vf v30, ft4, v2\n"
+          : [w] "+&r"(w), "+&vr"(in_v4), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24),
+          "+&vr"(in_v28)
+          : [vl_2] "r"(vl / 2), [half] "r"(vl / 2 * sizeof *w),
+          [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0), [end] "r"(w + depth * w_stride),
+          [a_stride] "r"(a_stride * sizeof *a0)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+          "ft3", "ft4", "v0", "v1", "v2", "v3");
+      c0 = in_v4;
+      c1 = in_v16;
+      c2 = in_v20;
+      c3 = in_v24;
+      c4 = in_v28;
+    }
+  } else if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t5, %[a0]; flw ft0, (t5)\n"
+        "flw ft1, 4(t5)\n"
+        "flw ft2, 8(t5)\n"
+        "flw ft3, 12(t5)\n"
+        "flw ft4, 16(t5)\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "add t5, t5, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t5)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t5)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t5)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t5)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t5)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t5, t5, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t5)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t5)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t5)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t5)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t5)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2", "ft3",
+        "ft4", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows5_lmul4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "mv t5, %[a0]; flw ft0, (t5)\n"
+        "beqz t1, 9f; flw ft1, 4(t5)\n"
+        "beqz t2, 9f; flw ft2, 8(t5)\n"
+        "beqz t3, 9f; flw ft3, 12(t5)\n"
+        "beqz t4, 9f; flw ft4, 16(t5)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1\n"
+        "beq %[w], %[end], 2f\n"
+        "add t5, t5, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t5)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t5)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t5)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t5)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t5)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t5, t5, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t5)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t5)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t5)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t5)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t5)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "ft0", "ft1", "ft2", "ft3",
+        "ft4", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_asm_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
+    c4 = __riscv_vle32_v_f32m4(sums + 4 * width, vl);
+    c5 = __riscv_vle32_v_f32m4(sums + 5 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "mv t6, %[a0]; flw ft0, (t6)\n"
+        "flw ft1, 4(t6)\n"
+        "flw ft2, 8(t6)\n"
+        "flw ft3, 12(t6)\n"
+        "flw ft4, 16(t6)\n"
+        "flw ft5, 20(t6)\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t6)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t6)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t6)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t6)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t6)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 20(t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t6)\n"
+        "vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t6)\n"
+        "vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t6)\n"
+        "vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t6)\n"
+        "vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t6)\n"
+        "vfmacc.vf %[c5], ft5, v0; flw ft5, 20(t6)\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "vfmacc.vf %[c1], ft1, v0\n"
+        "vfmacc.vf %[c2], ft2, v0\n"
+        "vfmacc.vf %[c3], ft3, v0\n"
+        "vfmacc.vf %[c4], ft4, v0\n"
+        "vfmacc.vf %[c5], ft5, v0\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [a0] "r"(a0),
+        [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_asm_edge(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const float *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const float *a0 = (const float *)block->a + row;
+  vfloat32m4_t c0, c1, c2, c3, c4, c5;
+  vfloat32m4_t b0;
+  if (block->first) {
+    c0 = __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_FLOAT_BIAS] + column, vl);
+    c1 = __riscv_vfmul_vf_f32m4(c0, 1.0f, vl);  // cheaper than a move
+    c2 = __riscv_vfsub_vf_f32m4(c0, 0.0f, vl);
+    c3 = __riscv_vfmul_vf_f32m4(c1, 1.0f, vl);
+    c4 = __riscv_vfsub_vf_f32m4(c1, 0.0f, vl);
+    c5 = __riscv_vfmul_vf_f32m4(c2, 1.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m4(sums, vl);
+    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_f32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_f32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  (void)b0;  // The assembly has its own registers for the weights.
+  if (depth != 0) {
+    __asm__ volatile(
+        "vsetvl zero, %[vl], %[vtype]\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "li t1, 1; sltu t1, t1, %[rows]\n"
+        "li t2, 2; sltu t2, t2, %[rows]\n"
+        "li t3, 3; sltu t3, t3, %[rows]\n"
+        "li t4, 4; sltu t4, t4, %[rows]\n"
+        "li t5, 5; sltu t5, t5, %[rows]\n"
+        "mv t6, %[a0]; flw ft0, (t6)\n"
+        "beqz t1, 9f; flw ft1, 4(t6)\n"
+        "beqz t2, 9f; flw ft2, 8(t6)\n"
+        "beqz t3, 9f; flw ft3, 12(t6)\n"
+        "beqz t4, 9f; flw ft4, 16(t6)\n"
+        "beqz t5, 9f; flw ft5, 20(t6)\n"
+        "9:\n"
+        "1:\n"
+        ".irp step, 1, 2, 3\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t6)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t6)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t6)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t6)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t6)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 20(t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        ".endr\n"
+        "beq %[w], %[end], 2f\n"
+        "add t6, t6, %[a_stride]\n"
+        "vfmacc.vf %[c0], ft0, v0; flw ft0, (t6)\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0; flw ft1, 4(t6)\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0; flw ft2, 8(t6)\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0; flw ft3, 12(t6)\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0; flw ft4, 16(t6)\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0; flw ft5, 20(t6)\n"
+        "9:\n"
+        "vle32.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "j 1b\n"
+        "2:\n"
+        "vfmacc.vf %[c0], ft0, v0\n"
+        "beqz t1, 9f; vfmacc.vf %[c1], ft1, v0\n"
+        "beqz t2, 9f; vfmacc.vf %[c2], ft2, v0\n"
+        "beqz t3, 9f; vfmacc.vf %[c3], ft3, v0\n"
+        "beqz t4, 9f; vfmacc.vf %[c4], ft4, v0\n"
+        "beqz t5, 9f; vfmacc.vf %[c5], ft5, v0\n"
+        "9:\n"
+        : [w] "+&r"(w), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4), [c5] "+&vr"(c5)
+        : [vl] "r"(vl), [vtype] "r"(0xd0 | (7 & (2 - (vl <= block->lanes / 2) -
+        (vl <= block->lanes / 4)))), [w_stride] "r"(w_stride * sizeof *w), [rows] "r"(rows),
+        [a0] "r"(a0), [end] "r"(w + depth * w_stride), [a_stride] "r"(a_stride * sizeof *a0)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "ft0", "ft1", "ft2",
+        "ft3", "ft4", "ft5", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_f32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_f32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_f32m4(sums + 5 * width, c5, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul4_vectors1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  f32_lmul4_vectors1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  f32_lmul4_vectors1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  f32_lmul4_vectors1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  f32_lmul4_vectors1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  f32_lmul4_vectors1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
 }
 
 #endif
 
 #if defined(RVVK_IME)
 
-RVVK_V RVVK_INLINE void qs8_rows8_lmul1_store(const rvvk_block *block, size_t row, size_t column,
-    int8_t *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_V RVVK_INLINE void qs8_rows12_lmul1_finish(const rvvk_block *block, size_t row, size_t rows,
+    const int32_t *sums) {
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t sum_real = __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl),
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl), vl);
-  vint16m2_t sum_half = __riscv_vfncvt_x_f_w_i16m2(sum_real, vl);
-  sum_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(sum_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t sum_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(sum_half, vl), levels.zero, vl);
-  const vint8m1_t x = sum_out;
-  __riscv_vse8_v_i8m1(out, x, vl);
-}
-
-RVVK_MAYBE_UNUSED RVVK_V static void qs8_rows8_lmul1_tile(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
-  int32_t *sums = (int32_t *)block->sums + row * stride;
-  for (size_t j = 0; j < width; j += 8) {
-    const char *w = (const char *)weights + 8 * j,
-    *a = (const char *)block->a + row * block->a_stride * 32;
-
-    size_t count = (block->depth + 31) / 32;
+  const size_t stride = block->c_stride, width = block->width;
+  for (size_t column = 0; column < width; column += 16) {
+    const size_t vl = RVVK_MIN(width - column, 16);
+    const int32_t *own = sums + 4 * column;
+    int8_t *out = (int8_t *)block->c + row * stride + column;
+    size_t left = rows;
     __asm__ volatile(
-        "vsetvli t0, zero, e8, m8, ta, ma\n"
-        "beqz %[first], 1f\n"
-        "vsub.vv v0, v0, v0\n"
-        "j 2f\n"
-        "1: vl4re32.v v0, (%[upper]); vl4re32.v v4, (%[lower])\n"
-        "2: beqz %[count], 4f\n"
-        "vsetvli t0, zero, e8, m1, ta, ma\n"
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "vle32.v v20, (%[bias]); vlseg4e32.v v0, (%[own]); vle32.v v22, (%[scale])\n"
+        "1: addi %[left], %[left], -4; addi %[own], %[own], 512\n"
+        "vadd.vv v8, v0, v20; vadd.vv v10, v2, v20; vadd.vv v12, v4, v20; vadd.vv v14, v6, v20;\n"
+        "vfcvt.f.x.v v8, v8; vfcvt.f.x.v v10, v10; vfcvt.f.x.v v12, v12; vfcvt.f.x.v v14, v14;\n"
+        "vfmul.vv v8, v8, v22; vfmul.vv v10, v10, v22; vfmul.vv v12, v12, v22; vfmul.vv v14, v14, v22;\n"
+        "blez %[left], 2f\n"
+        "vlseg4e32.v v0, (%[own])\n"
+        "2: vsetvli zero, %[vl], e16, m1, ta, ma\n"
+        "vfncvt.x.f.w v16, v8; vfncvt.x.f.w v17, v10; vfncvt.x.f.w v18, v12; vfncvt.x.f.w v19, v14;\n"
+        "vmax.vx v16, v16, %[low]; vmax.vx v17, v17, %[low]; vmax.vx v18, v18, %[low]; vmax.vx v19, v19, %[low];\n"
+        "vmin.vx v16, v16, %[high]; vmin.vx v17, v17, %[high]; vmin.vx v18, v18, %[high]; vmin.vx v19, v19, %[high];\n"
+        "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+        "vnsrl.wi v16, v16, 0; vnsrl.wi v17, v17, 0; vnsrl.wi v18, v18, 0; vnsrl.wi v19, v19, 0;\n"
+        "vadd.vx v16, v16, %[zero]; vadd.vx v17, v17, %[zero]; vadd.vx v18, v18, %[zero]; vadd.vx v19, v19, %[zero];\n"
+        "vse8.v v16, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 3; blez t0, 3f\n"
+        "vse8.v v17, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 2; blez t0, 3f\n"
+        "vse8.v v18, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 1; blez t0, 3f\n"
+        "vse8.v v19, (%[out]); add %[out], %[out], %[stride]\n"
+        "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+        "bgtz %[left], 1b\n"
         "3:\n"
-        "vl2re8.v v8, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v10, (%[a]); addi %[a], %[a], 64\n"
-        "vl2re8.v v12, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v14, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x8, x10\n"
-        ".insn r 0x2b, 3, 0x71, x2, x9, x10\n"
-        ".insn r 0x2b, 3, 0x71, x4, x8, x11\n"
-        ".insn r 0x2b, 3, 0x71, x6, x9, x11\n"
-        "vl2re8.v v16, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v18, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x12, x14\n"
-        ".insn r 0x2b, 3, 0x71, x2, x13, x14\n"
-        ".insn r 0x2b, 3, 0x71, x4, x12, x15\n"
-        ".insn r 0x2b, 3, 0x71, x6, x13, x15\n"
-        "vl2re8.v v20, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v22, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x16, x18\n"
-        ".insn r 0x2b, 3, 0x71, x2, x17, x18\n"
-        ".insn r 0x2b, 3, 0x71, x4, x16, x19\n"
-        ".insn r 0x2b, 3, 0x71, x6, x17, x19\n"
-        ".insn r 0x2b, 3, 0x71, x0, x20, x22\n"
-        ".insn r 0x2b, 3, 0x71, x2, x21, x22\n"
-        ".insn r 0x2b, 3, 0x71, x4, x20, x23\n"
-        ".insn r 0x2b, 3, 0x71, x6, x21, x23\n"
-        "addi %[count], %[count], -1\n"
-        "bnez %[count], 3b\n"
-        "4: vsetvli t0, zero, e32, m4, ta, ma\n"
-        "vse32.v v0, (%[upper]); vse32.v v4, (%[lower])\n"
-        : [count] "+&r"(count), [w] "+&r"(w), [a] "+&r"(a)
-        : [first] "r"((size_t)block->first), [upper] "r"(sums + 4 * j),
-        [lower] "r"(sums + 4 * (stride + j)), [line] "r"(8 * stride)
+        : [own] "+&r"(own), [left] "+&r"(left), [out] "+&r"(out)
+        : [vl] "r"(vl), [bias] "r"((const int32_t *)block->sections[RVVK_QS8_BIAS] + column),
+        [scale] "r"((const float *)block->sections[RVVK_QS8_SCALE] + column),
+        [low] "r"((long)(levels.min - levels.zero)), [high] "r"((long)(levels.max - levels.zero)),
+        [zero] "r"((long)levels.zero), [stride] "r"(stride)
         : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
         "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
         "v22", "v23");
   }
-  for (size_t i = 0; block->last && i < 8 && row + i < block->end; i++) {
-    int8_t *c = (int8_t *)block->c + (row + i) * block->c_stride;
-    column = 0;
-    for (size_t vl; column < width; column += vl) {
-      vl = __riscv_vsetvl_e32m4(width - column);
-      vint32m4_t sum = __riscv_vlse32_v_i32m4(sums + i / 4 * 4 * stride + 4 * column + i % 4,
-          4 * sizeof *sums, vl);
-      sum = __riscv_vadd_vv_i32m4(sum,
-          __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl), vl);
-      qs8_rows8_lmul1_store(block, row + i, column, c + column, sum, block->steps, vl);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void qs8_rows12_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  for (column = 0; column < block->width; column += 16) {
+    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
+        (const char *)weights + 8 * column;
+    int32_t *own = sums + 4 * column;
+    size_t count = (block->depth + 7) / 8;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "vsub.vv v16, v16, v16; vsub.vv v20, v20, v20\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 128; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v8, (t4)\n"
+          "addi t4, %[own], 640; vl4re8.v v12, (t4)\n"
+          "addi t4, %[own], 1024; vl4re8.v v16, (t4)\n"
+          "addi t4, %[own], 1152; vl4re8.v v20, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 64\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "3:   vl2re8.v v26, (%[w]); addi %[w], %[w], 192\n"
+          ".insn r 0x2b, 3, 0x71, x0, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x2, x25, x28\n"
+          ".insn r 0x2b, 3, 0x71, x8, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x10, x25, x29\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x6, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x30\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 128; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v8, (t4)\n"
+          "addi t4, %[own], 640; vse8.v v12, (t4)\n"
+          "addi t4, %[own], 1024; vse8.v v16, (t4)\n"
+          "addi t4, %[own], 1152; vse8.v v20, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28",
+          "v29", "v30");
+    } else if (rows > 4) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 128; vl4re8.v v4, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v8, (t3)\n"
+          "addi t3, %[own], 640; vl4re8.v v12, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 64\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 192\n"
+          ".insn r 0x2b, 3, 0x71, x0, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x2, x17, x20\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x6, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x21\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 128; vse8.v v4, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v8, (t3)\n"
+          "addi t3, %[own], 640; vse8.v v12, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "addi t2, %[own], 128; vl4re8.v v4, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 64\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 192\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x0, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x2, x9, x12\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 64\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          "addi t2, %[own], 128; vse8.v v4, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12");
     }
+  }
+  if (block->last) {
+    qs8_rows12_lmul1_finish(block, row, rows, sums);
   }
 }
 

@@ -4,7 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_internal.h"
+#include "rvvk_f32_short_rows.h"
 
 // ---- rvvk_f32_softmax ---------------------------------------------------------------------------
 
@@ -35,7 +35,7 @@ static void f32_softmax_portable(size_t rows, size_t n, const float *x, size_t x
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_softmax_lmul4_max(vfloat32m4_t m4) {
+RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll2_max(vfloat32m4_t m4) {
   const vfloat32m2_t m2 =
       __riscv_vfmax_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
       __riscv_vsetvlmax_e32m2());
@@ -46,7 +46,7 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul4_max(vfloat32m4_t m4) {
       __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
 }
 
-RVVK_V RVVK_INLINE float f32_softmax_lmul4_sum(vfloat32m4_t m4) {
+RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll2_sum(vfloat32m4_t m4) {
   const vfloat32m2_t m2 =
       __riscv_vfadd_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
       __riscv_vsetvlmax_e32m2());
@@ -78,7 +78,7 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll2_largest(size_t n, const float
     n -= vl;
     x += vl;
   }
-  return f32_softmax_lmul4_max(largest);
+  return f32_softmax_lmul4_unroll2_max(largest);
 }
 
 // Stores e^(x - largest) and returns the sum.
@@ -166,7 +166,7 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll2_exponentials(size_t n, const 
     x += vl;
     y += vl;
   }
-  return f32_softmax_lmul4_sum(sum);
+  return f32_softmax_lmul4_unroll2_sum(sum);
 }
 
 RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll2_divide(size_t n, float *y, float sum) {
@@ -196,114 +196,22 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll2_divide(size_t n, float *y, flo
 }
 
 // lmul=4, unroll=2, constants=1.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
+// Worst error seen: 4.5e-08, relative, where the bound is 5.2e-08.
 RVVK_V static void f32_softmax_lmul4_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
+  if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f32_short_softmax(rows, n, x, x_stride, y, y_stride);
+    return;
+  }
+  for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
     const float largest = f32_softmax_lmul4_unroll2_largest(n, in);
     f32_softmax_lmul4_unroll2_divide(n, out,
         f32_softmax_lmul4_unroll2_exponentials(n, in, out, largest));
-  }
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_max(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(
-      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_sum(vfloat32m2_t m2) {
-  const vfloat32m1_t m1 =
-      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_largest(size_t n, const float *x) {
-  vfloat32m2_t largest = __riscv_vfmv_v_f_f32m2((float)-INFINITY, __riscv_vsetvlmax_e32m2());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
-    largest = __riscv_vfmax_vv_f32m2_tu(largest, largest, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_softmax_lmul2_max(largest);
-}
-
-// Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_constants1_exponentials(size_t n,
-    const float *x, float *y, float largest) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  size_t vl = __riscv_vsetvlmax_e32m2();
-  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
-    z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-    p = __riscv_vfmadd_vv_f32m2(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, e, vl);
-    __riscv_vse32_v_f32m2(y, e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f32_softmax_lmul2_sum(sum);
-}
-
-RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll1_divide(size_t n, float *y, float sum) {
-  const float scale = 1 / sum;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t e = __riscv_vle32_v_f32m2(y, vl);
-    e = __riscv_vfmul_vf_f32m2(e, scale, vl);
-    __riscv_vse32_v_f32m2(y, e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=2, unroll=1, constants=1.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul2_unroll1_constants1(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const float *in = x + row * x_stride;
-    float *out = y + row * y_stride;
-    const float largest = f32_softmax_lmul2_unroll1_largest(n, in);
-    f32_softmax_lmul2_unroll1_divide(n, out,
-        f32_softmax_lmul2_unroll1_constants1_exponentials(n, in, out, largest));
   }
 }
 
@@ -403,10 +311,17 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul8_unroll1_divide(size_t n, float *y, flo
 }
 
 // lmul=8, unroll=1, constants=0.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
+// Worst error seen: 4.5e-08, relative, where the bound is 5.2e-08.
 RVVK_V static void f32_softmax_lmul8_unroll1(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
+  if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f32_short_softmax(rows, n, x, x_stride, y, y_stride);
+    return;
+  }
+  for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
     const float largest = f32_softmax_lmul8_unroll1_largest(n, in);
@@ -415,143 +330,20 @@ RVVK_V static void f32_softmax_lmul8_unroll1(size_t rows, size_t n, const float 
   }
 }
 
-// Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll1_constants0_exponentials(size_t n,
-    const float *x, float *y, float largest) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  vfloat32m2_t sum = __riscv_vfmv_v_f_f32m2(0.0f, __riscv_vsetvlmax_e32m2());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t z = __riscv_vle32_v_f32m2(x, vl);
-    z = __riscv_vfsub_vf_f32m2(z, largest, vl);
-    z = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vminu_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(z), lowest_bits, vl));
-    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
-    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
-    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
-    vfloat32m2_t p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(r, p4, vl), p3, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p2, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p1, vl);
-    p = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vv_f32m2(p, r, vl), p0, vl);
-    p = __riscv_vfmul_vv_f32m2(p, r, vl);
-    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
-    vfloat32m2_t e = __riscv_vfmadd_vv_f32m2(p, s, s, vl);
-    sum = __riscv_vfadd_vv_f32m2_tu(sum, sum, e, vl);
-    __riscv_vse32_v_f32m2(y, e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f32_softmax_lmul2_sum(sum);
+RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_max(vfloat32m2_t m2) {
+  const vfloat32m1_t m1 =
+      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
+      __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(
+      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
 }
 
-// lmul=2, unroll=1, constants=0.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul2_unroll1_constants0(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const float *in = x + row * x_stride;
-    float *out = y + row * y_stride;
-    const float largest = f32_softmax_lmul2_unroll1_largest(n, in);
-    f32_softmax_lmul2_unroll1_divide(n, out,
-        f32_softmax_lmul2_unroll1_constants0_exponentials(n, in, out, largest));
-  }
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll1_largest(size_t n, const float *x) {
-  vfloat32m4_t largest = __riscv_vfmv_v_f_f32m4((float)-INFINITY, __riscv_vsetvlmax_e32m4());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_softmax_lmul4_max(largest);
-}
-
-// Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul4_unroll1_exponentials(size_t n, const float *x, float *y,
-    float largest) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  vfloat32m4_t sum = __riscv_vfmv_v_f_f32m4(0.0f, __riscv_vsetvlmax_e32m4());
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p2 = __riscv_vfmv_v_f_f32m4(p2, vl);
-  const vfloat32m4_t v_p1 = __riscv_vfmv_v_f_f32m4(p1, vl);
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t z = __riscv_vle32_v_f32m4(x, vl);
-    z = __riscv_vfsub_vf_f32m4(z, largest, vl);
-    z = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-    vfloat32m4_t p = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m4(p, r, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vsll_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), 23, vl));
-    vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-    sum = __riscv_vfadd_vv_f32m4_tu(sum, sum, e, vl);
-    __riscv_vse32_v_f32m4(y, e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f32_softmax_lmul4_sum(sum);
-}
-
-RVVK_V RVVK_INLINE void f32_softmax_lmul4_unroll1_divide(size_t n, float *y, float sum) {
-  const float scale = 1 / sum;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t e = __riscv_vle32_v_f32m4(y, vl);
-    e = __riscv_vfmul_vf_f32m4(e, scale, vl);
-    __riscv_vse32_v_f32m4(y, e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=4, unroll=1, constants=3.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul4_unroll1(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const float *in = x + row * x_stride;
-    float *out = y + row * y_stride;
-    const float largest = f32_softmax_lmul4_unroll1_largest(n, in);
-    f32_softmax_lmul4_unroll1_divide(n, out,
-        f32_softmax_lmul4_unroll1_exponentials(n, in, out, largest));
-  }
+RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_sum(vfloat32m2_t m2) {
+  const vfloat32m1_t m1 =
+      __riscv_vfadd_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
+      __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
+      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
 }
 
 RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_largest(size_t n, const float *x) {
@@ -575,7 +367,7 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_largest(size_t n, const float
     n -= vl;
     x += vl;
   }
-  return f32_softmax_lmul2_max(largest);
+  return f32_softmax_lmul2_unroll2_max(largest);
 }
 
 // Stores e^(x - largest) and returns the sum.
@@ -663,7 +455,7 @@ RVVK_V RVVK_INLINE float f32_softmax_lmul2_unroll2_exponentials(size_t n, const 
     x += vl;
     y += vl;
   }
-  return f32_softmax_lmul2_sum(sum);
+  return f32_softmax_lmul2_unroll2_sum(sum);
 }
 
 RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll2_divide(size_t n, float *y, float sum) {
@@ -693,137 +485,22 @@ RVVK_V RVVK_INLINE void f32_softmax_lmul2_unroll2_divide(size_t n, float *y, flo
 }
 
 // lmul=2, unroll=2, constants=3.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
+// Worst error seen: 4.5e-08, relative, where the bound is 5.2e-08.
 RVVK_V static void f32_softmax_lmul2_unroll2(size_t rows, size_t n, const float *x,
     size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
+  if (n == 0) {
+    return;
+  }
+  if (n <= __riscv_vsetvlmax_e32m8()) {
+    rvvk_f32_short_softmax(rows, n, x, x_stride, y, y_stride);
+    return;
+  }
+  for (size_t row = 0; row < rows; row++) {
     const float *in = x + row * x_stride;
     float *out = y + row * y_stride;
     const float largest = f32_softmax_lmul2_unroll2_largest(n, in);
     f32_softmax_lmul2_unroll2_divide(n, out,
         f32_softmax_lmul2_unroll2_exponentials(n, in, out, largest));
-  }
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_max(vfloat32m1_t m1) {
-  return __riscv_vfmv_f_s_f32m1_f32(
-      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_sum(vfloat32m1_t m1) {
-  return __riscv_vfmv_f_s_f32m1_f32(__riscv_vfredusum_vs_f32m1_f32m1(m1,
-      __riscv_vfmv_s_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1()), __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_largest(size_t n, const float *x) {
-  vfloat32m1_t largest = __riscv_vfmv_v_f_f32m1((float)-INFINITY, __riscv_vsetvlmax_e32m1());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t vx = __riscv_vle32_v_f32m1(x, vl);
-    largest = __riscv_vfmax_vv_f32m1_tu(largest, largest, vx, vl);
-
-    n -= vl;
-    x += vl;
-  }
-  return f32_softmax_lmul1_unroll1_max(largest);
-}
-
-// Stores e^(x - largest) and returns the sum.
-RVVK_V RVVK_INLINE float f32_softmax_lmul1_unroll1_exponentials(size_t n, const float *x, float *y,
-    float largest) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const float p0 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p1 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p2 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p3 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p4 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  vfloat32m1_t sum = __riscv_vfmv_v_f_f32m1(0.0f, __riscv_vsetvlmax_e32m1());
-  size_t vl = __riscv_vsetvlmax_e32m1();
-  const vfloat32m1_t v_p2 = __riscv_vfmv_v_f_f32m1(p2, vl);
-  const vfloat32m1_t v_p1 = __riscv_vfmv_v_f_f32m1(p1, vl);
-  const vfloat32m1_t v_p0 = __riscv_vfmv_v_f_f32m1(p0, vl);
-
-  while (n > 0) {
-    vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t z = __riscv_vle32_v_f32m1(x, vl);
-    z = __riscv_vfsub_vf_f32m1(z, largest, vl);
-    z = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vminu_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(z), lowest_bits, vl));
-    vfloat32m1_t t = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(z, inv_ln2, vl), rounder, vl);
-    vfloat32m1_t k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
-    vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(z, minus_ln2, k, vl);
-    vfloat32m1_t p = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(r, p4, vl), p3, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p2, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p1, vl);
-    p = __riscv_vfmadd_vv_f32m1(p, r, v_p0, vl);
-    p = __riscv_vfmul_vv_f32m1(p, r, vl);
-    vfloat32m1_t s = __riscv_vreinterpret_v_u32m1_f32m1(
-        __riscv_vsll_vx_u32m1(__riscv_vreinterpret_v_f32m1_u32m1(t), 23, vl));
-    vfloat32m1_t e = __riscv_vfmadd_vv_f32m1(p, s, s, vl);
-    sum = __riscv_vfadd_vv_f32m1_tu(sum, sum, e, vl);
-    __riscv_vse32_v_f32m1(y, e, vl);
-
-    n -= vl;
-    x += vl;
-    y += vl;
-  }
-  return f32_softmax_lmul1_unroll1_sum(sum);
-}
-
-RVVK_V RVVK_INLINE void f32_softmax_lmul1_unroll1_divide(size_t n, float *y, float sum) {
-  const float scale = 1 / sum;
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m1(n);
-    vfloat32m1_t e = __riscv_vle32_v_f32m1(y, vl);
-    e = __riscv_vfmul_vf_f32m1(e, scale, vl);
-    __riscv_vse32_v_f32m1(y, e, vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=1, unroll=1, constants=3.
-// Worst error seen: 3e-08, relative, where the bound is 4.5e-08.
-RVVK_V static void f32_softmax_lmul1_unroll1(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  for (size_t row = 0; row < rows && n > 0; row++) {
-    const float *in = x + row * x_stride;
-    float *out = y + row * y_stride;
-    const float largest = f32_softmax_lmul1_unroll1_largest(n, in);
-    f32_softmax_lmul1_unroll1_divide(n, out,
-        f32_softmax_lmul1_unroll1_exponentials(n, in, out, largest));
-  }
-}
-
-static void f32_softmax_for_spacemit_k1(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
-  if (n <= 32) {
-    f32_softmax_lmul2_unroll1_constants1(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f32_softmax_lmul4_unroll2(rows, n, x, x_stride, y, y_stride);
-  }
-}
-
-static void f32_softmax_for_spacemit_k3(size_t rows, size_t n, const float *x, size_t x_stride,
-    float *y, size_t y_stride) {
-  if (n <= 32) {
-    f32_softmax_lmul2_unroll1_constants0(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f32_softmax_lmul8_unroll1(rows, n, x, x_stride, y, y_stride);
-  }
-}
-
-static void f32_softmax_for_spacemit_k3_a100(size_t rows, size_t n, const float *x,
-    size_t x_stride, float *y, size_t y_stride) {
-  if (n <= 32) {
-    f32_softmax_lmul1_unroll1(rows, n, x, x_stride, y, y_stride);
-  } else {
-    f32_softmax_lmul2_unroll2(rows, n, x, x_stride, y, y_stride);
   }
 }
 
@@ -837,18 +514,18 @@ static void f32_softmax_first_call(size_t rows, size_t n, const float *x, size_t
 
 void rvvk_f32_softmax(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
     size_t y_stride) {
-  RVVK_PROBE_DEBUG_STACK(16, 558);
+  RVVK_PROBE_DEBUG_STACK(16, 911);
 #if defined(RVVK_V)
   typedef void function(size_t rows, size_t n, const float *x, size_t x_stride, float *y,
       size_t y_stride);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     f32_softmax_first_call, f32_softmax_portable,
-    f32_softmax_for_spacemit_k1,  // spacemit-k1
-    f32_softmax_for_spacemit_k3,  // spacemit-k3
-    f32_softmax_lmul4_unroll1,  // sifive-x280
-    f32_softmax_for_spacemit_k1,  // generic
+    f32_softmax_lmul4_unroll2,  // spacemit-k1
+    f32_softmax_lmul8_unroll1,  // spacemit-k3
+    f32_softmax_lmul8_unroll1,  // sifive-x280
+    f32_softmax_lmul4_unroll2,  // generic
     f32_softmax_lmul2_unroll2,  // k230
-    f32_softmax_for_spacemit_k3_a100,  // spacemit-k3-a100
+    f32_softmax_lmul2_unroll2,  // spacemit-k3-a100
   };
   by_target[rvvk_selected(RVVK_EXTENSION_V)](rows, n, x, x_stride, y, y_stride);
 #else

@@ -6,35 +6,6 @@
 
 #include "rvvk_internal.h"
 
-// Range reduction of any finite angle, for the rare lanes of sin and cos.
-
-#ifdef RVVK_V
-// The r between -pi/2 and pi/2 whose sine is sin x, or cos x, for abs(x) of at least 1. Inlined,
-// because a call would cost the loop around it all its vector registers.
-RVVK_V RVVK_INLINE float rvvk_f32_sine_argument(float x, bool cosine) {
-  // 1/pi in binary, from the place of 2^31 down.
-  static const uint32_t inverse_pi[] =
-      {0x0, 0x517cc1b7, 0x27220a94, 0xfe13abe8, 0xfa9a6ee0, 0x6db14acc, 0x9e21c820, 0xff28b1d5};
-  uint32_t bits = 0;
-  memcpy(&bits, &x, sizeof bits);
-
-  // x is an integer times a power of two, so only 96 bits of 1/pi matter to x/pi modulo 2.
-  const uint32_t start = ((bits >> 23) & 0xff) - 119;
-  const uint32_t *words = inverse_pi + start / 32;
-  const uint64_t high =
-      ((uint64_t)words[0] << 32 | words[1]) << start % 32 | (uint64_t)words[2] << start % 32 >> 32;
-  const uint64_t low = ((uint64_t)words[2] << 32 | words[3]) << start % 32 >> 32;
-  const uint64_t integer = (bits & 0x7fffff) | 0x800000;
-  uint64_t turns = integer * high + (integer * low >> 32);  // 2^64 is a whole turn
-
-  const uint64_t quarter = UINT64_C(1) << 62;
-  turns = (x < 0 ? -turns : turns) + (cosine ? quarter : 0);
-  turns = (turns + quarter) >> 63 ? 2 * quarter - turns : turns;
-  // x - x makes infinity a NaN.
-  return (float)((float)((double)(int64_t)turns * 0x1.921fb54442d18p-62) + (x - x));
-}
-#endif
-
 // ---- rvvk_f32_exp -------------------------------------------------------------------------------
 
 static void f32_exp_portable(size_t n, const float *x, float *y) {
@@ -1995,8 +1966,36 @@ static void f32_sin_portable(size_t n, const float *x, float *y) {
 
 #if defined(RVVK_V)
 
+RVVK_V RVVK_INLINE vfloat32m2_t f32_sin_lmul2_degree9_reduce(vfloat32m2_t x, size_t vl) {
+  // The turns in 2^(8 (word - 1)) radians, modulo 1. The word four places on has the next 32 bits.
+  static const int32_t turns_in[] =
+      {2670177, 683565276, -1100948588, 1625002897, -611086075, -1819212470, -1861924225, 88768266,
+      1249839574, 2131351028, 165016701, -705397427, -193114825, 2102212464, 1295478839, 930100953,
+      1882642597, 920167782, -660249009};
+  // x = whole 2^(8 (word - 1)), where `whole` is an integer of 24 to 31 bits
+  const vuint32m2_t bits = __riscv_vreinterpret_v_f32m2_u32m2(x);
+  vuint32m2_t word = __riscv_vsrl_vx_u32m2(
+      __riscv_vsub_vx_u32m2(__riscv_vadd_vv_u32m2(bits, bits, vl), (127U + 15) << 24, vl), 27, vl);
+  word = __riscv_vminu_vx_u32m2(word, 14, vl);  // so that the other lanes stay in the table
+  const vuint32m2_t scaled =
+      __riscv_vmacc_vx_u32m2(__riscv_vadd_vx_u32m2(bits, 8U << 23, vl), -(8U << 23), word, vl);
+  const vint32m2_t whole =
+      __riscv_vfcvt_x_f_v_i32m2(__riscv_vreinterpret_v_u32m2_f32m2(scaled), vl);
+  const vuint32m2_t offset = __riscv_vmul_vx_u32m2(word, 4, vl);
+  vint32m2_t turns =
+      __riscv_vmulh_vv_i32m2(whole, __riscv_vluxei32_v_i32m2(turns_in + 4, offset, vl), vl);
+  turns = __riscv_vmacc_vv_i32m2(turns, __riscv_vluxei32_v_i32m2(turns_in, offset, vl), whole, vl);
+  // sin a = sin(abs(a + pi/2) - pi/2), where the sum wraps
+  turns = __riscv_vadd_vx_i32m2(turns, 0x40000000, vl);
+  turns = __riscv_vsub_vx_i32m2(
+      __riscv_vmax_vv_i32m2(turns, __riscv_vrsub_vx_i32m2(turns, 0, vl), vl), 0x40000000, vl);
+  const vfloat32m2_t reduced =
+      __riscv_vfmul_vf_f32m2(__riscv_vfcvt_f_x_v_f32m2(turns, vl), 0x1.921fb6p-30f, vl);
+  return reduced;
+}
+
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2042,44 +2041,29 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
           __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          // Lanes beyond 32768 get their r here, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_0, vl), 0.0f, vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f32m2(reduced, near_0, __riscv_vmnot_m_b16(far, vl), vl);
+          k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_1, vl), 0.0f, vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f32m2(reduced, near_1, __riscv_vmnot_m_b16(far, vl), vl);
+          k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
-          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
-          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
-            near_2 =
-                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_2, vl), 0.0f, vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_2, vl);
+          near_2 = __riscv_vmerge_vvm_f32m2(reduced, near_2, __riscv_vmnot_m_b16(far, vl), vl);
+          k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
         }
       }
       vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
@@ -2146,16 +2130,12 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmacc_vf_f32m2(__riscv_vfabs_v_f32m2(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, rounder, far, vl);
+      const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m2(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
@@ -2177,7 +2157,7 @@ RVVK_V static void f32_sin_lmul2_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=2, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2203,16 +2183,12 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmacc_vf_f32m2(__riscv_vfabs_v_f32m2(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, rounder, far, vl);
+      const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m2(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
@@ -2233,8 +2209,33 @@ RVVK_V static void f32_sin_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
+RVVK_V RVVK_INLINE vfloat32m4_t f32_sin_lmul4_unroll1_reduce(vfloat32m4_t x, size_t vl) {
+  static const int32_t turns_in[] =
+      {2670177, 683565276, -1100948588, 1625002897, -611086075, -1819212470, -1861924225, 88768266,
+      1249839574, 2131351028, 165016701, -705397427, -193114825, 2102212464, 1295478839, 930100953,
+      1882642597, 920167782, -660249009};
+  const vuint32m4_t bits = __riscv_vreinterpret_v_f32m4_u32m4(x);
+  vuint32m4_t word = __riscv_vsrl_vx_u32m4(
+      __riscv_vsub_vx_u32m4(__riscv_vadd_vv_u32m4(bits, bits, vl), (127U + 15) << 24, vl), 27, vl);
+  word = __riscv_vminu_vx_u32m4(word, 14, vl);  // so that the other lanes stay in the table
+  const vuint32m4_t scaled =
+      __riscv_vmacc_vx_u32m4(__riscv_vadd_vx_u32m4(bits, 8U << 23, vl), -(8U << 23), word, vl);
+  const vint32m4_t whole =
+      __riscv_vfcvt_x_f_v_i32m4(__riscv_vreinterpret_v_u32m4_f32m4(scaled), vl);
+  const vuint32m4_t offset = __riscv_vmul_vx_u32m4(word, 4, vl);
+  vint32m4_t turns =
+      __riscv_vmulh_vv_i32m4(whole, __riscv_vluxei32_v_i32m4(turns_in + 4, offset, vl), vl);
+  turns = __riscv_vmacc_vv_i32m4(turns, __riscv_vluxei32_v_i32m4(turns_in, offset, vl), whole, vl);
+  turns = __riscv_vadd_vx_i32m4(turns, 0x40000000, vl);
+  turns = __riscv_vsub_vx_i32m4(
+      __riscv_vmax_vv_i32m4(turns, __riscv_vrsub_vx_i32m4(turns, 0, vl), vl), 0x40000000, vl);
+  const vfloat32m4_t reduced =
+      __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(turns, vl), 0x1.921fb6p-30f, vl);
+  return reduced;
+}
+
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2262,16 +2263,12 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
       vfloat32m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-        vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-        t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-        k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-          near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-          far = __riscv_vmandn_mm_b8(far, one, vl);
-        }
+        vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+            __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+        t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+        const vfloat32m4_t reduced = f32_sin_lmul4_unroll1_reduce(near, vl);
+        near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+        k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
       }
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -2307,16 +2304,12 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+      const vfloat32m4_t reduced = f32_sin_lmul4_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -2338,7 +2331,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2364,16 +2357,12 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const floa
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+      const vfloat32m4_t reduced = f32_sin_lmul4_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -2395,7 +2384,7 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants2(size_t n, const floa
 }
 
 // lmul=2, unroll=4, loads=ahead, scheme=horner, constants=1, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2447,56 +2436,36 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
           __riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), x_squared_3, vl), far_squared, vl), vl) >= 0)) {
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_0, vl), 0.0f, vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f32m2(reduced, near_0, __riscv_vmnot_m_b16(far, vl), vl);
+          k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_1, vl), 0.0f, vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f32m2(reduced, near_1, __riscv_vmnot_m_b16(far, vl), vl);
+          k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
-          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
-          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
-            near_2 =
-                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_2, vl), 0.0f, vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_2, vl);
+          near_2 = __riscv_vmerge_vvm_f32m2(reduced, near_2, __riscv_vmnot_m_b16(far, vl), vl);
+          k_2 = __riscv_vfsub_vf_f32m2(t_2, rounder, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_3, vl), 0x1p+15f, vl);
-          t_3 = __riscv_vfmerge_vfm_f32m2(t_3, 0.0f, far, vl);
-          k_3 = __riscv_vfmerge_vfm_f32m2(k_3, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_3, (size_t)lane, vl));
-            near_3 =
-                __riscv_vfmerge_vfm_f32m2(near_3, rvvk_f32_sine_argument(angle, false), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_3, vl), 0.0f, vx_3, vl), 0x1p+15f, vl);
+          t_3 = __riscv_vfmerge_vfm_f32m2(t_3, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near_3, vl);
+          near_3 = __riscv_vmerge_vvm_f32m2(reduced, near_3, __riscv_vmnot_m_b16(far, vl), vl);
+          k_3 = __riscv_vfsub_vf_f32m2(t_3, rounder, vl);
         }
       }
       vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
@@ -2575,16 +2544,12 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmacc_vf_f32m2(__riscv_vfabs_v_f32m2(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, rounder, far, vl);
+      const vfloat32m2_t reduced = f32_sin_lmul2_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m2(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
@@ -2606,7 +2571,7 @@ RVVK_V static void f32_sin_lmul2_unroll4(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2631,16 +2596,12 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const floa
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+      const vfloat32m4_t reduced = f32_sin_lmul4_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -2661,8 +2622,33 @@ RVVK_V static void f32_sin_lmul4_unroll1_in_turn_constants1(size_t n, const floa
   }
 }
 
+RVVK_V RVVK_INLINE vfloat32m1_t f32_sin_lmul1_unroll1_reduce(vfloat32m1_t x, size_t vl) {
+  static const int32_t turns_in[] =
+      {2670177, 683565276, -1100948588, 1625002897, -611086075, -1819212470, -1861924225, 88768266,
+      1249839574, 2131351028, 165016701, -705397427, -193114825, 2102212464, 1295478839, 930100953,
+      1882642597, 920167782, -660249009};
+  const vuint32m1_t bits = __riscv_vreinterpret_v_f32m1_u32m1(x);
+  vuint32m1_t word = __riscv_vsrl_vx_u32m1(
+      __riscv_vsub_vx_u32m1(__riscv_vadd_vv_u32m1(bits, bits, vl), (127U + 15) << 24, vl), 27, vl);
+  word = __riscv_vminu_vx_u32m1(word, 14, vl);  // so that the other lanes stay in the table
+  const vuint32m1_t scaled =
+      __riscv_vmacc_vx_u32m1(__riscv_vadd_vx_u32m1(bits, 8U << 23, vl), -(8U << 23), word, vl);
+  const vint32m1_t whole =
+      __riscv_vfcvt_x_f_v_i32m1(__riscv_vreinterpret_v_u32m1_f32m1(scaled), vl);
+  const vuint32m1_t offset = __riscv_vmul_vx_u32m1(word, 4, vl);
+  vint32m1_t turns =
+      __riscv_vmulh_vv_i32m1(whole, __riscv_vluxei32_v_i32m1(turns_in + 4, offset, vl), vl);
+  turns = __riscv_vmacc_vv_i32m1(turns, __riscv_vluxei32_v_i32m1(turns_in, offset, vl), whole, vl);
+  turns = __riscv_vadd_vx_i32m1(turns, 0x40000000, vl);
+  turns = __riscv_vsub_vx_i32m1(
+      __riscv_vmax_vv_i32m1(turns, __riscv_vrsub_vx_i32m1(turns, 0, vl), vl), 0x40000000, vl);
+  const vfloat32m1_t reduced =
+      __riscv_vfmul_vf_f32m1(__riscv_vfcvt_f_x_v_f32m1(turns, vl), 0x1.921fb6p-30f, vl);
+  return reduced;
+}
+
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
-// Worst error seen: 1.3e-07 at 0x1.2073e6p+94.
+// Worst error seen: 1.3e-07 at -0x1.2d2046p+42.
 RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
   const float rounder = 0x1.8p+23f;  // 12582912
@@ -2688,16 +2674,12 @@ RVVK_V static void f32_sin_lmul1_unroll1(size_t n, const float *x, float *y) {
     vfloat32m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-        const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m1_f32(__riscv_vslidedown_vx_f32m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m1(near, rvvk_f32_sine_argument(angle, false), one, vl);
-        far = __riscv_vmandn_mm_b32(far, one, vl);
-      }
+      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(
+          __riscv_vfmacc_vf_f32m1(__riscv_vfabs_v_f32m1(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m1(t, rounder, far, vl);
+      const vfloat32m1_t reduced = f32_sin_lmul1_unroll1_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m1(reduced, near, __riscv_vmnot_m_b32(far, vl), vl);
+      k = __riscv_vfsub_vf_f32m1(t, rounder, vl);
     }
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
@@ -2758,7 +2740,7 @@ static void f32_sin_first_call(size_t n, const float *x, float *y) {
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_sin(size_t n, const float *x, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 429);
+  RVVK_PROBE_DEBUG_STACK(16, 704);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *x, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -2786,6 +2768,34 @@ static void f32_cos_portable(size_t n, const float *x, float *y) {
 }
 
 #if defined(RVVK_V)
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_cos_lmul2_degree9_reduce(vfloat32m2_t x, size_t vl) {
+  // The turns in 2^(8 (word - 1)) radians, modulo 1. The word four places on has the next 32 bits.
+  static const int32_t turns_in[] =
+      {2670177, 683565276, -1100948588, 1625002897, -611086075, -1819212470, -1861924225, 88768266,
+      1249839574, 2131351028, 165016701, -705397427, -193114825, 2102212464, 1295478839, 930100953,
+      1882642597, 920167782, -660249009};
+  // x = whole 2^(8 (word - 1)), where `whole` is an integer of 24 to 31 bits
+  const vuint32m2_t bits = __riscv_vreinterpret_v_f32m2_u32m2(x);
+  vuint32m2_t word = __riscv_vsrl_vx_u32m2(
+      __riscv_vsub_vx_u32m2(__riscv_vadd_vv_u32m2(bits, bits, vl), (127U + 15) << 24, vl), 27, vl);
+  word = __riscv_vminu_vx_u32m2(word, 14, vl);  // so that the other lanes stay in the table
+  const vuint32m2_t scaled =
+      __riscv_vmacc_vx_u32m2(__riscv_vadd_vx_u32m2(bits, 8U << 23, vl), -(8U << 23), word, vl);
+  const vint32m2_t whole =
+      __riscv_vfcvt_x_f_v_i32m2(__riscv_vreinterpret_v_u32m2_f32m2(scaled), vl);
+  const vuint32m2_t offset = __riscv_vmul_vx_u32m2(word, 4, vl);
+  vint32m2_t turns =
+      __riscv_vmulh_vv_i32m2(whole, __riscv_vluxei32_v_i32m2(turns_in + 4, offset, vl), vl);
+  turns = __riscv_vmacc_vv_i32m2(turns, __riscv_vluxei32_v_i32m2(turns_in, offset, vl), whole, vl);
+  // cos a = sin(abs(a + pi) - pi/2), where the sum wraps
+  turns = __riscv_vadd_vx_i32m2(turns, INT32_MIN, vl);
+  turns = __riscv_vsub_vx_i32m2(
+      __riscv_vmax_vv_i32m2(turns, __riscv_vrsub_vx_i32m2(turns, 0, vl), vl), 0x40000000, vl);
+  const vfloat32m2_t reduced =
+      __riscv_vfmul_vf_f32m2(__riscv_vfcvt_f_x_v_f32m2(turns, vl), 0x1.921fb6p-30f, vl);
+  return reduced;
+}
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
 // Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
@@ -2835,44 +2845,32 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
           __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
         {
-          // Beyond 32768, a lane is reduced on its own, and the steps below leave it as it is.
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          // Lanes beyond 32768 get their r here, and the steps below leave it as it is.
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_0, vl), 0.0f, vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f32m2(reduced, near_0, __riscv_vmnot_m_b16(far, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(__riscv_vfsub_vf_f32m2(
+              __riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_1, vl), 0.0f, vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f32m2(reduced, near_1, __riscv_vmnot_m_b16(far, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(__riscv_vfsub_vf_f32m2(
+              __riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
-          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
-          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
-            near_2 =
-                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_2, vl), 0.0f, vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near_2, vl);
+          near_2 = __riscv_vmerge_vvm_f32m2(reduced, near_2, __riscv_vmnot_m_b16(far, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(__riscv_vfsub_vf_f32m2(
+              __riscv_vfsub_vf_f32m2(t_2, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
       }
       vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
@@ -2940,16 +2938,13 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants2(size_t n, const float *x, fl
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmacc_vf_f32m2(__riscv_vfabs_v_f32m2(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, rounder, far, vl);
+      const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m2(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(
+          __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
@@ -2999,16 +2994,13 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmacc_vf_f32m2(__riscv_vfabs_v_f32m2(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, rounder, far, vl);
+      const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m2(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(
+          __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
@@ -3029,8 +3021,33 @@ RVVK_V static void f32_cos_lmul2_unroll1(size_t n, const float *x, float *y) {
   }
 }
 
+RVVK_V RVVK_INLINE vfloat32m4_t f32_cos_lmul4_degree9_reduce(vfloat32m4_t x, size_t vl) {
+  static const int32_t turns_in[] =
+      {2670177, 683565276, -1100948588, 1625002897, -611086075, -1819212470, -1861924225, 88768266,
+      1249839574, 2131351028, 165016701, -705397427, -193114825, 2102212464, 1295478839, 930100953,
+      1882642597, 920167782, -660249009};
+  const vuint32m4_t bits = __riscv_vreinterpret_v_f32m4_u32m4(x);
+  vuint32m4_t word = __riscv_vsrl_vx_u32m4(
+      __riscv_vsub_vx_u32m4(__riscv_vadd_vv_u32m4(bits, bits, vl), (127U + 15) << 24, vl), 27, vl);
+  word = __riscv_vminu_vx_u32m4(word, 14, vl);  // so that the other lanes stay in the table
+  const vuint32m4_t scaled =
+      __riscv_vmacc_vx_u32m4(__riscv_vadd_vx_u32m4(bits, 8U << 23, vl), -(8U << 23), word, vl);
+  const vint32m4_t whole =
+      __riscv_vfcvt_x_f_v_i32m4(__riscv_vreinterpret_v_u32m4_f32m4(scaled), vl);
+  const vuint32m4_t offset = __riscv_vmul_vx_u32m4(word, 4, vl);
+  vint32m4_t turns =
+      __riscv_vmulh_vv_i32m4(whole, __riscv_vluxei32_v_i32m4(turns_in + 4, offset, vl), vl);
+  turns = __riscv_vmacc_vv_i32m4(turns, __riscv_vluxei32_v_i32m4(turns_in, offset, vl), whole, vl);
+  turns = __riscv_vadd_vx_i32m4(turns, INT32_MIN, vl);
+  turns = __riscv_vsub_vx_i32m4(
+      __riscv_vmax_vv_i32m4(turns, __riscv_vrsub_vx_i32m4(turns, 0, vl), vl), 0x40000000, vl);
+  const vfloat32m4_t reduced =
+      __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(turns, vl), 0x1.921fb6p-30f, vl);
+  return reduced;
+}
+
 // lmul=4, unroll=2, loads=ahead, scheme=horner, constants=1, degree=9.
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
+// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3067,30 +3084,22 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
       if (RVVK_UNLIKELY(__riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(
           __riscv_vfmax_vv_f32m4(x_squared_0, x_squared_1, vl), far_squared, vl), vl) >= 0)) {
         {
-          vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m4(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m4(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-            const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-                __riscv_vslidedown_vx_f32m4(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m4(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b8(far, one, vl);
-          }
+          vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmacc_vf_f32m4(
+              __riscv_vfabs_v_f32m4(vx_0, vl), 0.0f, vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m4(t_0, rounder, far, vl);
+          const vfloat32m4_t reduced = f32_cos_lmul4_degree9_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f32m4(reduced, near_0, __riscv_vmnot_m_b8(far, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m4(__riscv_vfsub_vf_f32m4(
+              __riscv_vfsub_vf_f32m4(t_0, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m4(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m4(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-            const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-                __riscv_vslidedown_vx_f32m4(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m4(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b8(far, one, vl);
-          }
+          vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfmacc_vf_f32m4(
+              __riscv_vfabs_v_f32m4(vx_1, vl), 0.0f, vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m4(t_1, rounder, far, vl);
+          const vfloat32m4_t reduced = f32_cos_lmul4_degree9_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f32m4(reduced, near_1, __riscv_vmnot_m_b8(far, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m4(__riscv_vfsub_vf_f32m4(
+              __riscv_vfsub_vf_f32m4(t_1, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
       }
       vfloat32m4_t r_0 = __riscv_vfmacc_vf_f32m4(near_0, minus_pi_high, k_0, vl);
@@ -3142,16 +3151,13 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+      const vfloat32m4_t reduced = f32_cos_lmul4_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(
+          __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -3173,7 +3179,7 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9.
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
+// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3200,16 +3206,13 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+      const vfloat32m4_t reduced = f32_cos_lmul4_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(
+          __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -3231,7 +3234,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
 }
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=1, degree=9.
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
+// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3276,43 +3279,31 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
           __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmax_vv_f32m2(__riscv_vfmax_vv_f32m2(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m2(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m2(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_0, vl), 0.0f, vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m2(t_0, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f32m2(reduced, near_0, __riscv_vmnot_m_b16(far, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m2(__riscv_vfsub_vf_f32m2(
+              __riscv_vfsub_vf_f32m2(t_0, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m2(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m2(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_1, vl), 0.0f, vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m2(t_1, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f32m2(reduced, near_1, __riscv_vmnot_m_b16(far, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m2(__riscv_vfsub_vf_f32m2(
+              __riscv_vfsub_vf_f32m2(t_1, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx_2, vl), 0x1p+15f, vl);
-          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, 0.0f, far, vl);
-          k_2 = __riscv_vfmerge_vfm_f32m2(k_2, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-            const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m2_f32(
-                __riscv_vslidedown_vx_f32m2(near_2, (size_t)lane, vl));
-            near_2 =
-                __riscv_vfmerge_vfm_f32m2(near_2, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b16(far, one, vl);
-          }
+          vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfmacc_vf_f32m2(
+              __riscv_vfabs_v_f32m2(vx_2, vl), 0.0f, vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m2(t_2, rounder, far, vl);
+          const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near_2, vl);
+          near_2 = __riscv_vmerge_vvm_f32m2(reduced, near_2, __riscv_vmnot_m_b16(far, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m2(__riscv_vfsub_vf_f32m2(
+              __riscv_vfsub_vf_f32m2(t_2, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
       }
       vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(near_0, minus_pi_high, k_0, vl);
@@ -3378,16 +3369,13 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
     vfloat32m2_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b16(__riscv_vmfgt_vf_f32m2_b16(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(__riscv_vfabs_v_f32m2(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m2(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m2(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b16(far, vl)) >= 0;) {
-        const vbool16_t one = __riscv_vmsof_m_b16(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m2_f32(__riscv_vslidedown_vx_f32m2(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m2(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b16(far, one, vl);
-      }
+      vbool16_t far = __riscv_vmfgt_vf_f32m2_b16(
+          __riscv_vfmacc_vf_f32m2(__riscv_vfabs_v_f32m2(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m2(t, rounder, far, vl);
+      const vfloat32m2_t reduced = f32_cos_lmul2_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m2(reduced, near, __riscv_vmnot_m_b16(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m2(
+          __riscv_vfsub_vf_f32m2(__riscv_vfsub_vf_f32m2(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m2(r, minus_pi_low, k, vl);
@@ -3408,8 +3396,33 @@ RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, fl
   }
 }
 
+RVVK_V RVVK_INLINE vfloat32m1_t f32_cos_lmul1_constants2_reduce(vfloat32m1_t x, size_t vl) {
+  static const int32_t turns_in[] =
+      {2670177, 683565276, -1100948588, 1625002897, -611086075, -1819212470, -1861924225, 88768266,
+      1249839574, 2131351028, 165016701, -705397427, -193114825, 2102212464, 1295478839, 930100953,
+      1882642597, 920167782, -660249009};
+  const vuint32m1_t bits = __riscv_vreinterpret_v_f32m1_u32m1(x);
+  vuint32m1_t word = __riscv_vsrl_vx_u32m1(
+      __riscv_vsub_vx_u32m1(__riscv_vadd_vv_u32m1(bits, bits, vl), (127U + 15) << 24, vl), 27, vl);
+  word = __riscv_vminu_vx_u32m1(word, 14, vl);  // so that the other lanes stay in the table
+  const vuint32m1_t scaled =
+      __riscv_vmacc_vx_u32m1(__riscv_vadd_vx_u32m1(bits, 8U << 23, vl), -(8U << 23), word, vl);
+  const vint32m1_t whole =
+      __riscv_vfcvt_x_f_v_i32m1(__riscv_vreinterpret_v_u32m1_f32m1(scaled), vl);
+  const vuint32m1_t offset = __riscv_vmul_vx_u32m1(word, 4, vl);
+  vint32m1_t turns =
+      __riscv_vmulh_vv_i32m1(whole, __riscv_vluxei32_v_i32m1(turns_in + 4, offset, vl), vl);
+  turns = __riscv_vmacc_vv_i32m1(turns, __riscv_vluxei32_v_i32m1(turns_in, offset, vl), whole, vl);
+  turns = __riscv_vadd_vx_i32m1(turns, INT32_MIN, vl);
+  turns = __riscv_vsub_vx_i32m1(
+      __riscv_vmax_vv_i32m1(turns, __riscv_vrsub_vx_i32m1(turns, 0, vl), vl), 0x40000000, vl);
+  const vfloat32m1_t reduced =
+      __riscv_vfmul_vf_f32m1(__riscv_vfcvt_f_x_v_f32m1(turns, vl), 0x1.921fb6p-30f, vl);
+  return reduced;
+}
+
 // lmul=1, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
+// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3455,43 +3468,31 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
           __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmax_vv_f32m1(__riscv_vfmax_vv_f32m1(x_squared_0,
           x_squared_1, vl), x_squared_2, vl), far_squared, vl), vl) >= 0)) {
         {
-          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_0, vl), 0x1p+15f, vl);
-          t_0 = __riscv_vfmerge_vfm_f32m1(t_0, 0.0f, far, vl);
-          k_0 = __riscv_vfmerge_vfm_f32m1(k_0, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-            const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m1_f32(
-                __riscv_vslidedown_vx_f32m1(near_0, (size_t)lane, vl));
-            near_0 =
-                __riscv_vfmerge_vfm_f32m1(near_0, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b32(far, one, vl);
-          }
+          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmacc_vf_f32m1(
+              __riscv_vfabs_v_f32m1(vx_0, vl), 0.0f, vx_0, vl), 0x1p+15f, vl);
+          t_0 = __riscv_vfmerge_vfm_f32m1(t_0, rounder, far, vl);
+          const vfloat32m1_t reduced = f32_cos_lmul1_constants2_reduce(near_0, vl);
+          near_0 = __riscv_vmerge_vvm_f32m1(reduced, near_0, __riscv_vmnot_m_b32(far, vl), vl);
+          k_0 = __riscv_vfmerge_vfm_f32m1(__riscv_vfsub_vf_f32m1(
+              __riscv_vfsub_vf_f32m1(t_0, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_1, vl), 0x1p+15f, vl);
-          t_1 = __riscv_vfmerge_vfm_f32m1(t_1, 0.0f, far, vl);
-          k_1 = __riscv_vfmerge_vfm_f32m1(k_1, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-            const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m1_f32(
-                __riscv_vslidedown_vx_f32m1(near_1, (size_t)lane, vl));
-            near_1 =
-                __riscv_vfmerge_vfm_f32m1(near_1, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b32(far, one, vl);
-          }
+          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmacc_vf_f32m1(
+              __riscv_vfabs_v_f32m1(vx_1, vl), 0.0f, vx_1, vl), 0x1p+15f, vl);
+          t_1 = __riscv_vfmerge_vfm_f32m1(t_1, rounder, far, vl);
+          const vfloat32m1_t reduced = f32_cos_lmul1_constants2_reduce(near_1, vl);
+          near_1 = __riscv_vmerge_vvm_f32m1(reduced, near_1, __riscv_vmnot_m_b32(far, vl), vl);
+          k_1 = __riscv_vfmerge_vfm_f32m1(__riscv_vfsub_vf_f32m1(
+              __riscv_vfsub_vf_f32m1(t_1, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
         {
-          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx_2, vl), 0x1p+15f, vl);
-          t_2 = __riscv_vfmerge_vfm_f32m1(t_2, 0.0f, far, vl);
-          k_2 = __riscv_vfmerge_vfm_f32m1(k_2, 0.0f, far, vl);
-          for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-            const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-            const float angle = (float)__riscv_vfmv_f_s_f32m1_f32(
-                __riscv_vslidedown_vx_f32m1(near_2, (size_t)lane, vl));
-            near_2 =
-                __riscv_vfmerge_vfm_f32m1(near_2, rvvk_f32_sine_argument(angle, true), one, vl);
-            far = __riscv_vmandn_mm_b32(far, one, vl);
-          }
+          vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfmacc_vf_f32m1(
+              __riscv_vfabs_v_f32m1(vx_2, vl), 0.0f, vx_2, vl), 0x1p+15f, vl);
+          t_2 = __riscv_vfmerge_vfm_f32m1(t_2, rounder, far, vl);
+          const vfloat32m1_t reduced = f32_cos_lmul1_constants2_reduce(near_2, vl);
+          near_2 = __riscv_vmerge_vvm_f32m1(reduced, near_2, __riscv_vmnot_m_b32(far, vl), vl);
+          k_2 = __riscv_vfmerge_vfm_f32m1(__riscv_vfsub_vf_f32m1(
+              __riscv_vfsub_vf_f32m1(t_2, rounder, vl), 0.5f, vl), 0.0f, far, vl);
         }
       }
       vfloat32m1_t r_0 = __riscv_vfmacc_vf_f32m1(near_0, minus_pi_high, k_0, vl);
@@ -3557,16 +3558,13 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
     vfloat32m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-        const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m1_f32(__riscv_vslidedown_vx_f32m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m1(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b32(far, one, vl);
-      }
+      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(
+          __riscv_vfmacc_vf_f32m1(__riscv_vfabs_v_f32m1(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m1(t, rounder, far, vl);
+      const vfloat32m1_t reduced = f32_cos_lmul1_constants2_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m1(reduced, near, __riscv_vmnot_m_b32(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m1(
+          __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
@@ -3588,7 +3586,7 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9.
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
+// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3618,16 +3616,13 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
       vfloat32m4_t near = vx;
       if (RVVK_UNLIKELY(
           __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-        vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-        t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-        k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-        for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-          const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-          const float angle = (float)__riscv_vfmv_f_s_f32m4_f32(
-              __riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-          near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
-          far = __riscv_vmandn_mm_b8(far, one, vl);
-        }
+        vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+            __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+        t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+        const vfloat32m4_t reduced = f32_cos_lmul4_degree9_reduce(near, vl);
+        near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+        k = __riscv_vfmerge_vfm_f32m4(__riscv_vfsub_vf_f32m4(
+            __riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
       }
       vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
       r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -3664,16 +3659,13 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
     vfloat32m4_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b8(__riscv_vmfgt_vf_f32m4_b8(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(__riscv_vfabs_v_f32m4(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m4(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m4(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b8(far, vl)) >= 0;) {
-        const vbool8_t one = __riscv_vmsof_m_b8(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m4_f32(__riscv_vslidedown_vx_f32m4(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m4(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b8(far, one, vl);
-      }
+      vbool8_t far = __riscv_vmfgt_vf_f32m4_b8(
+          __riscv_vfmacc_vf_f32m4(__riscv_vfabs_v_f32m4(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m4(t, rounder, far, vl);
+      const vfloat32m4_t reduced = f32_cos_lmul4_degree9_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m4(reduced, near, __riscv_vmnot_m_b8(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m4(
+          __riscv_vfsub_vf_f32m4(__riscv_vfsub_vf_f32m4(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m4(r, minus_pi_low, k, vl);
@@ -3695,7 +3687,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
-// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
+// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
 RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3723,16 +3715,13 @@ RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
     vfloat32m1_t near = vx;
     if (RVVK_UNLIKELY(
         __riscv_vfirst_m_b32(__riscv_vmfgt_vf_f32m1_b32(x_squared, far_squared, vl), vl) >= 0)) {
-      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(__riscv_vfabs_v_f32m1(vx, vl), 0x1p+15f, vl);
-      t = __riscv_vfmerge_vfm_f32m1(t, 0.0f, far, vl);
-      k = __riscv_vfmerge_vfm_f32m1(k, 0.0f, far, vl);
-      for (long lane; (lane = __riscv_vfirst_m_b32(far, vl)) >= 0;) {
-        const vbool32_t one = __riscv_vmsof_m_b32(far, vl);
-        const float angle =
-            (float)__riscv_vfmv_f_s_f32m1_f32(__riscv_vslidedown_vx_f32m1(near, (size_t)lane, vl));
-        near = __riscv_vfmerge_vfm_f32m1(near, rvvk_f32_sine_argument(angle, true), one, vl);
-        far = __riscv_vmandn_mm_b32(far, one, vl);
-      }
+      vbool32_t far = __riscv_vmfgt_vf_f32m1_b32(
+          __riscv_vfmacc_vf_f32m1(__riscv_vfabs_v_f32m1(vx, vl), 0.0f, vx, vl), 0x1p+15f, vl);
+      t = __riscv_vfmerge_vfm_f32m1(t, rounder, far, vl);
+      const vfloat32m1_t reduced = f32_cos_lmul1_constants2_reduce(near, vl);
+      near = __riscv_vmerge_vvm_f32m1(reduced, near, __riscv_vmnot_m_b32(far, vl), vl);
+      k = __riscv_vfmerge_vfm_f32m1(
+          __riscv_vfsub_vf_f32m1(__riscv_vfsub_vf_f32m1(t, rounder, vl), 0.5f, vl), 0.0f, far, vl);
     }
     vfloat32m1_t r = __riscv_vfmacc_vf_f32m1(near, minus_pi_high, k, vl);
     r = __riscv_vfmacc_vf_f32m1(r, minus_pi_low, k, vl);
@@ -3793,7 +3782,7 @@ static void f32_cos_first_call(size_t n, const float *x, float *y) {
 #endif  // defined(RVVK_V)
 
 void rvvk_f32_cos(size_t n, const float *x, float *y) {
-  RVVK_PROBE_DEBUG_STACK(16, 525);
+  RVVK_PROBE_DEBUG_STACK(16, 888);
 #if defined(RVVK_V)
   typedef void function(size_t n, const float *x, float *y);
   static function *const by_target[RVVK_TARGET_COUNT] = {
@@ -5432,10 +5421,9 @@ static void f32_elu_portable(size_t n, const float *x, float *y, float alpha) {
 
 #if defined(RVVK_V)
 
-// lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=6. Worst error
+// lmul=2, unroll=2, loads=ahead, scheme=pairs, shifts=multiply, constants=1, degree=6. Worst error
 // seen: 1.94 ULP at -0x1.81204p-2.
-RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x, float *y,
-    float alpha) {
+RVVK_V static void f32_elu_lmul2_unroll2(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -5447,72 +5435,100 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x
   const float p3 = 0x1.122a7p-7f;  // 0.0083668754
   const float p4 = 0x1.6ba48p-10f;  // 0.0013871863
 
-  size_t vl = __riscv_vsetvlmax_e32m4();
-  const vfloat32m4_t v_p0 = __riscv_vfmv_v_f_f32m4(p0, vl);
+  size_t vl = __riscv_vsetvlmax_e32m2();
+  const vfloat32m2_t v_p0 = __riscv_vfmv_v_f_f32m2(p0, vl);
 
-  const size_t step = 1 * vl;
+  const size_t step = 2 * vl;
   if (n >= step) {
-    vfloat32m4_t loaded_0 = __riscv_vle32_v_f32m4(x, vl);
+    vfloat32m2_t loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
     for (;;) {
-      vfloat32m4_t vx = loaded_0;
+      vfloat32m2_t vx_0 = loaded_0;
+      vfloat32m2_t vx_1 = loaded_1;
       // alpha (e^z - 1) + max(x, 0), with z = min(x, 0)
-      vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
+      vfloat32m2_t z_0 = __riscv_vfmin_vf_f32m2(vx_0, 0.0f, vl);
+      vfloat32m2_t z_1 = __riscv_vfmin_vf_f32m2(vx_1, 0.0f, vl);
       // z is x or 0, so the difference of their bits is 0 or x. That keeps the NaN which the
       // minimum has dropped.
-      vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
-          __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
-      z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
+      vfloat32m2_t positive_0 = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_0), __riscv_vreinterpret_v_f32m2_i32m2(z_0), vl));
+      vfloat32m2_t positive_1 = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
+          __riscv_vreinterpret_v_f32m2_i32m2(vx_1), __riscv_vreinterpret_v_f32m2_i32m2(z_1), vl));
+      z_0 = __riscv_vfmax_vf_f32m2(z_0, saturated, vl);
+      z_1 = __riscv_vfmax_vf_f32m2(z_1, saturated, vl);
       // e^z - 1 = 2^k (e^r - 1) + (2^k - 1), with z = k ln 2 + r
-      vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-      vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-      vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-      vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
-      vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p4, vl);
-      p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
-      p = __riscv_vfadd_vf_f32m4(p, p2, vl);
-      p = __riscv_vfmadd_vv_f32m4(p, r_squared, v_p0, vl);
-      p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
-      p = __riscv_vfmacc_vv_f32m4(r, r_squared, p, vl);
-      vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-          __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
-      vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
-      vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
+      vfloat32m2_t t_0 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_0, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t t_1 =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z_1, inv_ln2, vl), rounder, vl);
+      vfloat32m2_t k_0 = __riscv_vfsub_vf_f32m2(t_0, rounder, vl);
+      vfloat32m2_t k_1 = __riscv_vfsub_vf_f32m2(t_1, rounder, vl);
+      vfloat32m2_t r_0 = __riscv_vfmacc_vf_f32m2(z_0, minus_ln2, k_0, vl);
+      vfloat32m2_t r_1 = __riscv_vfmacc_vf_f32m2(z_1, minus_ln2, k_1, vl);
+      vfloat32m2_t s_0 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_0), exponent_unit, vl));
+      vfloat32m2_t s_1 = __riscv_vreinterpret_v_u32m2_f32m2(
+          __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t_1), exponent_unit, vl));
+      vfloat32m2_t s_less_one_0 = __riscv_vfsub_vf_f32m2(s_0, 1.0f, vl);
+      vfloat32m2_t s_less_one_1 = __riscv_vfsub_vf_f32m2(s_1, 1.0f, vl);
+      vfloat32m2_t r_squared_0 = __riscv_vfmul_vv_f32m2(r_0, r_0, vl);
+      vfloat32m2_t r_squared_1 = __riscv_vfmul_vv_f32m2(r_1, r_1, vl);
+      vfloat32m2_t p_0 = __riscv_vfmul_vf_f32m2(r_squared_0, p4, vl);
+      vfloat32m2_t p_1 = __riscv_vfmul_vf_f32m2(r_squared_1, p4, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p3, r_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p3, r_1, vl);
+      p_0 = __riscv_vfadd_vf_f32m2(p_0, p2, vl);
+      p_1 = __riscv_vfadd_vf_f32m2(p_1, p2, vl);
+      p_0 = __riscv_vfmadd_vv_f32m2(p_0, r_squared_0, v_p0, vl);
+      p_1 = __riscv_vfmadd_vv_f32m2(p_1, r_squared_1, v_p0, vl);
+      p_0 = __riscv_vfmacc_vf_f32m2(p_0, p1, r_0, vl);
+      p_1 = __riscv_vfmacc_vf_f32m2(p_1, p1, r_1, vl);
+      p_0 = __riscv_vfmacc_vv_f32m2(r_0, r_squared_0, p_0, vl);
+      p_1 = __riscv_vfmacc_vv_f32m2(r_1, r_squared_1, p_1, vl);
+      vfloat32m2_t e_0 = __riscv_vfmacc_vv_f32m2(s_less_one_0, s_0, p_0, vl);
+      vfloat32m2_t e_1 = __riscv_vfmacc_vv_f32m2(s_less_one_1, s_1, p_1, vl);
+      vfloat32m2_t vy_0 = __riscv_vfmacc_vf_f32m2(positive_0, alpha, e_0, vl);
+      vfloat32m2_t vy_1 = __riscv_vfmacc_vf_f32m2(positive_1, alpha, e_1, vl);
 
       x += step;
       n -= step;
       if (n < step) {
-        __riscv_vse32_v_f32m4(y, vy, vl);
+        __riscv_vse32_v_f32m2(y, vy_0, vl);
+        __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
         y += step;
         break;
       }
-      loaded_0 = __riscv_vle32_v_f32m4(x, vl);
-      __riscv_vse32_v_f32m4(y, vy, vl);
+      loaded_0 = __riscv_vle32_v_f32m2(x, vl);
+      loaded_1 = __riscv_vle32_v_f32m2(x + vl, vl);
+      __riscv_vse32_v_f32m2(y, vy_0, vl);
+      __riscv_vse32_v_f32m2(y + vl, vy_1, vl);
       y += step;
     }
   }
 
   while (n > 0) {
-    vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t vx = __riscv_vle32_v_f32m4(x, vl);
-    vfloat32m4_t z = __riscv_vfmin_vf_f32m4(vx, 0.0f, vl);
-    vfloat32m4_t positive = __riscv_vreinterpret_v_i32m4_f32m4(__riscv_vsub_vv_i32m4(
-        __riscv_vreinterpret_v_f32m4_i32m4(vx), __riscv_vreinterpret_v_f32m4_i32m4(z), vl));
-    z = __riscv_vfmax_vf_f32m4(z, saturated, vl);
-    vfloat32m4_t t = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-    vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-    vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-    vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
-    vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r_squared, p4, vl);
-    p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
-    p = __riscv_vfadd_vf_f32m4(p, p2, vl);
-    p = __riscv_vfmadd_vv_f32m4(p, r_squared, v_p0, vl);
-    p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
-    p = __riscv_vfmacc_vv_f32m4(r, r_squared, p, vl);
-    vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-        __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
-    vfloat32m4_t e = __riscv_vfmacc_vv_f32m4(__riscv_vfsub_vf_f32m4(s, 1.0f, vl), s, p, vl);
-    vfloat32m4_t vy = __riscv_vfmacc_vf_f32m4(positive, alpha, e, vl);
-    __riscv_vse32_v_f32m4(y, vy, vl);
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t vx = __riscv_vle32_v_f32m2(x, vl);
+    vfloat32m2_t z = __riscv_vfmin_vf_f32m2(vx, 0.0f, vl);
+    vfloat32m2_t positive = __riscv_vreinterpret_v_i32m2_f32m2(__riscv_vsub_vv_i32m2(
+        __riscv_vreinterpret_v_f32m2_i32m2(vx), __riscv_vreinterpret_v_f32m2_i32m2(z), vl));
+    z = __riscv_vfmax_vf_f32m2(z, saturated, vl);
+    vfloat32m2_t t = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(z, inv_ln2, vl), rounder, vl);
+    vfloat32m2_t k = __riscv_vfsub_vf_f32m2(t, rounder, vl);
+    vfloat32m2_t r = __riscv_vfmacc_vf_f32m2(z, minus_ln2, k, vl);
+    vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
+    vfloat32m2_t s_less_one = __riscv_vfsub_vf_f32m2(s, 1.0f, vl);
+    vfloat32m2_t r_squared = __riscv_vfmul_vv_f32m2(r, r, vl);
+    vfloat32m2_t p = __riscv_vfmul_vf_f32m2(r_squared, p4, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p3, r, vl);
+    p = __riscv_vfadd_vf_f32m2(p, p2, vl);
+    p = __riscv_vfmadd_vv_f32m2(p, r_squared, v_p0, vl);
+    p = __riscv_vfmacc_vf_f32m2(p, p1, r, vl);
+    p = __riscv_vfmacc_vv_f32m2(r, r_squared, p, vl);
+    vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(s_less_one, s, p, vl);
+    vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
+    __riscv_vse32_v_f32m2(y, vy, vl);
 
     n -= vl;
     x += vl;
@@ -5520,13 +5536,14 @@ RVVK_V static void f32_elu_lmul4_unroll1_ahead_multiply(size_t n, const float *x
   }
 }
 
-// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=shift, constants=1, degree=6. Worst error
-// seen: 1.94 ULP at -0x1.81204p-2.
+// lmul=2, unroll=1, loads=in_turn, scheme=pairs, shifts=multiply, constants=1, degree=6. Worst
+// error seen: 1.94 ULP at -0x1.81204p-2.
 RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
   const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
   const float p0 = 0x1.fffffep-2f;  // 0.49999997
   const float p1 = 0x1.5554aep-3f;  // 0.16666542
   const float p2 = 0x1.5556fp-5f;  // 0.041667432
@@ -5554,7 +5571,7 @@ RVVK_V static void f32_elu_lmul2_unroll1_pairs(size_t n, const float *x, float *
     p = __riscv_vfmacc_vf_f32m2(p, p1, r, vl);
     p = __riscv_vfmacc_vv_f32m2(r, r_squared, p, vl);
     vfloat32m2_t s = __riscv_vreinterpret_v_u32m2_f32m2(
-        __riscv_vsll_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), 23, vl));
+        __riscv_vmul_vx_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(t), exponent_unit, vl));
     vfloat32m2_t e = __riscv_vfmacc_vv_f32m2(__riscv_vfsub_vf_f32m2(s, 1.0f, vl), s, p, vl);
     vfloat32m2_t vy = __riscv_vfmacc_vf_f32m2(positive, alpha, e, vl);
     __riscv_vse32_v_f32m2(y, vy, vl);
@@ -5727,8 +5744,7 @@ RVVK_V static void f32_elu_lmul4_unroll1_in_turn(size_t n, const float *x, float
 
 // lmul=4, unroll=1, loads=ahead, scheme=pairs, shifts=shift, constants=1, degree=6. Worst error
 // seen: 1.94 ULP at -0x1.81204p-2.
-RVVK_V static void f32_elu_lmul4_unroll1_ahead_shift(size_t n, const float *x, float *y,
-    float alpha) {
+RVVK_V static void f32_elu_lmul4_unroll1_ahead(size_t n, const float *x, float *y, float alpha) {
   const float saturated = -0x1.205966p+4f;  // -18.021827
   const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
   const float rounder = 0x1.8000fep+23f;  // 12583039
@@ -5857,7 +5873,7 @@ static void f32_elu_for_spacemit_k1(size_t n, const float *x, float *y, float al
   if (n <= 24) {
     f32_elu_lmul2_unroll1_pairs(n, x, y, alpha);
   } else {
-    f32_elu_lmul4_unroll1_ahead_multiply(n, x, y, alpha);
+    f32_elu_lmul2_unroll2(n, x, y, alpha);
   }
 }
 
@@ -5881,7 +5897,7 @@ static void f32_elu_for_spacemit_k3_a100(size_t n, const float *x, float *y, flo
   if (n <= 24) {
     f32_elu_lmul1_unroll1(n, x, y, alpha);
   } else {
-    f32_elu_lmul4_unroll1_ahead_shift(n, x, y, alpha);
+    f32_elu_lmul4_unroll1_ahead(n, x, y, alpha);
   }
 }
 

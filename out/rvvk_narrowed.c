@@ -73,17 +73,16 @@ static void narrowed_choose_blocks(rvvk_product_plan *x, size_t room) {
   const rvvk_narrowed_tiling *tiling = narrowed_tiling(plan);
   const size_t nc =
       RVVK_MIN(RVVK_MIN(tiling->widest, plan->weights.panel), rvvk_length(plan->rectangle.columns));
-  const size_t width = rvvk_round_up(nc, RVVK_PADDED_COLUMNS);
-  const size_t most_rows = RVVK_MIN(room / 2 / (width * (RVVK_SUM_SIZE + p->format->output_size)),
-                                    RVVK_MOST_NARROWED_ROWS);
-  size_t mc = RVVK_MIN(rvvk_block_height(&tiling->tiles, most_rows),
-                       rvvk_round_up(rvvk_length(plan->rectangle.rows), tiling->together));
-  plan->values_at = rvvk_packed_round(mc * width * RVVK_SUM_SIZE);
-  const size_t values = plan->epilogue != NULL ? mc * width * p->format->output_size : 0;
+  const size_t most_rows =
+      RVVK_MIN(room / 2 / (nc * (RVVK_SUM_SIZE + p->format->output_size)), RVVK_MOST_NARROWED_ROWS);
+  size_t mc =
+      RVVK_MIN(rvvk_block_height(&tiling->tiles, most_rows), rvvk_length(plan->rectangle.rows));
+  plan->values_at = rvvk_packed_round(mc * nc * RVVK_SUM_SIZE);
+  const size_t values = plan->epilogue != NULL ? mc * nc * p->format->output_size : 0;
   plan->b_at = plan->values_at + rvvk_packed_round(values);
 
   const size_t columns =
-      tiling->tiles.widen != NULL ? rvvk_round_up(nc, tiling->widened_columns) : width;
+      tiling->tiles.widen != NULL ? rvvk_round_up(nc, tiling->widened_columns) : nc;
   size_t kc = narrowed_depth(p, tiling, columns,
                              RVVK_MIN((room - plan->b_at) / 2, RVVK_MOST_WIDENED_BYTES));
   const size_t widened = kc / RVVK_WIDENED_STEPS * columns * tiling->widened_bytes;
@@ -109,10 +108,10 @@ static void narrowed_plan(rvvk_plan *plan) {
   rvvk_plan_operands(x);
   plan->prepare_a = narrowed_prepare_a;
   plan->a_steps = tiling->block_steps;
-  plan->a_bytes = tiling->together * tiling->block_bytes;
+  plan->a_bytes = tiling->block_bytes;
   plan->prepare_b = tiling->tiles.widen != NULL ? narrowed_prepare_b : NULL;
   plan->multiply = NULL;
-  plan->is_padded = true;
+  plan->aligns_scratch = true;
   const size_t room = rvvk_has_scratch(plan->work, tiling->scratch_size) ? tiling->scratch_size
                                                                          : tiling->stack_size;
   narrowed_choose_blocks(x, room - RVVK_PACKED_ALIGNMENT);

@@ -67,17 +67,20 @@ static inline bool rvvk_pool_meets_input(const rvvk_axis *axis) {
       rvvk_taps_inside(axis, axis->output - 1).count > 0;
 }
 
-// About how many elements lie side by side for a vector to take, by which LMUL is chosen.
-static inline size_t rvvk_pool_lanes(const rvvk_pooling *pooling) {
+// What a winner is chosen by: whether vectors run along the channels, the columns or a window, and
+// then about how many inputs lie side by side for one to take. As one number, it lets no way take
+// the winner of another.
+static inline size_t rvvk_pool_kind(const rvvk_pooling *pooling) {
   if (!pooling || pooling->dimensions < 1 || pooling->dimensions > 3) {
     return 0;
   }
   const rvvk_axis *width = &pooling->axes[pooling->dimensions - 1];
   if (pooling->layout == RVVK_NHWC && pooling->channels > 1) {
-    return pooling->channels;
+    return 10000 + RVVK_MIN(pooling->channels, 4999);
   }
   const size_t rows = pooling->dimensions > 1 ? width[-1].kernel : 1;
-  return width->output > 1 ? width->output : rows * width->kernel;
+  return width->output > 1 ? 20000 + RVVK_MIN(width->input, 4999) : 30000 +
+      RVVK_MIN(rows * width->kernel, 4999);
 }
 
 #endif  // RVVK_POOL_SHAPE_H

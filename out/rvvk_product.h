@@ -28,7 +28,7 @@ typedef struct {
   const rvvk_product *product;
   const char *a;   // of the rectangle's item
   size_t a_panel;  // its rows, if A is packed
-  size_t a_depth;  // the steps that are narrowed at a time
+  size_t a_depth;  // the steps that are narrowed or copied at a time
 } rvvk_product_plan;
 
 // Checks the arguments, and fills in what comes before the plan's rectangle, but for its tiling.
@@ -52,12 +52,11 @@ RVVK_INLINE void rvvk_plan_operands(rvvk_product_plan *x) {
   plan->channel = 0;
   plan->post = p->post;
   plan->finish = p->finish;
-  const bool in_registers = rvvk_in_registers(plan->tiling->applies, p->post);
-  plan->steps = in_registers ? p->post->steps : NULL;
-  plan->epilogue = !in_registers && rvvk_has_postops(p->post) ? rvvk_finish_rows : NULL;
+  const bool in_registers = rvvk_find_tail(plan->tiling->applies, p->post, &plan->tail);
+  plan->epilogue = in_registers ? NULL : rvvk_finish_rows;
 }
 
-// For tiles that read A as the caller has it.
+// For tiles that read A in its own type.
 RVVK_HIDDEN rvvk_status rvvk_run_product(const rvvk_product *product, const rvvk_tiling *tiling);
 
 #endif  // RVVK_PRODUCT_H

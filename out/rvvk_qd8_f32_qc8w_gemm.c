@@ -4,11 +4,9 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_f32_tiles.h"
 #include "rvvk_format_qc8w.h"
-#include "rvvk_ime.h"
-#include "rvvk_narrowed.h"
-#include "rvvk_scratch.h"
+#include "rvvk_ime_product.h"
+#include "rvvk_f32_shared.h"
 
 // int8 activations with a scale and a zero point for each row, by the
 // weights of rvvk_format_qc8w.h.
@@ -84,78 +82,97 @@ static rvvk_status qd8_f32_qc8w_gemm_portable(size_t m, size_t n, size_t k, cons
 
 #if defined(RVVK_IME)
 
-// Zeros fill the last 32 steps, so the weights beyond k may be anything.
-RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_narrow(const void *a, size_t a_stride,
+// The last row fills its group. Any bytes fill the last 8 steps, since the weights there are zeros.
+RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride,
     size_t rows, size_t steps, void *to, size_t to_stride) {
-  const vint8m1_t zeros = __riscv_vmv_v_x_i8m1(0, 32);
-  for (size_t row = 0; row < rows; row++) {
-    const int8_t *x = (const int8_t *)a + row * a_stride;
-    char *out = (char *)to + row / 8 * to_stride * 256 + row % 8 * 8;
-    for (size_t step = 0; step < steps; step += 32, out += 256) {
-      const size_t vl = RVVK_MIN(steps - step, 32);
-      const vint8m1_t bytes = __riscv_vle8_v_i8m1_tu(zeros, x + step, vl);
-      __riscv_vsse64_v_u64m1((void *)(out), 64,
-          __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+  char *out = to;
+  for (size_t row = 0; row < rows; row += 4, out += to_stride) {
+    const char *x0 = (const char *)a + row * a_stride;
+    const char *x1 = row + 1 < rows ? x0 + a_stride : x0;
+    const char *x2 = row + 2 < rows ? x1 + a_stride : x1;
+    const char *x3 = row + 3 < rows ? x2 + a_stride : x2;
+    size_t step = 0;
+    for (; step + 32 < steps; step += 64) {
+      const size_t vl = RVVK_MIN(steps - step, 64);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v2, (%[x1])\n"
+          "vle8.v v4, (%[x2])\n"
+          "vle8.v v6, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m2, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+    }
+    if (step < steps) {
+      const size_t vl = steps - step;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v1, (%[x1])\n"
+          "vle8.v v2, (%[x2])\n"
+          "vle8.v v3, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m1, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3");
     }
   }
 }
 
-RVVK_V RVVK_INLINE vuint16m2_t qd8_f32_qc8w_gemm_rows8_lmul1_zip(vint8m1_t low, vint8m1_t high,
-    size_t vl) {
-  const vuint8m1_t a = __riscv_vreinterpret_v_i8m1_u8m1(low), b =
-      __riscv_vreinterpret_v_i8m1_u8m1(high);
-  return __riscv_vwmaccu_vx_u16m2(__riscv_vwaddu_vv_u16m2(a, b, vl), 255, b, vl);
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
 }
 
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows8_lmul1_transpose(char *out, vint8m1_t q0,
-    vint8m1_t q1, vint8m1_t q2, vint8m1_t q3, vint8m1_t q4, vint8m1_t q5, vint8m1_t q6,
-    vint8m1_t q7, size_t vl) {
-  {
-    register vuint16m2_t in_v0 __asm__("v0") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q0, q1, vl);
-    register vuint16m2_t in_v2 __asm__("v2") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q2, q3, vl);
-    register vuint16m2_t in_v4 __asm__("v4") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q4, q5, vl);
-    register vuint16m2_t in_v6 __asm__("v6") = qd8_f32_qc8w_gemm_rows8_lmul1_zip(q6, q7, vl);
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vsseg4e16.v v0, (%[out])\n"
-        : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-        : [vl] "r"(vl), [out] "r"(out)
-        : "memory", "vl", "vtype");
+RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const int8_t *w = block->w;
+  char *out = widened;
+  size_t depth = block->depth;
+  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 8 * RVVK_IME_STRIP) {
+    qd8_f32_qc8w_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
   }
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, stride =
-      rvvk_round_up(block->width, RVVK_PADDED_COLUMNS), depth = block->depth;
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, 32);
-    const int8_t *w = (const int8_t *)block->w + column;
-    for (size_t step = 0; step < depth; step += 8) {
-      const vint8m1_t q0 =
-          __riscv_vle8_v_i8m1(w + step * w_stride, vl);
-      const vint8m1_t q1 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 1, depth - 1) * w_stride, vl);
-      const vint8m1_t q2 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 2, depth - 1) * w_stride, vl);
-      const vint8m1_t q3 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 3, depth - 1) * w_stride, vl);
-      const vint8m1_t q4 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 4, depth - 1) * w_stride, vl);
-      const vint8m1_t q5 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 5, depth - 1) * w_stride, vl);
-      const vint8m1_t q6 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 6, depth - 1) * w_stride, vl);
-      const vint8m1_t q7 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 7, depth - 1) * w_stride, vl);
-      qd8_f32_qc8w_gemm_rows8_lmul1_transpose((char *)widened + step * stride + 8 * column, q0, q1,
-          q2, q3, q4, q5, q6, q7, vl);
+  if (depth > 0) {
+    int8_t last[8][RVVK_IME_STRIP];
+    for (size_t i = 0; i < 8; i++) {
+      __riscv_vse8_v_i8m1(last[i], i < depth ? __riscv_vle8_v_i8m1(w + i * w_stride, vl) :
+          __riscv_vmv_v_x_i8m1(0, vl), vl);
     }
+    qd8_f32_qc8w_gemm_rows12_lmul1_transpose(out, last, RVVK_IME_STRIP, vl);
   }
 }
 
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows8_lmul1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   const rvvk_quantization *quantization = block->parameters;
   vfloat32m4_t x =
       __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl), quantization[row].scale, vl);
@@ -163,118 +180,219 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows8_lmul1_store(const rvvk_block *bl
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
   x = __riscv_vfadd_vv_f32m4(x,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows8_lmul1_tile(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const size_t width = block->width, stride = rvvk_round_up(block->width, RVVK_PADDED_COLUMNS);
-  int32_t *sums = (int32_t *)block->sums + row * stride;
-  for (size_t j = 0; j < width; j += 8) {
-    const char *w = (const char *)weights + 8 * j,
-    *a = (const char *)block->a + row * block->a_stride * 32;
-
-    size_t count = (block->depth + 31) / 32;
-    __asm__ volatile(
-        "vsetvli t0, zero, e8, m8, ta, ma\n"
-        "beqz %[first], 1f\n"
-        "vsub.vv v0, v0, v0\n"
-        "j 2f\n"
-        "1: vl4re32.v v0, (%[upper]); vl4re32.v v4, (%[lower])\n"
-        "2: beqz %[count], 4f\n"
-        "vsetvli t0, zero, e8, m1, ta, ma\n"
-        "3:\n"
-        "vl2re8.v v8, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v10, (%[a]); addi %[a], %[a], 64\n"
-        "vl2re8.v v12, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v14, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x8, x10\n"
-        ".insn r 0x2b, 3, 0x71, x2, x9, x10\n"
-        ".insn r 0x2b, 3, 0x71, x4, x8, x11\n"
-        ".insn r 0x2b, 3, 0x71, x6, x9, x11\n"
-        "vl2re8.v v16, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v18, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x12, x14\n"
-        ".insn r 0x2b, 3, 0x71, x2, x13, x14\n"
-        ".insn r 0x2b, 3, 0x71, x4, x12, x15\n"
-        ".insn r 0x2b, 3, 0x71, x6, x13, x15\n"
-        "vl2re8.v v20, (%[w]); add %[w], %[w], %[line]\n"
-        "vl2re8.v v22, (%[a]); addi %[a], %[a], 64\n"
-        ".insn r 0x2b, 3, 0x71, x0, x16, x18\n"
-        ".insn r 0x2b, 3, 0x71, x2, x17, x18\n"
-        ".insn r 0x2b, 3, 0x71, x4, x16, x19\n"
-        ".insn r 0x2b, 3, 0x71, x6, x17, x19\n"
-        ".insn r 0x2b, 3, 0x71, x0, x20, x22\n"
-        ".insn r 0x2b, 3, 0x71, x2, x21, x22\n"
-        ".insn r 0x2b, 3, 0x71, x4, x20, x23\n"
-        ".insn r 0x2b, 3, 0x71, x6, x21, x23\n"
-        "addi %[count], %[count], -1\n"
-        "bnez %[count], 3b\n"
-        "4: vsetvli t0, zero, e32, m4, ta, ma\n"
-        "vse32.v v0, (%[upper]); vse32.v v4, (%[lower])\n"
-        : [count] "+&r"(count), [w] "+&r"(w), [a] "+&r"(a)
-        : [first] "r"((size_t)block->first), [upper] "r"(sums + 4 * j),
-        [lower] "r"(sums + 4 * (stride + j)), [line] "r"(8 * stride)
-        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
-        "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
-        "v22", "v23");
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul1_finish(const rvvk_block *block, size_t row,
+    size_t rows, const int32_t *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vint32m4_t sum =
+        __riscv_vlse32_v_i32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
+    const int32_t zero_point = ((const rvvk_quantization *)block->parameters)[row + i].zero_point;
+    sum = __riscv_vnmsac_vx_i32m4(sum, zero_point,
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL], vl), vl);
+    qd8_f32_qc8w_gemm_rows12_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
   }
-  for (size_t i = 0; block->last && i < 8 && row + i < block->end; i++) {
-    float *c = (float *)block->c + (row + i) * block->c_stride;
-    column = 0;
-    for (size_t vl; column < width; column += vl) {
-      vl = __riscv_vsetvl_e32m4(width - column);
-      vint32m4_t sum = __riscv_vlse32_v_i32m4(sums + i / 4 * 4 * stride + 4 * column + i % 4,
-          4 * sizeof *sums, vl);
-      const int32_t zero_point = ((const rvvk_quantization *)block->parameters)[row + i].zero_point;
-      sum = __riscv_vnmsac_vx_i32m4(sum, zero_point, __riscv_vle32_v_i32m4(
-          (const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl), vl);
-      qd8_f32_qc8w_gemm_rows8_lmul1_store(block, row + i, column, c + column, sum,
-          block->steps, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  for (column = 0; column < block->width; column += 16) {
+    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
+        (const char *)weights + 8 * column;
+    int32_t *own = sums + 4 * column;
+    size_t count = (block->depth + 7) / 8;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "vsub.vv v16, v16, v16; vsub.vv v20, v20, v20\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 128; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v8, (t4)\n"
+          "addi t4, %[own], 640; vl4re8.v v12, (t4)\n"
+          "addi t4, %[own], 1024; vl4re8.v v16, (t4)\n"
+          "addi t4, %[own], 1152; vl4re8.v v20, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 64\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "3:   vl2re8.v v26, (%[w]); addi %[w], %[w], 192\n"
+          ".insn r 0x2b, 3, 0x71, x0, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x2, x25, x28\n"
+          ".insn r 0x2b, 3, 0x71, x8, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x10, x25, x29\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x6, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x30\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 128; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v8, (t4)\n"
+          "addi t4, %[own], 640; vse8.v v12, (t4)\n"
+          "addi t4, %[own], 1024; vse8.v v16, (t4)\n"
+          "addi t4, %[own], 1152; vse8.v v20, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28",
+          "v29", "v30");
+    } else if (rows > 4) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 128; vl4re8.v v4, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v8, (t3)\n"
+          "addi t3, %[own], 640; vl4re8.v v12, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 64\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 192\n"
+          ".insn r 0x2b, 3, 0x71, x0, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x2, x17, x20\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x6, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x21\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 128; vse8.v v4, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v8, (t3)\n"
+          "addi t3, %[own], 640; vse8.v v12, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "addi t2, %[own], 128; vl4re8.v v4, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 64\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 192\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x0, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x2, x9, x12\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 64\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          "addi t2, %[own], 128; vse8.v v4, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12");
     }
+  }
+  if (block->last) {
+    qd8_f32_qc8w_gemm_rows12_lmul1_finish(block, row, rows, sums);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
+} qd8_f32_qc8w_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
-// Worst error seen: 3e-07 at an output of 2.31, where the bound is 5.5e-07. Checked
+// rows=12, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime.
+// Worst error seen: 1.3e-06 at an output of -8.56, where the bound is 2e-06. Checked
 // with vmadot emulated.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows8_lmul1(size_t m, size_t n, size_t k,
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul1(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  // Even without scratch, these take little of the stack.
+  const bool is_small = (m == 1 && !rvvk_has_postops(post)) || (m * n <= 64 && k < 64);
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const size_t scratch_size = rvvk_f32_qc8w_gemm_scratch_size(m, n, k);
-  const rvvk_narrowed_tiling tiling = {
+  const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = qd8_f32_qc8w_gemm_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 64,
-      .edge = qd8_f32_qc8w_gemm_rows8_lmul1_tile, .edge_rows = 8,
+      .whole = qd8_f32_qc8w_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes =
+          RVVK_IME_STRIP,
+      .edge = qd8_f32_qc8w_gemm_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
-          qd8_f32_qc8w_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+          qd8_f32_qc8w_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows =
-          qd8_f32_qc8w_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_CLIP, .widen = qd8_f32_qc8w_gemm_rows8_lmul1_widen,
+          qd8_f32_qc8w_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = qd8_f32_qc8w_gemm_rows12_lmul1_widen,
     },
-    .narrow = qd8_f32_qc8w_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32,
-        .together = 8,
-    .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
+    .narrow = qd8_f32_qc8w_gemm_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
     .scratch_size = scratch_size,
-    .stack_size = m == 1 && !rvvk_has_postops(post) ? 5 * 1024 :
-    RVVK_MIN(scratch_size, 32 * 1024),
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 4 * 1024 : 32 * 1024),
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -286,14 +404,14 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows8_lmul1(size_t m, size_t n, size
     .post = post, .finish = rvvk_f32_finish_block,
     .work = work,
   };
-  return rvvk_run_narrowed_product(&product, &tiling);
+  return rvvk_run_ime_product(&product, &tiling);
 }
 
 #endif
 
 RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vint32m4_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
+    size_t column, float *out, vint32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
   const rvvk_quantization *quantization = block->parameters;
   vfloat32m4_t x =
       __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl), quantization[row].scale, vl);
@@ -301,27 +419,37 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul4_store(const rvvk_block *block, s
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
   x = __riscv_vfadd_vv_f32m4(x,
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, steps->beta, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
   }
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows5_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  const int8_t *a6 = a5 + a_stride;
-  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  vint32m4_t c0, c1, c2, c3, c4;
   vint8m1_t b0;
   vint16m2_t wide0;
   const rvvk_quantization *quantization = block->parameters;
@@ -331,27 +459,21 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
     c0 =
         __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
     c1 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
     c2 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 2].zero_point, vl);
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
     c3 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 3].zero_point, vl);
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 3 ? 3 : 0)].zero_point, vl);
     c4 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 4].zero_point, vl);
-    c5 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 5].zero_point, vl);
-    c6 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 6].zero_point, vl);
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 4 ? 4 : 0)].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m4(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m4(sums + 6 * width, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m4(sums + (rows > 4 ? 4 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -364,14 +486,12 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
   c1 = __riscv_vwmacc_vx_i32m4(c1, a1[i], wide0, vl); \
   c2 = __riscv_vwmacc_vx_i32m4(c2, a2[i], wide0, vl); \
   c3 = __riscv_vwmacc_vx_i32m4(c3, a3[i], wide0, vl); \
-  c4 = __riscv_vwmacc_vx_i32m4(c4, a4[i], wide0, vl); \
-  c5 = __riscv_vwmacc_vx_i32m4(c5, a5[i], wide0, vl); \
-  c6 = __riscv_vwmacc_vx_i32m4(c6, a6[i], wide0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
+  c4 = __riscv_vwmacc_vx_i32m4(c4, a4[i], wide0, vl)
+  for (; depth % 4 != 0; depth -= 1) {
     RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 4) {
     RVVK_STEP(0);
     RVVK_KEEP_ORDER();
     RVVK_STEP(1);
@@ -380,15 +500,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
     RVVK_KEEP_ORDER();
     RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4;
   }
 #undef RVVK_STEP
 
@@ -396,35 +508,38 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, 
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
   vint32m4_t c0, c1, c2;
   vint8m1_t b0;
   vint16m2_t wide0;
@@ -435,15 +550,15 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, s
     c0 =
         __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
     c1 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + r1].zero_point, vl);
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
     c2 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + r2].zero_point, vl);
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -462,47 +577,968 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_edge(const rvvk_block *block, s
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
-  [RVVK_TARGET_GENERIC] = {24576, 128},
-  [RVVK_TARGET_K230] = {24576, 128},
+} qd8_f32_qc8w_gemm_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
-// Worst error seen: 4.8e-06 at an output of -34.7, where the bound is 8.3e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
+// rows=5, lmul=4, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector.
+// Worst error seen: 7.8e-08 at an output of -0.567, where the bound is 1.4e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows5_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_whole, .rows = 7, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows7_lmul4_edge, .edge_rows = 3,
+    .whole = qd8_f32_qc8w_gemm_rows5_lmul4_whole, .rows = 5, .spare_rows = 1, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows5_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        qd8_f32_qc8w_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  vint32m4_t c0, c1, c2, c3;
+  vint8m1_t b0, b1;
+  vint16m2_t wide0, wide1;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
+    const vint32m4_t total1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 =
+        __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
+    c3 =
+        __riscv_vmul_vx_i32m4(total1, -quantization[row + 1].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + width + vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a1[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a1[0], wide1, vl);
+    a0 += 1, a1 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+    __riscv_vse32_v_i32m4(sums + width, c2, vl);
+
+    __riscv_vse32_v_i32m4(sums + width + vl, c3, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c2, &tail, vl);
+
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, &tail, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
+// Worst error seen: 3.2e-07 at an output of -2.34, where the bound is 5.6e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0, b1, b2;
+  vint16m2_t wide0, wide1, wide2;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m4_t total0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    const vint32m4_t total1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
+    c1 =
+        __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
+    const vint32m4_t total2 = __riscv_vle32_v_i32m4(
+        (const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + 2 * vl, vl);
+    c2 =
+        __riscv_vmul_vx_i32m4(total2, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    b2 = __riscv_vle8_v_i8m1(w + 2 * w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    wide2 = __riscv_vsext_vf2_i16m2(b2, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+
+    __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
+
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+};
+
+// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1, via=vector.
+// Worst error seen: 2.6e-06 at an output of 18, where the bound is 4.3e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole, .rows = 1, .spare_rows = 0, .vectors = 3,
+    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows13_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m1_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  const rvvk_quantization *quantization = block->parameters;
+  vfloat32m1_t x =
+      __riscv_vfmul_vf_f32m1(__riscv_vfcvt_f_x_v_f32m1(sum, vl), quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m1(x,
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m1(x,
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m1(x, __riscv_vle32_v_f32m1((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool32_t y_is_number = __riscv_vmfeq_vv_f32m1_b32(x, x, vl);
+    vfloat32m1_t y = __riscv_vfmax_vf_f32m1_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m1_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m1_t gate =
+        __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m1_t y = __riscv_vfmul_vv_f32m1(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m1(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows13_lmul1_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
+  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
+  const int8_t *a7 = rows > 7 ? a6 + a_stride : a0;
+  const int8_t *a8 = rows > 8 ? a7 + a_stride : a0;
+  const int8_t *a9 = rows > 9 ? a8 + a_stride : a0;
+  const int8_t *a10 = rows > 10 ? a9 + a_stride : a0;
+  const int8_t *a11 = rows > 11 ? a10 + a_stride : a0;
+  const int8_t *a12 = rows > 12 ? a11 + a_stride : a0;
+  vint32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12;
+  vint8mf4_t b0, b1;
+  vint16mf2_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m1_t total0 =
+        __riscv_vle32_v_i32m1((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row].zero_point, vl);
+    c1 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
+    c3 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 3 ? 3 : 0)].zero_point, vl);
+    c4 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 4 ? 4 : 0)].zero_point, vl);
+    c5 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 5 ? 5 : 0)].zero_point, vl);
+    c6 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 6 ? 6 : 0)].zero_point, vl);
+    c7 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 7 ? 7 : 0)].zero_point, vl);
+    c8 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 8 ? 8 : 0)].zero_point, vl);
+    c9 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 9 ? 9 : 0)].zero_point, vl);
+    c10 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 10 ? 10 : 0)].zero_point, vl);
+    c11 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 11 ? 11 : 0)].zero_point, vl);
+    c12 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 12 ? 12 : 0)].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m1(sums, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m1(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m1(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m1(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_i32m1(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_i32m1(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_i32m1(sums + (rows > 12 ? 12 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth % 16 != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf4(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16mf2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m1(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m1(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m1(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m1(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m1(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m1(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m1(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m1(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m1(c9, a9[0], wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m1(c10, a10[0], wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m1(c11, a11[0], wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m1(c12, a12[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1;
+  }
+#define RVVK_STEP(next, b0, b1) \
+  w += w_stride; \
+  b1 = __riscv_vle8_v_i8mf4(w, vl); \
+  wide0 = __riscv_vsext_vf2_i16mf2(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m1(c0, x0, wide0, vl); \
+  x0 = a0[next]; \
+  c1 = __riscv_vwmacc_vx_i32m1(c1, x1, wide0, vl); \
+  x1 = a1[next]; \
+  c2 = __riscv_vwmacc_vx_i32m1(c2, x2, wide0, vl); \
+  x2 = a2[next]; \
+  c3 = __riscv_vwmacc_vx_i32m1(c3, x3, wide0, vl); \
+  x3 = a3[next]; \
+  c4 = __riscv_vwmacc_vx_i32m1(c4, x4, wide0, vl); \
+  x4 = a4[next]; \
+  c5 = __riscv_vwmacc_vx_i32m1(c5, x5, wide0, vl); \
+  x5 = a5[next]; \
+  c6 = __riscv_vwmacc_vx_i32m1(c6, x6, wide0, vl); \
+  x6 = a6[next]; \
+  c7 = __riscv_vwmacc_vx_i32m1(c7, x7, wide0, vl); \
+  x7 = a7[next]; \
+  c8 = __riscv_vwmacc_vx_i32m1(c8, x8, wide0, vl); \
+  x8 = a8[next]; \
+  c9 = __riscv_vwmacc_vx_i32m1(c9, x9, wide0, vl); \
+  x9 = a9[next]; \
+  c10 = __riscv_vwmacc_vx_i32m1(c10, x10, wide0, vl); \
+  x10 = a10[next]; \
+  c11 = __riscv_vwmacc_vx_i32m1(c11, x11, wide0, vl); \
+  x11 = a11[next]; \
+  c12 = __riscv_vwmacc_vx_i32m1(c12, x12, wide0, vl); \
+  x12 = a12[next]; \
+  RVVK_KEEP_ORDER()
+  for (; depth != 0; depth -= 16) {
+    int16_t x0 = a0[0];
+    int16_t x1 = a1[0];
+    int16_t x2 = a2[0];
+    int16_t x3 = a3[0];
+    int16_t x4 = a4[0];
+    int16_t x5 = a5[0];
+    int16_t x6 = a6[0];
+    int16_t x7 = a7[0];
+    int16_t x8 = a8[0];
+    int16_t x9 = a9[0];
+    int16_t x10 = a10[0];
+    int16_t x11 = a11[0];
+    int16_t x12 = a12[0];
+    b0 = __riscv_vle8_v_i8mf4(w, vl);
+    RVVK_STEP(1, b0, b1);
+    RVVK_STEP(2, b1, b0);
+    RVVK_STEP(3, b0, b1);
+    RVVK_STEP(4, b1, b0);
+    RVVK_STEP(5, b0, b1);
+    RVVK_STEP(6, b1, b0);
+    RVVK_STEP(7, b0, b1);
+    RVVK_STEP(8, b1, b0);
+    RVVK_STEP(9, b0, b1);
+    RVVK_STEP(10, b1, b0);
+    RVVK_STEP(11, b0, b1);
+    RVVK_STEP(12, b1, b0);
+    RVVK_STEP(13, b0, b1);
+    RVVK_STEP(14, b1, b0);
+    RVVK_STEP(15, b0, b1);
+    w += w_stride;
+
+    wide0 = __riscv_vsext_vf2_i16mf2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m1(c0, x0, wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m1(c1, x1, wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m1(c2, x2, wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m1(c3, x3, wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m1(c4, x4, wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m1(c5, x5, wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m1(c6, x6, wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m1(c7, x7, wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m1(c8, x8, wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m1(c9, x9, wide0, vl);
+    c10 = __riscv_vwmacc_vx_i32m1(c10, x10, wide0, vl);
+    c11 = __riscv_vwmacc_vx_i32m1(c11, x11, wide0, vl);
+    c12 = __riscv_vwmacc_vx_i32m1(c12, x12, wide0, vl);
+    RVVK_KEEP_ORDER();
+    a0 += 16, a1 += 16, a2 += 16, a3 += 16, a4 += 16, a5 += 16, a6 += 16, a7 += 16, a8 += 16, a9 +=
+        16, a10 += 16, a11 += 16, a12 += 16;
+  }
+#undef RVVK_STEP
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_i32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_i32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_i32m1(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_i32m1(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_i32m1(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_i32m1(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_i32m1(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_i32m1(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_i32m1(sums + 12 * width, c12, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows13_lmul1_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  vint32m1_t c0, c1, c2;
+  vint8mf4_t b0;
+  vint16mf2_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m1_t total0 =
+        __riscv_vle32_v_i32m1((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row].zero_point, vl);
+    c1 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m1(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m1(sums, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf4(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16mf2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m1(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m1(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_rows13_lmul1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows13_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=13, lmul=1, vectors=1, unroll=16, loads=ahead, edge=3, via=vector.
+// Worst error seen: 6.4e-07 at an output of 4.33, where the bound is 1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows13_lmul1(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows13_lmul1_whole, .rows = 13, .spare_rows = 9, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows13_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows13_lmul1_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows13_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows14_lmul2_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  const rvvk_quantization *quantization = block->parameters;
+  vfloat32m2_t x =
+      __riscv_vfmul_vf_f32m2(__riscv_vfcvt_f_x_v_f32m2(sum, vl), quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block *block,
+    size_t row, size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
+  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
+  const int8_t *a7 = rows > 7 ? a6 + a_stride : a0;
+  const int8_t *a8 = rows > 8 ? a7 + a_stride : a0;
+  const int8_t *a9 = rows > 9 ? a8 + a_stride : a0;
+  const int8_t *a10 = rows > 10 ? a9 + a_stride : a0;
+  const int8_t *a11 = rows > 11 ? a10 + a_stride : a0;
+  const int8_t *a12 = rows > 12 ? a11 + a_stride : a0;
+  const int8_t *a13 = rows > 13 ? a12 + a_stride : a0;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
+    c3 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 3 ? 3 : 0)].zero_point, vl);
+    c4 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 4 ? 4 : 0)].zero_point, vl);
+    c5 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 5 ? 5 : 0)].zero_point, vl);
+    c6 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 6 ? 6 : 0)].zero_point, vl);
+    c7 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 7 ? 7 : 0)].zero_point, vl);
+    c8 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 8 ? 8 : 0)].zero_point, vl);
+    c9 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 9 ? 9 : 0)].zero_point, vl);
+    c10 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 10 ? 10 : 0)].zero_point, vl);
+    c11 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 11 ? 11 : 0)].zero_point, vl);
+    c12 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 12 ? 12 : 0)].zero_point, vl);
+    c13 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 13 ? 13 : 0)].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_i32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_i32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_i32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_i32m2(sums + (rows > 13 ? 13 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8mf2(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
+  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
+  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
+  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
+  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
+  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
+  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
+  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
+  for (; depth % 8 != 0; depth -= 1) {
+    RVVK_STEP(0);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
+  }
+  for (; depth != 0; depth -= 8) {
+    RVVK_STEP(0);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(2);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(3);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(4);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(5);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(6);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(7);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
+        a10 += 8, a11 += 8, a12 += 8, a13 += 8;
+  }
+#undef RVVK_STEP
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m2_t c0;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector. Worst error seen:
+// 2.9e-07 at an output of -2.02, where the bound is 4.8e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const rvvk_tiling tiling = {
+    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole, .rows = 14, .spare_rows = 12,
+        .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_bytes, .block_rows =
+        qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
+        RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -574,14 +1610,16 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+
     __riscv_vse32_v_i32m4(sums + vl, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
 }
 
 RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
@@ -634,21 +1672,20 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, s
     __riscv_vse32_v_i32m4(sums, c0, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
 // rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 2.5e-06 at an output of -18.5, where the bound is 4.4e-06.
+// Worst error seen: 2.4e-06 at an output of -18, where the bound is 4.3e-06.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -657,14 +1694,15 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole, .rows = 1, .vectors = 2,
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole, .rows = 1, .spare_rows = 0,
+        .vectors = 2,
     .edge = qd8_f32_qc8w_gemm_rows1_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -679,75 +1717,19 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t 
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0, c1, c2;
-  vint8m1_t b0, b1, b2;
-  vint16m2_t wide0, wide1, wide2;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-    const vint32m4_t total1 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
-    c1 =
-        __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
-    const vint32m4_t total2 = __riscv_vle32_v_i32m4(
-        (const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + 2 * vl, vl);
-    c2 =
-        __riscv_vmul_vx_i32m4(total2, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    b2 = __riscv_vle8_v_i8m1(w + 2 * w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    wide2 = __riscv_vsext_vf2_i16m2(b2, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + 2 * vl, c + 2 * vl, c2, steps, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows7_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
+  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
+  vint32m4_t c0, c1, c2, c3, c4, c5, c6;
   vint8m1_t b0;
   vint16m2_t wide0;
   const rvvk_quantization *quantization = block->parameters;
@@ -756,744 +1738,127 @@ RVVK_V static void qd8_f32_qc8w_gemm_lmul4_unroll1_edge(const rvvk_block *block,
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
     c0 =
         __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
+    c1 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
+    c3 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 3 ? 3 : 0)].zero_point, vl);
+    c4 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 4 ? 4 : 0)].zero_point, vl);
+    c5 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 5 ? 5 : 0)].zero_point, vl);
+    c6 =
+        __riscv_vmul_vx_i32m4(total0, -quantization[row + (rows > 6 ? 6 : 0)].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m4(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m4(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m4(sums + (rows > 6 ? 6 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8m1(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m2(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m4(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m4(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m4(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m4(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m4(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m4(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m4(c6, a6[i], wide0, vl)
+  for (; depth % 8 != 0; depth -= 1) {
+    RVVK_STEP(0);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1;
   }
+  for (; depth != 0; depth -= 8) {
+    RVVK_STEP(0);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(2);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(3);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(4);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(5);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(6);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(7);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8;
+  }
+#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_i32m4(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_i32m4(sums + 6 * width, c6, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  qd8_f32_qc8w_gemm_lmul4_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-};
-
-// rows=1, lmul=4, vectors=3, unroll=1, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 5.4e-06 at an output of -36, where the bound is 9e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
-    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_whole, .rows = 1, .vectors = 3,
-    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_lmul2_vectors1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vint32m2_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  const rvvk_quantization *quantization = block->parameters;
-  vfloat32m2_t x =
-      __riscv_vfmul_vf_f32m2(__riscv_vfcvt_f_x_v_f32m2(sum, vl), quantization[row].scale, vl);
-  x = __riscv_vfmul_vv_f32m2(x,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
-  x = __riscv_vfadd_vv_f32m2(x,
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m2(out, x, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  const int8_t *a6 = a5 + a_stride;
-  const int8_t *a7 = a6 + a_stride;
-  const int8_t *a8 = a7 + a_stride;
-  const int8_t *a9 = a8 + a_stride;
-  const int8_t *a10 = a9 + a_stride;
-  const int8_t *a11 = a10 + a_stride;
-  const int8_t *a12 = a11 + a_stride;
-  const int8_t *a13 = a12 + a_stride;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c1 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
-    c2 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
-    c3 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
-    c4 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
-    c5 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
-    c6 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 6].zero_point, vl);
-    c7 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 7].zero_point, vl);
-    c8 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 8].zero_point, vl);
-    c9 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
-    c10 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
-    c11 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
-    c12 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 12].zero_point, vl);
-    c13 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 13].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8mf2(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
-  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
-  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
-  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
-  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
-  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
-  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
-  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
-  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
-  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
-  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
-  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
-  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
-        a10 += 8, a11 += 8, a12 += 8, a13 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
-    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
-    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m2_t c0;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 64},
-};
-
-// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector. Worst error seen:
-// 2.9e-07 at an output of 2.06, where the bound is 4.9e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
-    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole, .rows = 14, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows1_lmul8_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vint32m8_t sum, const rvvk_postop *steps, size_t vl) {
-  (void)block, (void)row, (void)column, (void)steps;
-  const rvvk_quantization *quantization = block->parameters;
-  vfloat32m8_t x =
-      __riscv_vfmul_vf_f32m8(__riscv_vfcvt_f_x_v_f32m8(sum, vl), quantization[row].scale, vl);
-  x = __riscv_vfmul_vv_f32m8(x,
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
-  x = __riscv_vfadd_vv_f32m8(x,
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
-  if (RVVK_UNLIKELY(steps != NULL)) {
-    vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
-    vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, steps->alpha, vl);
-    y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, steps->beta, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m8(out, x, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m8_t c0, c1;
-  vint8m2_t b0, b1;
-  vint16m4_t wide0, wide1;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m8_t total0 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m8(total0, -quantization[row].zero_point, vl);
-    const vint32m8_t total1 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
-    c1 =
-        __riscv_vmul_vx_i32m8(total1, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m8(sums, vl);
-    c1 = __riscv_vle32_v_i32m8(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8m2(w, vl); \
-  b1 = __riscv_vle8_v_i8m2(w + w_gap, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m4(b0, vl); \
-  wide1 = __riscv_vsext_vf2_i16m4(b1, vl); \
-  c0 = __riscv_vwmacc_vx_i32m8(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m8(c1, a0[i], wide1, vl)
-  for (; depth % 2 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 2) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    a0 += 2;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m8(sums, c0, vl);
-    __riscv_vse32_v_i32m8(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_rows1_lmul8_store(block, row, column + vl, c + vl, c1, steps, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m8_t c0;
-  vint8m2_t b0;
-  vint16m4_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m8_t total0 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m8(total0, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m8(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8m2(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m4(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m8(c0, a0[i], wide0, vl)
-  for (; depth % 2 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 2) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    a0 += 2;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m8(sums, c0, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_rows1_lmul8_store(block, row, column, c, c0, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
 };
 
-// rows=1, lmul=8, vectors=2, unroll=2, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 1.2e-06 at an output of 8.76, where the bound is 2.1e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul8(size_t m, size_t n, size_t k,
+// rows=7, lmul=4, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
+// Worst error seen: 6.5e-07 at an output of 4.54, where the bound is 1.1e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul8_whole, .rows = 1, .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_rows1_lmul8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(
+    .whole = qd8_f32_qc8w_gemm_rows7_lmul4_whole, .rows = 7, .spare_rows = 3, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows15_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  const int8_t *a6 = a5 + a_stride;
-  const int8_t *a7 = a6 + a_stride;
-  const int8_t *a8 = a7 + a_stride;
-  const int8_t *a9 = a8 + a_stride;
-  const int8_t *a10 = a9 + a_stride;
-  const int8_t *a11 = a10 + a_stride;
-  const int8_t *a12 = a11 + a_stride;
-  const int8_t *a13 = a12 + a_stride;
-  const int8_t *a14 = a13 + a_stride;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13, c14;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c1 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
-    c2 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
-    c3 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
-    c4 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
-    c5 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
-    c6 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 6].zero_point, vl);
-    c7 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 7].zero_point, vl);
-    c8 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 8].zero_point, vl);
-    c9 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
-    c10 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
-    c11 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
-    c12 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 12].zero_point, vl);
-    c13 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 13].zero_point, vl);
-    c14 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 14].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
-    c14 = __riscv_vle32_v_i32m2(sums + 14 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8mf2(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
-  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
-  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
-  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
-  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
-  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
-  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
-  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
-  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
-  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
-  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
-  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
-  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl); \
-  c14 = __riscv_vwmacc_vx_i32m2(c14, a14[i], wide0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1, a12 += 1, a13 += 1, a14 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
-        a10 += 8, a11 += 8, a12 += 8, a13 += 8, a14 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
-    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
-    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
-    __riscv_vse32_v_i32m2(sums + 14 * width, c14, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 14, column, c + 14 * stride, c14, steps, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_lmul2_vectors1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
-  vint32m2_t c0, c1, c2;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c1 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + r1].zero_point, vl);
-    c2 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + r2].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  if (r1 == 1) {
-    qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  }
-  if (r2 == 2) {
-    qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows15_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-};
-
-// rows=15, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector. Worst error seen:
-// 6.1e-07 at an output of 4.49, where the bound is 1.1e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows15_lmul2(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
-    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows15_lmul2_whole, .rows = 15, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows15_lmul2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows15_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+        qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -1551,14 +1916,16 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole(const rv
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+
     __riscv_vse32_v_i32m4(sums + vl, c1, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
+
+  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
 }
 
 static const struct {
@@ -1569,7 +1936,7 @@ static const struct {
 };
 
 // rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 2.6e-06 at an output of 16.5, where the bound is 4.1e-06.
+// Worst error seen: 2.9e-07 at an output of 2.28, where the bound is 5.4e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t m, size_t n,
     size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
@@ -1578,14 +1945,15 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t 
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole, .rows = 1, .vectors = 2,
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole, .rows = 1, .spare_rows = 0,
+        .vectors = 2,
     .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -1604,20 +1972,21 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
     size_t row, size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  const int8_t *a6 = a5 + a_stride;
-  const int8_t *a7 = a6 + a_stride;
-  const int8_t *a8 = a7 + a_stride;
-  const int8_t *a9 = a8 + a_stride;
-  const int8_t *a10 = a9 + a_stride;
-  const int8_t *a11 = a10 + a_stride;
-  const int8_t *a12 = a11 + a_stride;
-  const int8_t *a13 = a12 + a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
+  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
+  const int8_t *a7 = rows > 7 ? a6 + a_stride : a0;
+  const int8_t *a8 = rows > 8 ? a7 + a_stride : a0;
+  const int8_t *a9 = rows > 9 ? a8 + a_stride : a0;
+  const int8_t *a10 = rows > 10 ? a9 + a_stride : a0;
+  const int8_t *a11 = rows > 11 ? a10 + a_stride : a0;
+  const int8_t *a12 = rows > 12 ? a11 + a_stride : a0;
+  const int8_t *a13 = rows > 13 ? a12 + a_stride : a0;
   vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vint8mf2_t b0;
   vint16m1_t wide0;
@@ -1628,48 +1997,48 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
     c0 =
         __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
     c1 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 1].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
     c2 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 2].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
     c3 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 3].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 3 ? 3 : 0)].zero_point, vl);
     c4 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 4].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 4 ? 4 : 0)].zero_point, vl);
     c5 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 5].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 5 ? 5 : 0)].zero_point, vl);
     c6 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 6].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 6 ? 6 : 0)].zero_point, vl);
     c7 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 7].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 7 ? 7 : 0)].zero_point, vl);
     c8 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 8].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 8 ? 8 : 0)].zero_point, vl);
     c9 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 9].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 9 ? 9 : 0)].zero_point, vl);
     c10 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 10].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 10 ? 10 : 0)].zero_point, vl);
     c11 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 11].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 11 ? 11 : 0)].zero_point, vl);
     c12 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 12].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 12 ? 12 : 0)].zero_point, vl);
     c13 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + 13].zero_point, vl);
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 13 ? 13 : 0)].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_i32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_i32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_i32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_i32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1715,48 +2084,135 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
     __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
     __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
     __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
     __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
     __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
     __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
     __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
     return;
   }
-  const rvvk_postop *steps = block->steps;
+  const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 1, column, c + stride, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 2, column, c + 2 * stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 3, column, c + 3 * stride, c3, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 4, column, c + 4 * stride, c4, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 5, column, c + 5 * stride, c5, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 7, column, c + 7 * stride, c7, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 8, column, c + 8 * stride, c8, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 9, column, c + 9 * stride, c9, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 10, column, c + 10 * stride, c10, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 11, column, c + 11 * stride, c11, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 12, column, c + 12 * stride, c12, steps, vl);
-  qd8_f32_qc8w_gemm_lmul2_vectors1_store(block, row + 13, column, c + 13 * stride, c13, steps, vl);
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  if (rows == 3) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  if (rows == 4) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
+  if (rows == 5) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
+  if (rows == 6) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
+  if (rows == 7) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
+  if (rows == 8) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
+  if (rows == 9) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
+  if (rows == 10) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
+  if (rows == 11) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
+  if (rows == 12) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
+  if (rows == 13) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  vint32m2_t c0, c1, c2;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  const rvvk_quantization *quantization = block->parameters;
+  if (block->first) {
+    const vint32m2_t total0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
+    c0 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
 // rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector. Worst error seen:
-// 1.6e-07 at an output of -1.07, where the bound is 2.5e-07.
+// 1.7e-07 at an output of 1.14, where the bound is 2.7e-07.
 RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
@@ -1764,116 +2220,16 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole, .rows = 14, .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_lmul2_vectors1_edge, .edge_rows = 3,
+    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole, .rows = 14, .spare_rows = 10,
+        .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
         qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  vint32m4_t c0, c1, c2, c3;
-  vint8m1_t b0, b1;
-  vint16m2_t wide0, wide1;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-    c2 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row + 1].zero_point, vl);
-    const vint32m4_t total1 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
-    c1 =
-        __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
-    c3 =
-        __riscv_vmul_vx_i32m4(total1, -quantization[row + 1].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + width + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a1[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a1[0], wide1, vl);
-    a0 += 1, a1 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
-    __riscv_vse32_v_i32m4(sums + width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + width + vl, c3, vl);
-    return;
-  }
-  const rvvk_postop *steps = block->steps;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column, c + stride, c2, steps, vl);
-  qd8_f32_qc8w_gemm_lmul4_store(block, row + 1, column + vl, c + stride + vl, c3, steps, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
-};
-
-// rows=2, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 3.3e-07 at an output of 2.13, where the bound is 5.3e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows2_lmul4(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
-    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows2_lmul4_whole, .rows = 2, .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_CLIP,
+    .applies = RVVK_APPLIES_HARDSWISH,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -1893,30 +2249,38 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t 
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 2) {
-      if (n <= 128) {
-        return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
-            packed, c, c_stride, post, work);
-      } else {
-        return qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, quantization, packed,
-            c, c_stride, post, work);
-      }
-    } else {
-      return qd8_f32_qc8w_gemm_rows8_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-          post, work);
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 96, 8, 126.0f, 3.13f, 0.0f, 0.254f, 0.000261f, 4.12f},
+      {12, 4, 16, 8, 659.0f, 2.33f, 1.8f, 0.000228f, 0.264f, 0.689f},
+    };
+    switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+    case 0:
+      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, quantization, packed, c,
+          c_stride, post, work);
+    default:
+      return qd8_f32_qc8w_gemm_rows12_lmul1(m, n, k, a, a_stride, quantization, packed, c,
+          c_stride, post, work);
     }
   }
 #endif
-  if (m <= 2) {
-    if (n <= 128) {
-      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
-          packed, c, c_stride, post, work);
-    } else {
-      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, quantization, packed, c,
-          c_stride, post, work);
-    }
-  } else {
-    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 96, 8, 126.0f, 3.13f, 0.0f, 0.254f, 0.000261f, 4.12f},
+    {13, 3, 8, 8, 524.0f, 18.8f, 11.7f, 0.00967f, 0.0f, 0.0697f},
+    {2, 1, 64, 8, 238.0f, 18.5f, 17.5f, 0.0487f, 0.014f, 1.21f},
+    {5, 3, 32, 8, 381.0f, 26.1f, 18.2f, 0.000342f, 0.0152f, 0.194f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
+  case 1:
+    return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  case 2:
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  default:
+    return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
   }
 }
@@ -1926,31 +2290,52 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t 
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 2) {
-      return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
-          packed, c, c_stride, post, work);
-    } else {
-      return qd8_f32_qc8w_gemm_rows8_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-          post, work);
-    }
+    return qd8_f32_qc8w_gemm_rows12_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 34.4f, 7.66f, 0.0f, 0.169f, 0.0103f, 1.23f},
+    {14, 1, 16, 8, 350.0f, 32.4f, 9.52f, 0.00365f, 0.00601f, 0.0589f},
+    {2, 1, 64, 8, 104.0f, 21.7f, 20.3f, 0.0289f, 0.011f, 0.717f},
+    {5, 3, 32, 8, 214.0f, 26.9f, 18.8f, 0.0f, 0.0156f, 0.121f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);
-  } else {
+  case 1:
     return qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(m, n, k, a, a_stride, quantization, packed, c,
         c_stride, post, work);
+  case 2:
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  default:
+    return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 }
 
 static rvvk_status qd8_f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows1_lmul8(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+  static const rvvk_tile_cost tiles[] = {
+    {13, 3, 16, 16, 676.0f, 17.8f, 9.65f, 0.0135f, 0.121f, 0.113f},
+    {2, 1, 128, 16, 415.0f, 9.52f, 3.44f, 0.0633f, 0.0613f, 0.0f},
+    {5, 3, 64, 16, 304.0f, 8.47f, 12.6f, 0.0472f, 0.039f, 0.0f},
+    {7, 3, 64, 16, 438.0f, 8.21f, 5.45f, 0.0542f, 0.138f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
-  } else {
+  case 1:
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  case 2:
+    return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  default:
     return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
   }
@@ -1959,28 +2344,49 @@ static rvvk_status qd8_f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t 
 static rvvk_status qd8_f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 8, 70.2f, 6.09f, 0.0f, 0.127f, 0.0165f, 3.28f},
+    {13, 3, 8, 8, 351.0f, 15.6f, 8.13f, 0.0179f, 0.114f, 0.857f},
+    {2, 1, 64, 8, 144.0f, 14.2f, 13.2f, 0.0599f, 0.000676f, 3.41f},
+    {5, 3, 32, 8, 273.0f, 20.3f, 15.0f, 0.0107f, 0.0133f, 1.07f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);
-  } else {
-    if (n <= 128) {
-      return qd8_f32_qc8w_gemm_rows15_lmul2(m, n, k, a, a_stride, quantization, packed, c,
-          c_stride, post, work);
-    } else {
-      return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
-          post, work);
-    }
+  case 1:
+    return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  case 2:
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  default:
+    return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 }
 
 static rvvk_status qd8_f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 32, 4, 166.0f, 4.37f, 0.0f, 0.365f, 0.0415f, 0.0f},
+    {13, 3, 4, 4, 491.0f, 17.4f, 11.8f, 0.0144f, 0.0f, 0.133f},
+    {2, 1, 32, 4, 278.0f, 14.0f, 13.3f, 0.158f, 0.023f, 0.0f},
+    {5, 3, 16, 4, 385.0f, 24.5f, 16.9f, 0.00551f, 0.02f, 0.0816f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
     return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(m, n, k, a, a_stride, quantization,
         packed, c, c_stride, post, work);
-  } else {
-    return qd8_f32_qc8w_gemm_rows7_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+  case 1:
+    return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  case 2:
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  default:
+    return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
   }
 }
@@ -1988,12 +2394,25 @@ static rvvk_status qd8_f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, cons
 static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (m <= 2) {
-    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+  static const rvvk_tile_cost tiles[] = {
+    {13, 3, 32, 32, 532.0f, 26.3f, 10.3f, 0.00892f, 0.0517f, 0.171f},
+    {14, 3, 64, 32, 798.0f, 61.1f, 13.4f, 0.0f, 0.0317f, 0.267f},
+    {2, 1, 256, 32, 94.5f, 6.03f, 4.15f, 0.0724f, 0.00985f, 6.19f},
+    {5, 3, 128, 32, 391.0f, 38.5f, 28.3f, 0.00906f, 0.00779f, 1.09f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
-  } else {
+  case 1:
     return qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(m, n, k, a, a_stride, quantization, packed, c,
         c_stride, post, work);
+  case 2:
+    return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
+  default:
+    return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   }
 }
 
@@ -2010,7 +2429,7 @@ static rvvk_status qd8_f32_qc8w_gemm_first_call(size_t m, size_t n, size_t k, co
 rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(48, 821);
+  RVVK_PROBE_DEBUG_STACK(48, 1029);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
       const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,

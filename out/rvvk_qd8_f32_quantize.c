@@ -65,6 +65,79 @@ static void qd8_f32_quantize_portable(size_t m, size_t k, const float *x, size_t
 
 #if defined(RVVK_V)
 
+RVVK_V static void qd8_f32_quantize_vector_in_m1(size_t m, size_t k, const float *x,
+    size_t x_stride, int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
+  const float lowest_level = 0x1.7fffp+23f;  // 12582784
+  const float highest_level = 0x1.8000fep+23f;  // 12583039
+
+  for (size_t row = 0; row < m; row++) {
+    const vfloat32m1_t value = __riscv_vle32_v_f32m1(x + row * x_stride, k);
+    const vint32m1_t highest = __riscv_vredmax_vs_i32m1_i32m1(
+        __riscv_vreinterpret_v_f32m1_i32m1(value), __riscv_vmv_v_x_i32m1(0, 1), k);
+    const vuint32m1_t lowest = __riscv_vredmaxu_vs_u32m1_u32m1(
+        __riscv_vreinterpret_v_f32m1_u32m1(value), __riscv_vmv_v_x_u32m1(0, 1), k);
+    const rvvk_quantization levels =
+        rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest), __riscv_vmv_x_s_u32m1_u32(lowest));
+    quantization[row] = levels;
+
+    // Adding the offset rounds to an integer, whose low byte is that of the float.
+    const float inverse = 1 / levels.scale;
+    const float offset = 0x1.8p+23f + (float)levels.zero_point;
+    vfloat32m1_t y = __riscv_vfadd_vf_f32m1(__riscv_vfmul_vf_f32m1(value, inverse, k), offset, k);
+    y = __riscv_vfmin_vf_f32m1(__riscv_vfmax_vf_f32m1(y, lowest_level, k), highest_level, k);
+    const vint16mf2_t half = __riscv_vncvt_x_x_w_i16mf2(__riscv_vreinterpret_v_f32m1_i32m1(y), k);
+    __riscv_vse8_v_i8mf4(q + row * q_stride, __riscv_vncvt_x_x_w_i8mf4(half, k), k);
+  }
+}
+
+RVVK_V static void qd8_f32_quantize_vector_in_m2(size_t m, size_t k, const float *x,
+    size_t x_stride, int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
+  const float lowest_level = 0x1.7fffp+23f;  // 12582784
+  const float highest_level = 0x1.8000fep+23f;  // 12583039
+
+  for (size_t row = 0; row < m; row++) {
+    const vfloat32m2_t value = __riscv_vle32_v_f32m2(x + row * x_stride, k);
+    const vint32m1_t highest = __riscv_vredmax_vs_i32m2_i32m1(
+        __riscv_vreinterpret_v_f32m2_i32m2(value), __riscv_vmv_v_x_i32m1(0, 1), k);
+    const vuint32m1_t lowest = __riscv_vredmaxu_vs_u32m2_u32m1(
+        __riscv_vreinterpret_v_f32m2_u32m2(value), __riscv_vmv_v_x_u32m1(0, 1), k);
+    const rvvk_quantization levels =
+        rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest), __riscv_vmv_x_s_u32m1_u32(lowest));
+    quantization[row] = levels;
+
+    const float inverse = 1 / levels.scale;
+    const float offset = 0x1.8p+23f + (float)levels.zero_point;
+    vfloat32m2_t y = __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(value, inverse, k), offset, k);
+    y = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(y, lowest_level, k), highest_level, k);
+    const vint16m1_t half = __riscv_vncvt_x_x_w_i16m1(__riscv_vreinterpret_v_f32m2_i32m2(y), k);
+    __riscv_vse8_v_i8mf2(q + row * q_stride, __riscv_vncvt_x_x_w_i8mf2(half, k), k);
+  }
+}
+
+RVVK_V static void qd8_f32_quantize_lmul8_in_m4(size_t m, size_t k, const float *x,
+    size_t x_stride, int8_t *q, size_t q_stride, rvvk_quantization *quantization) {
+  const float lowest_level = 0x1.7fffp+23f;  // 12582784
+  const float highest_level = 0x1.8000fep+23f;  // 12583039
+
+  for (size_t row = 0; row < m; row++) {
+    const vfloat32m4_t value = __riscv_vle32_v_f32m4(x + row * x_stride, k);
+    const vint32m1_t highest = __riscv_vredmax_vs_i32m4_i32m1(
+        __riscv_vreinterpret_v_f32m4_i32m4(value), __riscv_vmv_v_x_i32m1(0, 1), k);
+    const vuint32m1_t lowest = __riscv_vredmaxu_vs_u32m4_u32m1(
+        __riscv_vreinterpret_v_f32m4_u32m4(value), __riscv_vmv_v_x_u32m1(0, 1), k);
+    const rvvk_quantization levels =
+        rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest), __riscv_vmv_x_s_u32m1_u32(lowest));
+    quantization[row] = levels;
+
+    const float inverse = 1 / levels.scale;
+    const float offset = 0x1.8p+23f + (float)levels.zero_point;
+    vfloat32m4_t y = __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(value, inverse, k), offset, k);
+    y = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(y, lowest_level, k), highest_level, k);
+    const vint16m2_t half = __riscv_vncvt_x_x_w_i16m2(__riscv_vreinterpret_v_f32m4_i32m4(y), k);
+    __riscv_vse8_v_i8m1(q + row * q_stride, __riscv_vncvt_x_x_w_i8m1(half, k), k);
+  }
+}
+
 // lmul=8.
 // Worst error seen: 0.500 levels.
 RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, size_t x_stride,
@@ -72,6 +145,24 @@ RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, si
   const float lowest_level = 0x1.7fffp+23f;  // 12582784
   const float highest_level = 0x1.8000fep+23f;  // 12583039
 
+  if (k == 0) {
+    for (size_t row = 0; row < m; row++) {
+      quantization[row] = rvvk_quantization_of(0, 0);
+    }
+    return;
+  }
+  if (k <= __riscv_vsetvlmax_e32m1()) {
+    qd8_f32_quantize_vector_in_m1(m, k, x, x_stride, q, q_stride, quantization);
+    return;
+  }
+  if (k <= __riscv_vsetvlmax_e32m2()) {
+    qd8_f32_quantize_vector_in_m2(m, k, x, x_stride, q, q_stride, quantization);
+    return;
+  }
+  if (k <= __riscv_vsetvlmax_e32m4()) {
+    qd8_f32_quantize_lmul8_in_m4(m, k, x, x_stride, q, q_stride, quantization);
+    return;
+  }
   const size_t lanes = RVVK_MIN(k, __riscv_vsetvlmax_e32m8());
   for (size_t row = 0; row < m; row++) {
     vint32m8_t high = __riscv_vmv_v_x_i32m8(0, lanes);
@@ -86,18 +177,17 @@ RVVK_V static void qd8_f32_quantize_lmul8(size_t m, size_t k, const float *x, si
         __riscv_vredmax_vs_i32m8_i32m1(high, __riscv_vmv_v_x_i32m1(0, 1), lanes);
     const vuint32m1_t lowest =
         __riscv_vredmaxu_vs_u32m8_u32m1(low, __riscv_vmv_v_x_u32m1(0, 1), lanes);
-    quantization[row] = k > 0 ? rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest),
-        __riscv_vmv_x_s_u32m1_u32(lowest)) : rvvk_quantization_of(0, 0);
+    const rvvk_quantization levels =
+        rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest), __riscv_vmv_x_s_u32m1_u32(lowest));
+    quantization[row] = levels;
 
-    // Adding the offset rounds to an integer, whose low byte is that of the float.
-    const float inverse = 1 / quantization[row].scale;
-    const float rounder = 0x1.8p+23f;
-    const float offset = rounder + (float)quantization[row].zero_point;
+    const float inverse = 1 / levels.scale;
+    const float offset = 0x1.8p+23f + (float)levels.zero_point;
     for (size_t i = 0, vl; i < k; i += vl) {
       vl = __riscv_vsetvl_e32m8(k - i);
+      const vfloat32m8_t value = __riscv_vle32_v_f32m8(x + row * x_stride + i, vl);
       vfloat32m8_t y =
-          __riscv_vfmul_vf_f32m8(__riscv_vle32_v_f32m8(x + row * x_stride + i, vl), inverse, vl);
-      y = __riscv_vfadd_vf_f32m8(y, offset, vl);
+          __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(value, inverse, vl), offset, vl);
       y = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(y, lowest_level, vl), highest_level, vl);
       const vint16m4_t half = __riscv_vncvt_x_x_w_i16m4(__riscv_vreinterpret_v_f32m8_i32m8(y), vl);
       __riscv_vse8_v_i8m2(q + row * q_stride + i, __riscv_vncvt_x_x_w_i8m2(half, vl), vl);
@@ -112,6 +202,20 @@ RVVK_V static void qd8_f32_quantize_lmul4(size_t m, size_t k, const float *x, si
   const float lowest_level = 0x1.7fffp+23f;  // 12582784
   const float highest_level = 0x1.8000fep+23f;  // 12583039
 
+  if (k == 0) {
+    for (size_t row = 0; row < m; row++) {
+      quantization[row] = rvvk_quantization_of(0, 0);
+    }
+    return;
+  }
+  if (k <= __riscv_vsetvlmax_e32m1()) {
+    qd8_f32_quantize_vector_in_m1(m, k, x, x_stride, q, q_stride, quantization);
+    return;
+  }
+  if (k <= __riscv_vsetvlmax_e32m2()) {
+    qd8_f32_quantize_vector_in_m2(m, k, x, x_stride, q, q_stride, quantization);
+    return;
+  }
   const size_t lanes = RVVK_MIN(k, __riscv_vsetvlmax_e32m4());
   for (size_t row = 0; row < m; row++) {
     vint32m4_t high = __riscv_vmv_v_x_i32m4(0, lanes);
@@ -126,17 +230,17 @@ RVVK_V static void qd8_f32_quantize_lmul4(size_t m, size_t k, const float *x, si
         __riscv_vredmax_vs_i32m4_i32m1(high, __riscv_vmv_v_x_i32m1(0, 1), lanes);
     const vuint32m1_t lowest =
         __riscv_vredmaxu_vs_u32m4_u32m1(low, __riscv_vmv_v_x_u32m1(0, 1), lanes);
-    quantization[row] = k > 0 ? rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest),
-        __riscv_vmv_x_s_u32m1_u32(lowest)) : rvvk_quantization_of(0, 0);
+    const rvvk_quantization levels =
+        rvvk_quantization_of(__riscv_vmv_x_s_i32m1_i32(highest), __riscv_vmv_x_s_u32m1_u32(lowest));
+    quantization[row] = levels;
 
-    const float inverse = 1 / quantization[row].scale;
-    const float rounder = 0x1.8p+23f;
-    const float offset = rounder + (float)quantization[row].zero_point;
+    const float inverse = 1 / levels.scale;
+    const float offset = 0x1.8p+23f + (float)levels.zero_point;
     for (size_t i = 0, vl; i < k; i += vl) {
       vl = __riscv_vsetvl_e32m4(k - i);
+      const vfloat32m4_t value = __riscv_vle32_v_f32m4(x + row * x_stride + i, vl);
       vfloat32m4_t y =
-          __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + row * x_stride + i, vl), inverse, vl);
-      y = __riscv_vfadd_vf_f32m4(y, offset, vl);
+          __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(value, inverse, vl), offset, vl);
       y = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(y, lowest_level, vl), highest_level, vl);
       const vint16m2_t half = __riscv_vncvt_x_x_w_i16m2(__riscv_vreinterpret_v_f32m4_i32m4(y), vl);
       __riscv_vse8_v_i8m1(q + row * q_stride + i, __riscv_vncvt_x_x_w_i8m1(half, vl), vl);
@@ -154,7 +258,7 @@ static void qd8_f32_quantize_first_call(size_t m, size_t k, const float *x, size
 
 void rvvk_qd8_f32_quantize(size_t m, size_t k, const float *x, size_t x_stride, int8_t *q,
     size_t q_stride, rvvk_quantization *quantization) {
-  RVVK_PROBE_DEBUG_STACK(16, 194);
+  RVVK_PROBE_DEBUG_STACK(16, 269);
 #if defined(RVVK_V)
   typedef void function(size_t m, size_t k, const float *x, size_t x_stride, int8_t *q,
       size_t q_stride, rvvk_quantization *quantization);

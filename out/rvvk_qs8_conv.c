@@ -5,7 +5,8 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_conv_outputs.h"
-#include "rvvk_conv_patches.h"
+#include "rvvk_conv_plan.h"
+#include "rvvk_ime_conv.h"
 #include "rvvk_qs8_exact_conv.h"
 #include "rvvk_f32_shared.h"
 
@@ -53,6 +54,62 @@ static rvvk_status qs8_conv_pack_portable(const rvvk_convolution *conv, const in
 
 #if defined(RVVK_V)
 
+// lmul=2.
+RVVK_V static rvvk_status qs8_conv_pack_lmul2(const rvvk_convolution *conv, const int8_t *weights,
+    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
+    void *packed) {
+  rvvk_status status = rvvk_check_convolution(conv);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t inputs = conv->in_channels / conv->groups, taps =
+      conv->height.kernel * conv->width.kernel;
+  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
+      __riscv_vsetvlmax_e32m4();
+  status = rvvk_qs8_check_weights(conv->out_channels, k, weights, scale, input, output);
+  const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
+  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
+  const size_t in_step = conv->layout == RVVK_NHWC ? 1 : taps, tap_step =
+      conv->layout == RVVK_NHWC ? inputs : 1;
+  for (size_t group = 0; status == RVVK_OK && group < conv->groups && n > 0; group++) {
+    char *matrix = (char *)packed + group * rvvk_packed_size(packing, n, k);
+    rvvk_begin_packing(matrix, packing, n, k, &header);
+    uint32_t *biases =
+        rvvk_qs8_pack_sections(matrix, n, scale + group * n, bias ? bias + group * n : NULL,
+        input, output);
+    for (size_t first = 0; first < n && k > 0; first += panel) {
+      const size_t width = RVVK_MIN(panel, n - first);
+      int8_t *out = (int8_t *)matrix + rvvk_panels_offset(packing, n) + first * k;
+      for (size_t tap = 0; tap < taps; tap++) {
+        for (size_t j = 0; j < width; j++) {
+          const int8_t *from = weights + (group * n + first + j) * k + tap * tap_step;
+          int8_t *to = out + tap * inputs * width + j;
+          for (size_t i = 0, vl; i < inputs; i += vl) {
+            vl = __riscv_vsetvl_e8m2(inputs - i);
+            const vint8m2_t x = in_step == 1 ? __riscv_vle8_v_i8m2(from + i * in_step, vl) :
+                __riscv_vlse8_v_i8m2(from + i * in_step, (ptrdiff_t)(in_step * sizeof(int8_t)), vl);
+            __riscv_vsse8_v_i8m2(to + i * width, (ptrdiff_t)(width * sizeof(int8_t)), x, vl);
+          }
+        }
+      }
+      // Lines are added two at a time, after the odd one.
+      vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
+          __riscv_vmv_v_x_i32m4(0, width);
+      for (size_t step = k % 2; step < k; step += 2) {
+        const int8_t *two = out + step * width;
+        const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
+            __riscv_vle8_v_i8m1(two + width, width), width);
+        total = __riscv_vwadd_wv_i32m4(total, both, width);
+      }
+      int32_t *own = (int32_t *)biases + first;
+      __riscv_vse32_v_i32m4(own, __riscv_vnmsac_vx_i32m4(__riscv_vle32_v_i32m4(own, width),
+          input.zero_point, total, width), width);
+      rvvk_qs8_mark_lowest_pair(matrix, out, width, k);
+    }
+  }
+  return status;
+}
+
 // lmul=1.
 RVVK_V static rvvk_status qs8_conv_pack_lmul1(const rvvk_convolution *conv, const int8_t *weights,
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
@@ -91,7 +148,61 @@ RVVK_V static rvvk_status qs8_conv_pack_lmul1(const rvvk_convolution *conv, cons
           }
         }
       }
-      // Lines are added two at a time, after the odd one.
+      vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
+          __riscv_vmv_v_x_i32m4(0, width);
+      for (size_t step = k % 2; step < k; step += 2) {
+        const int8_t *two = out + step * width;
+        const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
+            __riscv_vle8_v_i8m1(two + width, width), width);
+        total = __riscv_vwadd_wv_i32m4(total, both, width);
+      }
+      int32_t *own = (int32_t *)biases + first;
+      __riscv_vse32_v_i32m4(own, __riscv_vnmsac_vx_i32m4(__riscv_vle32_v_i32m4(own, width),
+          input.zero_point, total, width), width);
+      rvvk_qs8_mark_lowest_pair(matrix, out, width, k);
+    }
+  }
+  return status;
+}
+
+// lmul=4.
+RVVK_V static rvvk_status qs8_conv_pack_lmul4(const rvvk_convolution *conv, const int8_t *weights,
+    const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
+    void *packed) {
+  rvvk_status status = rvvk_check_convolution(conv);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t inputs = conv->in_channels / conv->groups, taps =
+      conv->height.kernel * conv->width.kernel;
+  const size_t n = conv->out_channels / conv->groups, k = taps * inputs, panel =
+      __riscv_vsetvlmax_e32m4();
+  status = rvvk_qs8_check_weights(conv->out_channels, k, weights, scale, input, output);
+  const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
+  const rvvk_packed_header header = {.filter = rvvk_filter_header_of(packing, conv, panel)};
+  const size_t in_step = conv->layout == RVVK_NHWC ? 1 : taps, tap_step =
+      conv->layout == RVVK_NHWC ? inputs : 1;
+  for (size_t group = 0; status == RVVK_OK && group < conv->groups && n > 0; group++) {
+    char *matrix = (char *)packed + group * rvvk_packed_size(packing, n, k);
+    rvvk_begin_packing(matrix, packing, n, k, &header);
+    uint32_t *biases =
+        rvvk_qs8_pack_sections(matrix, n, scale + group * n, bias ? bias + group * n : NULL,
+        input, output);
+    for (size_t first = 0; first < n && k > 0; first += panel) {
+      const size_t width = RVVK_MIN(panel, n - first);
+      int8_t *out = (int8_t *)matrix + rvvk_panels_offset(packing, n) + first * k;
+      for (size_t tap = 0; tap < taps; tap++) {
+        for (size_t j = 0; j < width; j++) {
+          const int8_t *from = weights + (group * n + first + j) * k + tap * tap_step;
+          int8_t *to = out + tap * inputs * width + j;
+          for (size_t i = 0, vl; i < inputs; i += vl) {
+            vl = __riscv_vsetvl_e8m4(inputs - i);
+            const vint8m4_t x = in_step == 1 ? __riscv_vle8_v_i8m4(from + i * in_step, vl) :
+                __riscv_vlse8_v_i8m4(from + i * in_step, (ptrdiff_t)(in_step * sizeof(int8_t)), vl);
+            __riscv_vsse8_v_i8m4(to + i * width, (ptrdiff_t)(width * sizeof(int8_t)), x, vl);
+          }
+        }
+      }
       vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
           __riscv_vmv_v_x_i32m4(0, width);
       for (size_t step = k % 2; step < k; step += 2) {
@@ -121,18 +232,18 @@ static rvvk_status qs8_conv_pack_first_call(const rvvk_convolution *conv, const 
 rvvk_status rvvk_qs8_conv_pack(const rvvk_convolution *conv, const int8_t *weights,
     const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
     void *packed) {
-  RVVK_PROBE_DEBUG_STACK(16, 44);
+  RVVK_PROBE_DEBUG_STACK(16, 59);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const int8_t *weights,
       const float *scale, const int32_t *bias, rvvk_quantization input, rvvk_qs8_output output,
       void *packed);
   static function *const by_target[RVVK_TARGET_COUNT] = {
     qs8_conv_pack_first_call, qs8_conv_pack_portable,
-    qs8_conv_pack_lmul1,  // spacemit-k1
-    qs8_conv_pack_lmul1,  // spacemit-k3
+    qs8_conv_pack_lmul2,  // spacemit-k1
+    qs8_conv_pack_lmul2,  // spacemit-k3
     qs8_conv_pack_lmul1,  // sifive-x280
     qs8_conv_pack_lmul1,  // generic
-    qs8_conv_pack_lmul1,  // k230
+    qs8_conv_pack_lmul4,  // k230
     qs8_conv_pack_lmul1,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, weights, scale, bias, input,
@@ -156,7 +267,8 @@ static void qs8_conv_portable_tile(const rvvk_block *block, size_t row, size_t c
   }
   const int8_t *w = weights;
   for (size_t run = 0; run < block->runs; run++) {
-    const int8_t *a = ((const void *const *)block->a)[run * block->a_stride + row];
+    const int8_t *a = (const int8_t *)((const void *const *)block->a)[run * block->a_stride +
+        row] + block->a_offset;
     for (size_t step = 0; step < block->depth; step += 1) {
       const int32_t factor = a[step];
       for (size_t j = 0; j < width; j++) {
@@ -188,8 +300,8 @@ static void qs8_conv_portable_copy(const rvvk_patch_copy *c) {
 }
 
 static void qs8_conv_portable_store_channel(size_t n, const void *values, size_t stride, void *run,
-    const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)steps, (void)index, (void)channel;
+    const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const int8_t *column = values;
   int8_t *out = run;
   for (size_t i = 0; i < n; i++) {
@@ -243,134 +355,178 @@ static rvvk_status qs8_conv_portable(const rvvk_convolution *conv, const int8_t 
     .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
     .copy = qs8_conv_portable_copy, .store_channel = qs8_conv_portable_store_channel,
   };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
 #if defined(RVVK_V)
 
 #if defined(RVVK_IME)
 
-// Runs that end within 32 steps are first joined.
-RVVK_V static void qs8_conv_rows8_lmul1_narrow(rvvk_block *block, size_t pixels, void *narrowed) {
-  const void *const *starts = block->a;
-  const size_t runs = block->runs, depth = block->depth, blocks = (runs * depth + 31) / 32;
-  const bool joins = runs > 1 && depth % 32 != 0;
-  const size_t pieces = joins ? 1 : runs, steps = joins ? runs * depth : depth;
-  int8_t joined[RVVK_LONGEST_RUN];
-  const vint8m1_t zeros = __riscv_vmv_v_x_i8m1(0, 32);
-  for (size_t row = 0; row < pixels; row++) {
-    for (size_t run = 0; joins && run < runs; run++) {
-      for (size_t i = 0, vl; i < depth; i += vl) {
-        vl = RVVK_MIN(depth - i, 32);
-        __riscv_vse8_v_i8m1(joined + run * depth + i,
-            __riscv_vle8_v_i8m1((const int8_t *)starts[run * pixels + row] + i, vl), vl);
+// The last row fills its group. Any bytes fill the last 8 steps, since the weights there are zeros.
+RVVK_V static void qs8_conv_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  char *out = to;
+  for (size_t row = 0; row < rows; row += 4, out += to_stride) {
+    const char *x0 = (const char *)a + row * a_stride;
+    const char *x1 = row + 1 < rows ? x0 + a_stride : x0;
+    const char *x2 = row + 2 < rows ? x1 + a_stride : x1;
+    const char *x3 = row + 3 < rows ? x2 + a_stride : x2;
+    size_t step = 0;
+    for (; step + 32 < steps; step += 64) {
+      const size_t vl = RVVK_MIN(steps - step, 64);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v2, (%[x1])\n"
+          "vle8.v v4, (%[x2])\n"
+          "vle8.v v6, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m2, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+    }
+    if (step < steps) {
+      const size_t vl = steps - step;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v1, (%[x1])\n"
+          "vle8.v v2, (%[x2])\n"
+          "vle8.v v3, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m1, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3");
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void qs8_conv_rows12_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
+}
+
+RVVK_V static void qs8_conv_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const int8_t *w = block->w;
+  char *out = widened;
+  size_t depth = block->depth;
+  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 8 * RVVK_IME_STRIP) {
+    qs8_conv_rows12_lmul1_transpose(out, w, w_stride, vl);
+  }
+  if (depth > 0) {
+    int8_t last[8][RVVK_IME_STRIP];
+    for (size_t i = 0; i < 8; i++) {
+      __riscv_vse8_v_i8m1(last[i], i < depth ? __riscv_vle8_v_i8m1(w + i * w_stride, vl) :
+          __riscv_vmv_v_x_i8m1(0, vl), vl);
+    }
+    qs8_conv_rows12_lmul1_transpose(out, last, RVVK_IME_STRIP, vl);
+  }
+}
+
+RVVK_V static void qs8_conv_rows12_lmul1_copy_runs(const rvvk_ime_runs *runs) {
+  const rvvk_ime_runs r = *runs;
+  for (size_t line = 0; line < r.lines; line++) {
+    for (size_t i = 0, vl; i < r.length; i += vl) {
+      const int8_t *from = (const int8_t *)r.from + line * r.from_line + i;
+      int8_t *to = (int8_t *)r.to + line * r.to_line + i;
+      vl = RVVK_MIN(r.length - i, 64);
+      if (vl > 32) {
+        size_t pixel = 0;
+        for (; pixel + 1 < r.pixels; pixel += 2) {
+          const vint8m2_t x = __riscv_vle8_v_i8m2(from + pixel * r.from_pixel, vl);
+          const vint8m2_t y = __riscv_vle8_v_i8m2(from + (pixel + 1) * r.from_pixel, vl);
+          __riscv_vse8_v_i8m2(to + pixel * r.to_pixel, x, vl);
+          __riscv_vse8_v_i8m2(to + (pixel + 1) * r.to_pixel, y, vl);
+        }
+        if (pixel < r.pixels) {
+          __riscv_vse8_v_i8m2(to + pixel * r.to_pixel,
+              __riscv_vle8_v_i8m2(from + pixel * r.from_pixel, vl), vl);
+        }
+      } else {
+        size_t pixel = 0;
+        for (; pixel + 1 < r.pixels; pixel += 2) {
+          const vint8m1_t x = __riscv_vle8_v_i8m1(from + pixel * r.from_pixel, vl);
+          const vint8m1_t y = __riscv_vle8_v_i8m1(from + (pixel + 1) * r.from_pixel, vl);
+          __riscv_vse8_v_i8m1(to + pixel * r.to_pixel, x, vl);
+          __riscv_vse8_v_i8m1(to + (pixel + 1) * r.to_pixel, y, vl);
+        }
+        if (pixel < r.pixels) {
+          __riscv_vse8_v_i8m1(to + pixel * r.to_pixel,
+              __riscv_vle8_v_i8m1(from + pixel * r.from_pixel, vl), vl);
+        }
       }
     }
-    char *out = (char *)narrowed + row / 8 * blocks * 256 + row % 8 * 8;
-    for (size_t run = 0; run < pieces; run++) {
-      const int8_t *x = joins ? joined : (const int8_t *)starts[run * pixels + row];
-      for (size_t step = 0; step < steps; step += 32, out += 256) {
-        const size_t vl = RVVK_MIN(steps - step, 32);
-        const vint8m1_t bytes = __riscv_vle8_v_i8m1_tu(zeros, x + step, vl);
-        __riscv_vsse64_v_u64m1((void *)(out), 64,
-            __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
-      }
-    }
-  }
-  block->a = narrowed;
-  block->a_stride = blocks;
-  block->depth = runs * depth;
-  block->runs = 1;
-  block->end = pixels;
-}
-
-RVVK_V RVVK_INLINE vuint16m2_t qs8_conv_rows8_lmul1_zip(vint8m1_t low, vint8m1_t high, size_t vl) {
-  const vuint8m1_t a = __riscv_vreinterpret_v_i8m1_u8m1(low), b =
-      __riscv_vreinterpret_v_i8m1_u8m1(high);
-  return __riscv_vwmaccu_vx_u16m2(__riscv_vwaddu_vv_u16m2(a, b, vl), 255, b, vl);
-}
-
-RVVK_V RVVK_INLINE void qs8_conv_rows8_lmul1_transpose(char *out, vint8m1_t q0, vint8m1_t q1,
-    vint8m1_t q2, vint8m1_t q3, vint8m1_t q4, vint8m1_t q5, vint8m1_t q6, vint8m1_t q7, size_t vl) {
-  {
-    register vuint16m2_t in_v0 __asm__("v0") = qs8_conv_rows8_lmul1_zip(q0, q1, vl);
-    register vuint16m2_t in_v2 __asm__("v2") = qs8_conv_rows8_lmul1_zip(q2, q3, vl);
-    register vuint16m2_t in_v4 __asm__("v4") = qs8_conv_rows8_lmul1_zip(q4, q5, vl);
-    register vuint16m2_t in_v6 __asm__("v6") = qs8_conv_rows8_lmul1_zip(q6, q7, vl);
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vsseg4e16.v v0, (%[out])\n"
-        : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-        : [vl] "r"(vl), [out] "r"(out)
-        : "memory", "vl", "vtype");
   }
 }
 
-RVVK_V static void qs8_conv_rows8_lmul1_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, stride =
-      rvvk_round_up(block->width, RVVK_PADDED_COLUMNS), depth = block->depth;
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, 32);
-    const int8_t *w = (const int8_t *)block->w + column;
-    for (size_t step = 0; step < depth; step += 8) {
-      const vint8m1_t q0 =
-          __riscv_vle8_v_i8m1(w + step * w_stride, vl);
-      const vint8m1_t q1 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 1, depth - 1) * w_stride, vl);
-      const vint8m1_t q2 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 2, depth - 1) * w_stride, vl);
-      const vint8m1_t q3 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 3, depth - 1) * w_stride, vl);
-      const vint8m1_t q4 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 4, depth - 1) * w_stride, vl);
-      const vint8m1_t q5 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 5, depth - 1) * w_stride, vl);
-      const vint8m1_t q6 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 6, depth - 1) * w_stride, vl);
-      const vint8m1_t q7 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 7, depth - 1) * w_stride, vl);
-      qs8_conv_rows8_lmul1_transpose((char *)widened + step * stride + 8 * column, q0, q1, q2, q3,
-          q4, q5, q6, q7, vl);
-    }
-  }
-}
-
-RVVK_V static void qs8_conv_rows8_lmul1_copy(const rvvk_patch_copy *copy) {
+RVVK_V static void qs8_conv_rows12_lmul1_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
-  int8_t *to = c.to;
-  // Vectors run along the channels, unless there are few of those and many pixels.
-  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
   const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
       c.channels : c.pixels;
   const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
   const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t i = 0, vl; i < length; i += vl) {
-    vl = __riscv_vsetvl_e8m4(length - i);
-    for (size_t line = 0; line < lines; line++) {
-      vint8m4_t x;
-      if (c.from == NULL) {
-        x = __riscv_vmv_v_x_i8m4(*(const int8_t *)c.padding, vl);
+  for (size_t line = 0; line < lines; line++) {
+    const int8_t *from = c.from != NULL ? (const int8_t *)c.from + line * from_line : NULL;
+    int8_t *to = (int8_t *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    // No prefetcher foresees the next channel.
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e8m2(length - i);
+      vint8m2_t x;
+      if (from == NULL) {
+        x = __riscv_vmv_v_x_i8m2(*(const int8_t *)c.padding, vl);
       } else {
-        const int8_t *from = (const int8_t *)c.from + i * from_step + line * from_line;
-        x = from_step == 1 ? __riscv_vle8_v_i8m4(from, vl) :
-            __riscv_vlse8_v_i8m4(from, (ptrdiff_t)(from_step * sizeof(int8_t)), vl);
+        x = from_step == 1 ? __riscv_vle8_v_i8m2(from + i * from_step, vl) :
+            __riscv_vlse8_v_i8m2(from + i * from_step, (ptrdiff_t)(from_step * sizeof(int8_t)), vl);
       }
       if (along_pixels) {
-        __riscv_vsse8_v_i8m4(to + i * c.to_stride + line,
+        __riscv_vsse8_v_i8m2(to + i * c.to_stride,
             (ptrdiff_t)(c.to_stride * sizeof(int8_t)), x, vl);
       } else {
-        __riscv_vse8_v_i8m4(to + line * c.to_stride + i, x, vl);
+        __riscv_vse8_v_i8m2(to + i, x, vl);
       }
     }
   }
 }
 
-RVVK_V static void qs8_conv_rows8_lmul1_store_channel(size_t n, const void *values, size_t stride,
-    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)steps, (void)index, (void)channel;
+RVVK_V static void qs8_conv_rows12_lmul1_store_channel(size_t n, const void *values, size_t stride,
+    void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const int8_t *column = values;
   int8_t *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
     vl = __riscv_vsetvl_e8m2(n);
     vint8m2_t x = __riscv_vlse8_v_i8m2(column, (ptrdiff_t)(stride * sizeof(int8_t)), vl);
 
@@ -378,7 +534,7 @@ RVVK_V static void qs8_conv_rows8_lmul1_store_channel(size_t n, const void *valu
   }
 }
 
-RVVK_V RVVK_NOINLINE static bool qs8_conv_rows8_lmul1_any_beyond(const int32_t *values, size_t n,
+RVVK_V RVVK_NOINLINE static bool qs8_conv_rows12_lmul1_any_beyond(const int32_t *values, size_t n,
     uint32_t limit) {
   for (size_t vl; n > 0; n -= vl, values += vl) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -391,7 +547,7 @@ RVVK_V RVVK_NOINLINE static bool qs8_conv_rows8_lmul1_any_beyond(const int32_t *
   return false;
 }
 
-RVVK_V static void qs8_conv_rows8_lmul1_add_exactly(rvvk_qs8_totals *totals,
+RVVK_V static void qs8_conv_rows12_lmul1_add_exactly(rvvk_qs8_totals *totals,
     const rvvk_qs8_strip *strip, const rvvk_qs8_run *run) {
   const size_t w_stride = strip->w_stride;
   const int8_t zero = strip->levels.input_zero;
@@ -422,7 +578,7 @@ RVVK_V static void qs8_conv_rows8_lmul1_add_exactly(rvvk_qs8_totals *totals,
   }
 }
 
-RVVK_V static void qs8_conv_rows8_lmul1_store_exactly(const int64_t *totals,
+RVVK_V static void qs8_conv_rows12_lmul1_store_exactly(const int64_t *totals,
     const rvvk_qs8_strip *strip, int8_t *y, size_t y_stride) {
   const rvvk_qs8_levels levels = strip->levels;
   for (size_t j = 0, vl; j < strip->width; j += vl) {
@@ -446,41 +602,48 @@ RVVK_V static void qs8_conv_rows8_lmul1_store_exactly(const int64_t *totals,
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
+// rows=12, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime.
 // Checked with vmadot emulated.
-RVVK_V static rvvk_status qs8_conv_rows8_lmul1(const rvvk_convolution *conv, const int8_t *x,
+RVVK_V static rvvk_status qs8_conv_rows12_lmul1(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact = {qs8_conv_rows8_lmul1_any_beyond,
-      qs8_conv_rows8_lmul1_add_exactly, qs8_conv_rows8_lmul1_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = RVVK_CONV_COLUMNS,
-    .edge = qs8_rows8_lmul1_tile, .edge_rows = 8,
-    .block_bytes = qs8_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-    .block_rows = qs8_conv_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows8_lmul1_widen,
-  };
+  static const rvvk_qs8_exact exact = {qs8_conv_rows12_lmul1_any_beyond,
+      qs8_conv_rows12_lmul1_add_exactly, qs8_conv_rows12_lmul1_store_exactly};
   const rvvk_conv_call call = {
     .format = &RVVK_QS8_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_rows8_lmul1_copy, .store_channel = qs8_conv_rows8_lmul1_store_channel,
-        .narrow = qs8_conv_rows8_lmul1_narrow,
+    .copy = qs8_conv_rows12_lmul1_copy, .store_channel = qs8_conv_rows12_lmul1_store_channel,
   };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  const size_t scratch_size = rvvk_qs8_conv_scratch_size(conv);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qs8_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = qs8_rows12_lmul1_tile, .edge_rows = 12,
+      .block_bytes =
+          qs8_conv_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qs8_conv_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows12_lmul1_widen,
+    },
+    .narrow = qs8_conv_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, 72 * 1024), .copy_runs = qs8_conv_rows12_lmul1_copy_runs,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_ime_convolution, &tiling.tiles, &exact);
 }
 
 #endif
 
-RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void qs8_conv_rows4_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0, c1, c2, c3, c4;
+  size_t a_offset = block->a_offset;
+  vint32m4_t c0, c1, c2, c3;
   vint8m1_t b0;
   vint16m2_t wide0;
   if (block->first) {
@@ -488,7 +651,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
         c1 =
         c2 =
         c3 =
-        c4 =
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
@@ -497,18 +659,15 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
     c1 = __riscv_vle32_v_i32m4(sums + width, vl);
     c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
     c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m4(sums + 4 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    const int8_t *a4 = starts[4];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = (const int8_t *)starts[1] + a_offset;
+    const int8_t *a2 = (const int8_t *)starts[2] + a_offset;
+    const int8_t *a3 = (const int8_t *)starts[3] + a_offset;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
       b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -518,8 +677,7 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
       c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
       c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
       c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-      c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1;
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
     }
     if (depth > 1) {
       const int8_t *const end = w + depth / 2 * 2 * w_stride;
@@ -533,8 +691,7 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
           "lb t1, (%[a1])\n"
           "lb t2, (%[a2])\n"
           "lb t3, (%[a3])\n"
-          "lb t4, (%[a4])\n"
-          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
           "vwmul.vx v2, v0, t0\n"
           "lb t0, \\at+1(%[a0])\n"
           "vwmul.vx v4, v0, t1\n"
@@ -543,8 +700,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
           "lb t2, \\at+1(%[a2])\n"
           "vwmul.vx v8, v0, t3\n"
           "lb t3, \\at+1(%[a3])\n"
-          "vwmul.vx v10, v0, t4\n"
-          "lb t4, \\at+1(%[a4])\n"
           "beq %[w], %[end], 2f\n"
           "vwmacc.vx v2, t0, v1\n"
           "lb t0, \\at+2(%[a0])\n"
@@ -554,8 +709,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
           "lb t2, \\at+2(%[a2])\n"
           "vwmacc.vx v8, t3, v1\n"
           "lb t3, \\at+2(%[a3])\n"
-          "vwmacc.vx v10, t4, v1\n"
-          "lb t4, \\at+2(%[a4])\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vle8.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
@@ -563,36 +716,32 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
           "vwadd.wv %[c1], %[c1], v4\n"
           "vwadd.wv %[c2], %[c2], v6\n"
           "vwadd.wv %[c3], %[c3], v8\n"
-          "vwadd.wv %[c4], %[c4], v10\n"
           "vle8.v v1, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
           ".endr\n"
-          "addi %[a0], %[a0], 32\n"
-          "addi %[a1], %[a1], 32\n"
-          "addi %[a2], %[a2], 32\n"
-          "addi %[a3], %[a3], 32\n"
-          "addi %[a4], %[a4], 32\n"
+          "addi %[a0], %[a0], 16\n"
+          "addi %[a1], %[a1], 16\n"
+          "addi %[a2], %[a2], 16\n"
+          "addi %[a3], %[a3], 16\n"
           "j 1b\n"
           "2:\n"
           "vwmacc.vx v2, t0, v1\n"
           "vwmacc.vx v4, t1, v1\n"
           "vwmacc.vx v6, t2, v1\n"
           "vwmacc.vx v8, t3, v1\n"
-          "vwmacc.vx v10, t4, v1\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vwadd.wv %[c0], %[c0], v2\n"
           "vwadd.wv %[c1], %[c1], v4\n"
           "vwadd.wv %[c2], %[c2], v6\n"
           "vwadd.wv %[c3], %[c3], v8\n"
-          "vwadd.wv %[c4], %[c4], v10\n"
           : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [a4] "+&r"(a4), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
-          [c4] "+&vr"(c4)
+          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
           : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v8", "v9", "v10", "v11");
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -602,7 +751,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
     __riscv_vse32_v_i32m4(sums + width, c1, vl);
     __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
     __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -616,13 +764,10 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
   const vfloat32m4_t c3_real =
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
-  const vfloat32m4_t c4_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c4, vl), scale0, vl);
   vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
   vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
   vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
   vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-  vint16m2_t c4_half = __riscv_vfncvt_x_f_w_i16m2(c4_real, vl);
   c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
@@ -630,8 +775,6 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
   c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c4_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c4_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   const vint8m1_t c0_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
@@ -641,46 +784,52 @@ RVVK_V static void qs8_conv_rows5_lmul4_whole(const rvvk_block *block, size_t ro
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
   const vint8m1_t c3_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-  const vint8m1_t c4_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c4_half, vl), levels.zero, vl);
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
   __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
   __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
   __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
-  __riscv_vse8_v_i8m1(c + 4 * stride, c4_out, vl);
 }
 
-RVVK_V static void qs8_conv_rows5_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void qs8_conv_lmul4_vectors1_edge(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0;
+  size_t a_offset = block->a_offset;
+  vint32m4_t c0, c1, c2;
   vint8m1_t b0;
   vint16m2_t wide0;
   if (block->first) {
     c0 =
+        c1 =
+        c2 =
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
       b0 = __riscv_vle8_v_i8m1(w, vl);
       w += w_stride;
       wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
       c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-      a0 += 1;
+      c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+      c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+      a0 += 1, a1 += 1, a2 += 1;
     }
     if (depth > 1) {
       const int8_t *const end = w + depth / 2 * 2 * w_stride;
@@ -691,36 +840,61 @@ RVVK_V static void qs8_conv_rows5_lmul4_edge(const rvvk_block *block, size_t row
           "vle8.v v1, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "lb t0, (%[a0])\n"
-          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n"
+          "lb t1, (%[a1])\n"
+          "lb t2, (%[a2])\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
           "vwmul.vx v2, v0, t0\n"
           "lb t0, \\at+1(%[a0])\n"
+          "vwmul.vx v4, v0, t1\n"
+          "lb t1, \\at+1(%[a1])\n"
+          "vwmul.vx v6, v0, t2\n"
+          "lb t2, \\at+1(%[a2])\n"
           "beq %[w], %[end], 2f\n"
           "vwmacc.vx v2, t0, v1\n"
           "lb t0, \\at+2(%[a0])\n"
+          "vwmacc.vx v4, t1, v1\n"
+          "lb t1, \\at+2(%[a1])\n"
+          "vwmacc.vx v6, t2, v1\n"
+          "lb t2, \\at+2(%[a2])\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vle8.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "vwadd.wv %[c0], %[c0], v2\n"
+          "vwadd.wv %[c1], %[c1], v4\n"
+          "vwadd.wv %[c2], %[c2], v6\n"
           "vle8.v v1, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
           ".endr\n"
-          "addi %[a0], %[a0], 32\n"
+          "addi %[a0], %[a0], 16\n"
+          "addi %[a1], %[a1], 16\n"
+          "addi %[a2], %[a2], 16\n"
           "j 1b\n"
           "2:\n"
           "vwmacc.vx v2, t0, v1\n"
+          "vwmacc.vx v4, t1, v1\n"
+          "vwmacc.vx v6, t2, v1\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vwadd.wv %[c0], %[c0], v2\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
+          "vwadd.wv %[c1], %[c1], v4\n"
+          "vwadd.wv %[c2], %[c2], v6\n"
+          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
+          [c1] "+&vr"(c1), [c2] "+&vr"(c2)
           : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -728,51 +902,73 @@ RVVK_V static void qs8_conv_rows5_lmul4_edge(const rvvk_block *block, size_t row
       __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
   const vfloat32m4_t c0_real =
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  const vfloat32m4_t c1_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
+  const vfloat32m4_t c2_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
   vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
+  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
   c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   const vint8m1_t c0_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const vint8m1_t c1_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
+  const vint8m1_t c2_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
 }
 
 RVVK_V static void qs8_conv_vector_copy(const rvvk_patch_copy *copy) {
   const rvvk_patch_copy c = *copy;
-  int8_t *to = c.to;
-  const bool along_pixels = 2 * c.channels < c.pixels && c.channels < 8;
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
   const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
       c.channels : c.pixels;
   const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
   const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t i = 0, vl; i < length; i += vl) {
-    vl = __riscv_vsetvl_e8m4(length - i);
-    for (size_t line = 0; line < lines; line++) {
+  for (size_t line = 0; line < lines; line++) {
+    const int8_t *from = c.from != NULL ? (const int8_t *)c.from + line * from_line : NULL;
+    int8_t *to = (int8_t *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e8m4(length - i);
       vint8m4_t x;
-      if (c.from == NULL) {
+      if (from == NULL) {
         x = __riscv_vmv_v_x_i8m4(*(const int8_t *)c.padding, vl);
       } else {
-        const int8_t *from = (const int8_t *)c.from + i * from_step + line * from_line;
-        x = from_step == 1 ? __riscv_vle8_v_i8m4(from, vl) :
-            __riscv_vlse8_v_i8m4(from, (ptrdiff_t)(from_step * sizeof(int8_t)), vl);
+        x = from_step == 1 ? __riscv_vle8_v_i8m4(from + i * from_step, vl) :
+            __riscv_vlse8_v_i8m4(from + i * from_step, (ptrdiff_t)(from_step * sizeof(int8_t)), vl);
       }
       if (along_pixels) {
-        __riscv_vsse8_v_i8m4(to + i * c.to_stride + line,
+        __riscv_vsse8_v_i8m4(to + i * c.to_stride,
             (ptrdiff_t)(c.to_stride * sizeof(int8_t)), x, vl);
       } else {
-        __riscv_vse8_v_i8m4(to + line * c.to_stride + i, x, vl);
+        __riscv_vse8_v_i8m4(to + i, x, vl);
       }
     }
   }
 }
 
 RVVK_V static void qs8_conv_vector_store_channel(size_t n, const void *values, size_t stride,
-    void *run, const rvvk_postop *steps, size_t index, size_t channel) {
-  (void)steps, (void)index, (void)channel;
+    void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
   const int8_t *column = values;
   int8_t *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl) {
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
     vl = __riscv_vsetvl_e8m2(n);
     vint8m2_t x = __riscv_vlse8_v_i8m2(column, (ptrdiff_t)(stride * sizeof(int8_t)), vl);
 
@@ -848,44 +1044,547 @@ RVVK_V static void qs8_conv_vector_store_exactly(const int64_t *totals,
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=5, lmul=4, vectors=1, unroll=16, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows5_lmul4(const rvvk_convolution *conv, const int8_t *x,
+// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_conv_rows4_lmul4(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows5_lmul4_whole, .rows = 5, .vectors = 1,
-    .edge = qs8_conv_rows5_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = qs8_conv_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
   const rvvk_conv_call call = {
     .format = &RVVK_QS8_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
     .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
   };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  const rvvk_tiling tiling = {
+    .whole = qs8_conv_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+    .edge = qs8_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qs8_conv_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_conv_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_conv_rows10_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vint32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9;
+  vint8mf4_t b0;
+  vint16mf2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        c3 =
+        c4 =
+        c5 =
+        c6 =
+        c7 =
+        c8 =
+        c9 =
+        __riscv_vle32_v_i32m1((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m1(sums, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m1(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m1(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m1(sums + (rows > 9 ? 9 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
+    const int8_t *a3 = rows > 3 ? (const int8_t *)starts[3] + a_offset : a0;
+    const int8_t *a4 = rows > 4 ? (const int8_t *)starts[4] + a_offset : a0;
+    const int8_t *a5 = rows > 5 ? (const int8_t *)starts[5] + a_offset : a0;
+    const int8_t *a6 = rows > 6 ? (const int8_t *)starts[6] + a_offset : a0;
+    const int8_t *a7 = rows > 7 ? (const int8_t *)starts[7] + a_offset : a0;
+    const int8_t *a8 = rows > 8 ? (const int8_t *)starts[8] + a_offset : a0;
+    const int8_t *a9 = rows > 9 ? (const int8_t *)starts[9] + a_offset : a0;
+    size_t depth = whole_depth;
+    if (depth % 2 != 0) {
+      b0 = __riscv_vle8_v_i8mf4(w, vl);
+      w += w_stride;
+      wide0 = __riscv_vsext_vf2_i16mf2(b0, vl);
+      c0 = __riscv_vwmacc_vx_i32m1(c0, a0[0], wide0, vl);
+      c1 = __riscv_vwmacc_vx_i32m1(c1, a1[0], wide0, vl);
+      c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
+      c3 = __riscv_vwmacc_vx_i32m1(c3, a3[0], wide0, vl);
+      c4 = __riscv_vwmacc_vx_i32m1(c4, a4[0], wide0, vl);
+      c5 = __riscv_vwmacc_vx_i32m1(c5, a5[0], wide0, vl);
+      c6 = __riscv_vwmacc_vx_i32m1(c6, a6[0], wide0, vl);
+      c7 = __riscv_vwmacc_vx_i32m1(c7, a7[0], wide0, vl);
+      c8 = __riscv_vwmacc_vx_i32m1(c8, a8[0], wide0, vl);
+      c9 = __riscv_vwmacc_vx_i32m1(c9, a9[0], wide0, vl);
+      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1;
+    }
+    if (depth > 1) {
+      const int8_t *const end = w + depth / 2 * 2 * w_stride;
+      {
+        register vint32m8_t in_v8 __asm__("v8") = __riscv_vundefined_i32m8();
+        in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 4, c0);
+        in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 5, c1);
+        in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 6, c2);
+        in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 7, c3);
+        register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
+        in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 2, c4);
+        in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 3, c5);
+        in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 4, c6);
+        in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 5, c7);
+        in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 6, c8);
+        in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 7, c9);
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+            "vle8.v v0, (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "vle8.v v1, (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "lb t0, (%[a0])\n"
+            "lb t1, (%[a1])\n"
+            "lb t2, (%[a2])\n"
+            "lb t3, (%[a3])\n"
+            "lb t4, (%[a4])\n"
+            "lb t5, (%[a5])\n"
+            "lb t6, (%[a6])\n"
+            "lb a7, (%[a7])\n"
+            "lb a6, (%[a8])\n"
+            "lb a5, (%[a9])\n"
+            "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
+            "vwmul.vx v2, v0, t0\n"
+            "lb t0, \\at+1(%[a0])\n"
+            "vwmul.vx v3, v0, t1\n"
+            "lb t1, \\at+1(%[a1])\n"
+            "vwmul.vx v4, v0, t2\n"
+            "lb t2, \\at+1(%[a2])\n"
+            "vwmul.vx v5, v0, t3\n"
+            "lb t3, \\at+1(%[a3])\n"
+            "vwmul.vx v6, v0, t4\n"
+            "lb t4, \\at+1(%[a4])\n"
+            "vwmul.vx v7, v0, t5\n"
+            "lb t5, \\at+1(%[a5])\n"
+            "vwmul.vx v8, v0, t6\n"
+            "lb t6, \\at+1(%[a6])\n"
+            "vwmul.vx v9, v0, a7\n"
+            "lb a7, \\at+1(%[a7])\n"
+            "vwmul.vx v10, v0, a6\n"
+            "lb a6, \\at+1(%[a8])\n"
+            "vwmul.vx v11, v0, a5\n"
+            "lb a5, \\at+1(%[a9])\n"
+            "beq %[w], %[end], 2f\n"
+            "vwmacc.vx v2, t0, v1\n"
+            "lb t0, \\at+2(%[a0])\n"
+            "vwmacc.vx v3, t1, v1\n"
+            "lb t1, \\at+2(%[a1])\n"
+            "vwmacc.vx v4, t2, v1\n"
+            "lb t2, \\at+2(%[a2])\n"
+            "vwmacc.vx v5, t3, v1\n"
+            "lb t3, \\at+2(%[a3])\n"
+            "vwmacc.vx v6, t4, v1\n"
+            "lb t4, \\at+2(%[a4])\n"
+            "vwmacc.vx v7, t5, v1\n"
+            "lb t5, \\at+2(%[a5])\n"
+            "vwmacc.vx v8, t6, v1\n"
+            "lb t6, \\at+2(%[a6])\n"
+            "vwmacc.vx v9, a7, v1\n"
+            "lb a7, \\at+2(%[a7])\n"
+            "vwmacc.vx v10, a6, v1\n"
+            "lb a6, \\at+2(%[a8])\n"
+            "vwmacc.vx v11, a5, v1\n"
+            "lb a5, \\at+2(%[a9])\n"
+            "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+            "vle8.v v0, (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "vwadd.wv v12, v12, v2\n"
+            "vwadd.wv v13, v13, v3\n"
+            "vwadd.wv v14, v14, v4\n"
+            "vwadd.wv v15, v15, v5\n"
+            "vwadd.wv v26, v26, v6\n"
+            "vwadd.wv v27, v27, v7\n"
+            "vwadd.wv v28, v28, v8\n"
+            "vwadd.wv v29, v29, v9\n"
+            "vwadd.wv v30, v30, v10\n"
+            "vwadd.wv v31, v31, v11\n"
+            "vle8.v v1, (%[w])\n"
+            "add %[w], %[w], %[w_stride]\n"
+            "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+            ".endr\n"
+            "addi %[a0], %[a0], 16\n"
+            "addi %[a1], %[a1], 16\n"
+            "addi %[a2], %[a2], 16\n"
+            "addi %[a3], %[a3], 16\n"
+            "addi %[a4], %[a4], 16\n"
+            "addi %[a5], %[a5], 16\n"
+            "addi %[a6], %[a6], 16\n"
+            "addi %[a7], %[a7], 16\n"
+            "addi %[a8], %[a8], 16\n"
+            "addi %[a9], %[a9], 16\n"
+            "j 1b\n"
+            "2:\n"
+            "vwmacc.vx v2, t0, v1\n"
+            "vwmacc.vx v3, t1, v1\n"
+            "vwmacc.vx v4, t2, v1\n"
+            "vwmacc.vx v5, t3, v1\n"
+            "vwmacc.vx v6, t4, v1\n"
+            "vwmacc.vx v7, t5, v1\n"
+            "vwmacc.vx v8, t6, v1\n"
+            "vwmacc.vx v9, a7, v1\n"
+            "vwmacc.vx v10, a6, v1\n"
+            "vwmacc.vx v11, a5, v1\n"
+            "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+            "vwadd.wv v12, v12, v2\n"
+            "vwadd.wv v13, v13, v3\n"
+            "vwadd.wv v14, v14, v4\n"
+            "vwadd.wv v15, v15, v5\n"
+            "vwadd.wv v26, v26, v6\n"
+            "vwadd.wv v27, v27, v7\n"
+            "vwadd.wv v28, v28, v8\n"
+            "vwadd.wv v29, v29, v9\n"
+            "vwadd.wv v30, v30, v10\n"
+            "vwadd.wv v31, v31, v11\n"
+            : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
+            [a4] "+&r"(a4), [a5] "+&r"(a5), [a6] "+&r"(a6), [a7] "+&r"(a7), [a8] "+&r"(a8),
+            [a9] "+&r"(a9), "+&vr"(in_v8), "+&vr"(in_v24)
+            : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+            "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+        c0 = __riscv_vget_v_i32m8_i32m1(in_v8, 4);
+        c1 = __riscv_vget_v_i32m8_i32m1(in_v8, 5);
+        c2 = __riscv_vget_v_i32m8_i32m1(in_v8, 6);
+        c3 = __riscv_vget_v_i32m8_i32m1(in_v8, 7);
+        c4 = __riscv_vget_v_i32m8_i32m1(in_v24, 2);
+        c5 = __riscv_vget_v_i32m8_i32m1(in_v24, 3);
+        c6 = __riscv_vget_v_i32m8_i32m1(in_v24, 4);
+        c7 = __riscv_vget_v_i32m8_i32m1(in_v24, 5);
+        c8 = __riscv_vget_v_i32m8_i32m1(in_v24, 6);
+        c9 = __riscv_vget_v_i32m8_i32m1(in_v24, 7);
+      }
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_i32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_i32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_i32m1(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_i32m1(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_i32m1(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_i32m1(sums + 9 * width, c9, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m1_t scale0 =
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m1_t c0_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c0, vl), scale0, vl);
+  const vfloat32m1_t c1_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c1, vl), scale0, vl);
+  const vfloat32m1_t c2_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c2, vl), scale0, vl);
+  const vfloat32m1_t c3_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c3, vl), scale0, vl);
+  const vfloat32m1_t c4_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c4, vl), scale0, vl);
+  const vfloat32m1_t c5_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c5, vl), scale0, vl);
+  const vfloat32m1_t c6_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c6, vl), scale0, vl);
+  const vfloat32m1_t c7_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c7, vl), scale0, vl);
+  const vfloat32m1_t c8_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c8, vl), scale0, vl);
+  const vfloat32m1_t c9_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c9, vl), scale0, vl);
+  vint16mf2_t c0_half = __riscv_vfncvt_x_f_w_i16mf2(c0_real, vl);
+  vint16mf2_t c1_half = __riscv_vfncvt_x_f_w_i16mf2(c1_real, vl);
+  vint16mf2_t c2_half = __riscv_vfncvt_x_f_w_i16mf2(c2_real, vl);
+  vint16mf2_t c3_half = __riscv_vfncvt_x_f_w_i16mf2(c3_real, vl);
+  vint16mf2_t c4_half = __riscv_vfncvt_x_f_w_i16mf2(c4_real, vl);
+  vint16mf2_t c5_half = __riscv_vfncvt_x_f_w_i16mf2(c5_real, vl);
+  vint16mf2_t c6_half = __riscv_vfncvt_x_f_w_i16mf2(c6_real, vl);
+  vint16mf2_t c7_half = __riscv_vfncvt_x_f_w_i16mf2(c7_real, vl);
+  vint16mf2_t c8_half = __riscv_vfncvt_x_f_w_i16mf2(c8_real, vl);
+  vint16mf2_t c9_half = __riscv_vfncvt_x_f_w_i16mf2(c9_real, vl);
+  c0_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c3_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c4_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c4_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c5_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c5_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c6_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c6_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c7_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c7_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c8_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c8_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c9_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c9_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf4_t c0_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c0_half, vl), levels.zero, vl);
+  const vint8mf4_t c1_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c1_half, vl), levels.zero, vl);
+  const vint8mf4_t c2_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c2_half, vl), levels.zero, vl);
+  const vint8mf4_t c3_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c3_half, vl), levels.zero, vl);
+  const vint8mf4_t c4_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c4_half, vl), levels.zero, vl);
+  const vint8mf4_t c5_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c5_half, vl), levels.zero, vl);
+  const vint8mf4_t c6_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c6_half, vl), levels.zero, vl);
+  const vint8mf4_t c7_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c7_half, vl), levels.zero, vl);
+  const vint8mf4_t c8_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c8_half, vl), levels.zero, vl);
+  const vint8mf4_t c9_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c9_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf4(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
+  __riscv_vse8_v_i8mf4(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
+  __riscv_vse8_v_i8mf4(c + 4 * stride, c4_out, vl);
+  if (rows == 5) return;
+  __riscv_vse8_v_i8mf4(c + 5 * stride, c5_out, vl);
+  if (rows == 6) return;
+  __riscv_vse8_v_i8mf4(c + 6 * stride, c6_out, vl);
+  if (rows == 7) return;
+  __riscv_vse8_v_i8mf4(c + 7 * stride, c7_out, vl);
+  if (rows == 8) return;
+  __riscv_vse8_v_i8mf4(c + 8 * stride, c8_out, vl);
+  if (rows == 9) return;
+  __riscv_vse8_v_i8mf4(c + 9 * stride, c9_out, vl);
+}
+
+RVVK_V static void qs8_conv_rows10_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vint32m1_t c0, c1, c2;
+  vint8mf4_t b0;
+  vint16mf2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        __riscv_vle32_v_i32m1((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m1(sums, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
+    size_t depth = whole_depth;
+    if (depth % 2 != 0) {
+      b0 = __riscv_vle8_v_i8mf4(w, vl);
+      w += w_stride;
+      wide0 = __riscv_vsext_vf2_i16mf2(b0, vl);
+      c0 = __riscv_vwmacc_vx_i32m1(c0, a0[0], wide0, vl);
+      c1 = __riscv_vwmacc_vx_i32m1(c1, a1[0], wide0, vl);
+      c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
+      a0 += 1, a1 += 1, a2 += 1;
+    }
+    if (depth > 1) {
+      const int8_t *const end = w + depth / 2 * 2 * w_stride;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "lb t0, (%[a0])\n"
+          "lb t1, (%[a1])\n"
+          "lb t2, (%[a2])\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
+          "vwmul.vx v2, v0, t0\n"
+          "lb t0, \\at+1(%[a0])\n"
+          "vwmul.vx v3, v0, t1\n"
+          "lb t1, \\at+1(%[a1])\n"
+          "vwmul.vx v4, v0, t2\n"
+          "lb t2, \\at+1(%[a2])\n"
+          "beq %[w], %[end], 2f\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "lb t0, \\at+2(%[a0])\n"
+          "vwmacc.vx v3, t1, v1\n"
+          "lb t1, \\at+2(%[a1])\n"
+          "vwmacc.vx v4, t2, v1\n"
+          "lb t2, \\at+2(%[a2])\n"
+          "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          "vwadd.wv %[c1], %[c1], v3\n"
+          "vwadd.wv %[c2], %[c2], v4\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+          ".endr\n"
+          "addi %[a0], %[a0], 16\n"
+          "addi %[a1], %[a1], 16\n"
+          "addi %[a2], %[a2], 16\n"
+          "j 1b\n"
+          "2:\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "vwmacc.vx v3, t1, v1\n"
+          "vwmacc.vx v4, t2, v1\n"
+          "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          "vwadd.wv %[c1], %[c1], v3\n"
+          "vwadd.wv %[c2], %[c2], v4\n"
+          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
+          [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m1_t scale0 =
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m1_t c0_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c0, vl), scale0, vl);
+  const vfloat32m1_t c1_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c1, vl), scale0, vl);
+  const vfloat32m1_t c2_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c2, vl), scale0, vl);
+  vint16mf2_t c0_half = __riscv_vfncvt_x_f_w_i16mf2(c0_real, vl);
+  vint16mf2_t c1_half = __riscv_vfncvt_x_f_w_i16mf2(c1_real, vl);
+  vint16mf2_t c2_half = __riscv_vfncvt_x_f_w_i16mf2(c2_real, vl);
+  c0_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf4_t c0_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c0_half, vl), levels.zero, vl);
+  const vint8mf4_t c1_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c1_half, vl), levels.zero, vl);
+  const vint8mf4_t c2_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c2_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf4(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_conv_rows10_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_K230] = {24576, 64},
+};
+
+// rows=10, lmul=1, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_conv_rows10_lmul1(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact =
+      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
+  };
+  const rvvk_tiling tiling = {
+    .whole = qs8_conv_rows10_lmul1_whole, .rows = 10, .spare_rows = 6, .vectors = 1,
+    .edge = qs8_conv_rows10_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = qs8_conv_rows10_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        qs8_conv_rows10_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
+}
+
+RVVK_V static void qs8_conv_rows3_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0, c1, c2, c3;
+  size_t a_offset = block->a_offset;
+  vint32m4_t c0, c1, c2;
   vint8m1_t b0;
   vint16m2_t wide0;
   if (block->first) {
     c0 =
         c1 =
         c2 =
-        c3 =
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
@@ -893,17 +1592,14 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
     c0 = __riscv_vle32_v_i32m4(sums, vl);
     c1 = __riscv_vle32_v_i32m4(sums + width, vl);
     c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = (const int8_t *)starts[1] + a_offset;
+    const int8_t *a2 = (const int8_t *)starts[2] + a_offset;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
       b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -912,8 +1608,7 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
       c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
       c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
       c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-      c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+      a0 += 1, a1 += 1, a2 += 1;
     }
     if (depth > 1) {
       const int8_t *const end = w + depth / 2 * 2 * w_stride;
@@ -926,16 +1621,13 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
           "lb t0, (%[a0])\n"
           "lb t1, (%[a1])\n"
           "lb t2, (%[a2])\n"
-          "lb t3, (%[a3])\n"
-          "1: .irp at, 0, 2, 4, 6\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
           "vwmul.vx v2, v0, t0\n"
           "lb t0, \\at+1(%[a0])\n"
           "vwmul.vx v4, v0, t1\n"
           "lb t1, \\at+1(%[a1])\n"
           "vwmul.vx v6, v0, t2\n"
           "lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v8, v0, t3\n"
-          "lb t3, \\at+1(%[a3])\n"
           "beq %[w], %[end], 2f\n"
           "vwmacc.vx v2, t0, v1\n"
           "lb t0, \\at+2(%[a0])\n"
@@ -943,40 +1635,35 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
           "lb t1, \\at+2(%[a1])\n"
           "vwmacc.vx v6, t2, v1\n"
           "lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v8, t3, v1\n"
-          "lb t3, \\at+2(%[a3])\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vle8.v v0, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "vwadd.wv %[c0], %[c0], v2\n"
           "vwadd.wv %[c1], %[c1], v4\n"
           "vwadd.wv %[c2], %[c2], v6\n"
-          "vwadd.wv %[c3], %[c3], v8\n"
           "vle8.v v1, (%[w])\n"
           "add %[w], %[w], %[w_stride]\n"
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
           ".endr\n"
-          "addi %[a0], %[a0], 8\n"
-          "addi %[a1], %[a1], 8\n"
-          "addi %[a2], %[a2], 8\n"
-          "addi %[a3], %[a3], 8\n"
+          "addi %[a0], %[a0], 16\n"
+          "addi %[a1], %[a1], 16\n"
+          "addi %[a2], %[a2], 16\n"
           "j 1b\n"
           "2:\n"
           "vwmacc.vx v2, t0, v1\n"
           "vwmacc.vx v4, t1, v1\n"
           "vwmacc.vx v6, t2, v1\n"
-          "vwmacc.vx v8, t3, v1\n"
           "vsetvli zero, %[vl], e16, m2, ta, ma\n"
           "vwadd.wv %[c0], %[c0], v2\n"
           "vwadd.wv %[c1], %[c1], v4\n"
           "vwadd.wv %[c2], %[c2], v6\n"
-          "vwadd.wv %[c3], %[c3], v8\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
+          [c1] "+&vr"(c1), [c2] "+&vr"(c2)
           : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9");
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -985,7 +1672,6 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
     __riscv_vse32_v_i32m4(sums, c0, vl);
     __riscv_vse32_v_i32m4(sums + width, c1, vl);
     __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -997,19 +1683,14 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
   const vfloat32m4_t c2_real =
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
-  const vfloat32m4_t c3_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
   vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
   vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
   vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
   c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   const vint8m1_t c0_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
@@ -1017,130 +1698,42 @@ RVVK_V static void qs8_conv_rows4_lmul4_unroll4_whole(const rvvk_block *block, s
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
   const vint8m1_t c2_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const vint8m1_t c3_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
   __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
   __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
-}
-
-RVVK_V static void qs8_conv_lmul4_unroll4_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8m1(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-      a0 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "1: .irp at, 0, 2, 4, 6\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 8\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll4(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+// rows=3, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_conv_rows3_lmul4(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul4_unroll4_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_lmul4_unroll4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_conv_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
   const rvvk_conv_call call = {
     .format = &RVVK_QS8_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
     .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
   };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  const rvvk_tiling tiling = {
+    .whole = qs8_conv_rows3_lmul4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = qs8_conv_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qs8_conv_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_conv_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
 RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
@@ -1149,6 +1742,7 @@ RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t ro
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vint32m4_t c0, c1, c2, c3;
   vint8m1_t b0, b1;
   vint16m2_t wide0, wide1;
@@ -1171,9 +1765,8 @@ RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t ro
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = (const int8_t *)starts[1] + a_offset;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
       b0 = __riscv_vle8_v_i8m1(w, vl);
@@ -1199,7 +1792,7 @@ RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t ro
           "add %[w], %[w], %[w_stride]\n"
           "lb t0, (%[a0])\n"
           "lb t1, (%[a1])\n"
-          "1: .irp at, 0, 2, 4, 6\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
           "vwmul.vx v4, v0, t0\n"
           "vwmul.vx v6, v1, t0\n"
           "lb t0, \\at+1(%[a0])\n"
@@ -1226,8 +1819,8 @@ RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t ro
           "add %[w], %[w], %[w_stride]\n"
           "vsetvli zero, %[vl], e8, m1, ta, ma\n"
           ".endr\n"
-          "addi %[a0], %[a0], 8\n"
-          "addi %[a1], %[a1], 8\n"
+          "addi %[a0], %[a0], 16\n"
+          "addi %[a1], %[a1], 16\n"
           "j 1b\n"
           "2:\n"
           "vwmacc.vx v4, t0, v2\n"
@@ -1246,14 +1839,17 @@ RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t ro
           : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
           "v7", "v8", "v9", "v10", "v11");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+
     __riscv_vse32_v_i32m4(sums + vl, c1, vl);
     __riscv_vse32_v_i32m4(sums + width, c2, vl);
+
     __riscv_vse32_v_i32m4(sums + width + vl, c3, vl);
     return;
   }
@@ -1293,624 +1889,139 @@ RVVK_V static void qs8_conv_rows2_lmul4_whole(const rvvk_block *block, size_t ro
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
+
   __riscv_vse8_v_i8m1(c + vl, c1_out, vl);
   __riscv_vse8_v_i8m1(c + stride, c2_out, vl);
+
   __riscv_vse8_v_i8m1(c + stride + vl, c3_out, vl);
+}
+
+RVVK_V static void qs8_conv_rows2_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vint32m4_t c0;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    c0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    size_t depth = whole_depth;
+    if (depth % 2 != 0) {
+      b0 = __riscv_vle8_v_i8m1(w, vl);
+      w += w_stride;
+      wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+      c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+      a0 += 1;
+    }
+    if (depth > 1) {
+      const int8_t *const end = w + depth / 2 * 2 * w_stride;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "lb t0, (%[a0])\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
+          "vwmul.vx v2, v0, t0\n"
+          "lb t0, \\at+1(%[a0])\n"
+          "beq %[w], %[end], 2f\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "lb t0, \\at+2(%[a0])\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          ".endr\n"
+          "addi %[a0], %[a0], 16\n"
+          "j 1b\n"
+          "2:\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+          "vwadd.wv %[c0], %[c0], v2\n"
+          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m4_t scale0 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m4_t c0_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8m1_t c0_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8m1(c, c0_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } qs8_conv_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 64},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1, via=vector.
+// rows=2, lmul=4, vectors=2, unroll=8, loads=asm, edge=1, via=vector.
 RVVK_V static rvvk_status qs8_conv_rows2_lmul4(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
+  };
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows2_lmul4_whole, .rows = 2, .vectors = 2,
-    .edge = qs8_conv_lmul4_unroll4_edge, .edge_rows = 1,
+    .whole = qs8_conv_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 2,
+    .edge = qs8_conv_rows2_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qs8_conv_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = qs8_conv_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul2_unroll2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m2_t c0, c1, c2, c3;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8mf2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-      c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-      c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-      c3 = __riscv_vwmacc_vx_i32m2(c3, a3[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "lb t1, (%[a1])\n"
-          "lb t2, (%[a2])\n"
-          "lb t3, (%[a3])\n"
-          "1: .irp at, 0, 2\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v3, v0, t1\n"
-          "lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v4, v0, t2\n"
-          "lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v5, v0, t3\n"
-          "lb t3, \\at+1(%[a3])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v3, t1, v1\n"
-          "lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v1\n"
-          "lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v5, t3, v1\n"
-          "lb t3, \\at+2(%[a3])\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v3\n"
-          "vwadd.wv %[c2], %[c2], v4\n"
-          "vwadd.wv %[c3], %[c3], v5\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 4\n"
-          "addi %[a1], %[a1], 4\n"
-          "addi %[a2], %[a2], 4\n"
-          "addi %[a3], %[a3], 4\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vwmacc.vx v3, t1, v1\n"
-          "vwmacc.vx v4, t2, v1\n"
-          "vwmacc.vx v5, t3, v1\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v3\n"
-          "vwadd.wv %[c2], %[c2], v4\n"
-          "vwadd.wv %[c3], %[c3], v5\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  const vfloat32m2_t c1_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
-  const vfloat32m2_t c2_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
-  const vfloat32m2_t c3_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c3, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
-  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
-  vint16m1_t c3_half = __riscv_vfncvt_x_f_w_i16m1(c3_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const vint8mf2_t c1_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
-  const vint8mf2_t c2_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
-  const vint8mf2_t c3_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c3_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul2_unroll2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m2_t c0;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8mf2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-      a0 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "1: .irp at, 0, 2\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 4\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul2_unroll2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
-};
-
-// rows=4, lmul=2, vectors=1, unroll=2, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows4_lmul2_unroll2(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul2_unroll2_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_rows4_lmul2_unroll2_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_conv_rows4_lmul2_unroll2_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul2_unroll2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
-}
-
-RVVK_V static void qs8_conv_rows13_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        c4 =
-        c5 =
-        c6 =
-        c7 =
-        c8 =
-        c9 =
-        c10 =
-        c11 =
-        c12 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    const int8_t *a4 = starts[4];
-    const int8_t *a5 = starts[5];
-    const int8_t *a6 = starts[6];
-    const int8_t *a7 = starts[7];
-    const int8_t *a8 = starts[8];
-    const int8_t *a9 = starts[9];
-    const int8_t *a10 = starts[10];
-    const int8_t *a11 = starts[11];
-    const int8_t *a12 = starts[12];
-    starts += a_stride;
-    size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8mf2(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
-  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
-  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
-  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
-  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
-  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
-  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
-  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
-  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
-  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
-  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
-  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl)
-    for (; depth % 8 != 0; depth -= 1) {
-      RVVK_STEP(0);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-          a10 += 1, a11 += 1, a12 += 1;
-    }
-    for (; depth != 0; depth -= 8) {
-      RVVK_STEP(0);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(1);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(2);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(3);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(4);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(5);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(6);
-      RVVK_KEEP_ORDER();
-      RVVK_STEP(7);
-      RVVK_KEEP_ORDER();
-      a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
-          a10 += 8, a11 += 8, a12 += 8;
-    }
-#undef RVVK_STEP
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
-    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  const vfloat32m2_t c1_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
-  const vfloat32m2_t c2_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
-  const vfloat32m2_t c3_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c3, vl), scale0, vl);
-  const vfloat32m2_t c4_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c4, vl), scale0, vl);
-  const vfloat32m2_t c5_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c5, vl), scale0, vl);
-  const vfloat32m2_t c6_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c6, vl), scale0, vl);
-  const vfloat32m2_t c7_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c7, vl), scale0, vl);
-  const vfloat32m2_t c8_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c8, vl), scale0, vl);
-  const vfloat32m2_t c9_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c9, vl), scale0, vl);
-  const vfloat32m2_t c10_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c10, vl), scale0, vl);
-  const vfloat32m2_t c11_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c11, vl), scale0, vl);
-  const vfloat32m2_t c12_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c12, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
-  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
-  vint16m1_t c3_half = __riscv_vfncvt_x_f_w_i16m1(c3_real, vl);
-  vint16m1_t c4_half = __riscv_vfncvt_x_f_w_i16m1(c4_real, vl);
-  vint16m1_t c5_half = __riscv_vfncvt_x_f_w_i16m1(c5_real, vl);
-  vint16m1_t c6_half = __riscv_vfncvt_x_f_w_i16m1(c6_real, vl);
-  vint16m1_t c7_half = __riscv_vfncvt_x_f_w_i16m1(c7_real, vl);
-  vint16m1_t c8_half = __riscv_vfncvt_x_f_w_i16m1(c8_real, vl);
-  vint16m1_t c9_half = __riscv_vfncvt_x_f_w_i16m1(c9_real, vl);
-  vint16m1_t c10_half = __riscv_vfncvt_x_f_w_i16m1(c10_real, vl);
-  vint16m1_t c11_half = __riscv_vfncvt_x_f_w_i16m1(c11_real, vl);
-  vint16m1_t c12_half = __riscv_vfncvt_x_f_w_i16m1(c12_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c4_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c4_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c5_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c5_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c6_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c6_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c7_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c7_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c8_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c8_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c9_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c9_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c10_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c10_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c11_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c11_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c12_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c12_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const vint8mf2_t c1_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
-  const vint8mf2_t c2_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
-  const vint8mf2_t c3_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c3_half, vl), levels.zero, vl);
-  const vint8mf2_t c4_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c4_half, vl), levels.zero, vl);
-  const vint8mf2_t c5_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c5_half, vl), levels.zero, vl);
-  const vint8mf2_t c6_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c6_half, vl), levels.zero, vl);
-  const vint8mf2_t c7_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c7_half, vl), levels.zero, vl);
-  const vint8mf2_t c8_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c8_half, vl), levels.zero, vl);
-  const vint8mf2_t c9_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c9_half, vl), levels.zero, vl);
-  const vint8mf2_t c10_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c10_half, vl), levels.zero, vl);
-  const vint8mf2_t c11_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c11_half, vl), levels.zero, vl);
-  const vint8mf2_t c12_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c12_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
-  __riscv_vse8_v_i8mf2(c + 4 * stride, c4_out, vl);
-  __riscv_vse8_v_i8mf2(c + 5 * stride, c5_out, vl);
-  __riscv_vse8_v_i8mf2(c + 6 * stride, c6_out, vl);
-  __riscv_vse8_v_i8mf2(c + 7 * stride, c7_out, vl);
-  __riscv_vse8_v_i8mf2(c + 8 * stride, c8_out, vl);
-  __riscv_vse8_v_i8mf2(c + 9 * stride, c9_out, vl);
-  __riscv_vse8_v_i8mf2(c + 10 * stride, c10_out, vl);
-  __riscv_vse8_v_i8mf2(c + 11 * stride, c11_out, vl);
-  __riscv_vse8_v_i8mf2(c + 12 * stride, c12_out, vl);
-}
-
-RVVK_V static void qs8_conv_lmul2_vectors1_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m2_t c0;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    for (; depth != 0; depth -= 1) {
-      b0 = __riscv_vle8_v_i8mf2(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-      a0 += 1;
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_conv_rows13_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
-};
-
-// rows=13, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows13_lmul2(const rvvk_convolution *conv, const int8_t *x,
-    const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows13_lmul2_whole, .rows = 13, .vectors = 1,
-    .edge = qs8_conv_lmul2_vectors1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_conv_rows13_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        qs8_conv_rows13_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
 RVVK_V static void qs8_conv_rows14_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vint8mf2_t b0;
   vint16m1_t wide0;
@@ -1934,39 +2045,38 @@ RVVK_V static void qs8_conv_rows14_lmul2_whole(const rvvk_block *block, size_t r
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_i32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_i32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_i32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_i32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    const int8_t *a4 = starts[4];
-    const int8_t *a5 = starts[5];
-    const int8_t *a6 = starts[6];
-    const int8_t *a7 = starts[7];
-    const int8_t *a8 = starts[8];
-    const int8_t *a9 = starts[9];
-    const int8_t *a10 = starts[10];
-    const int8_t *a11 = starts[11];
-    const int8_t *a12 = starts[12];
-    const int8_t *a13 = starts[13];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
+    const int8_t *a3 = rows > 3 ? (const int8_t *)starts[3] + a_offset : a0;
+    const int8_t *a4 = rows > 4 ? (const int8_t *)starts[4] + a_offset : a0;
+    const int8_t *a5 = rows > 5 ? (const int8_t *)starts[5] + a_offset : a0;
+    const int8_t *a6 = rows > 6 ? (const int8_t *)starts[6] + a_offset : a0;
+    const int8_t *a7 = rows > 7 ? (const int8_t *)starts[7] + a_offset : a0;
+    const int8_t *a8 = rows > 8 ? (const int8_t *)starts[8] + a_offset : a0;
+    const int8_t *a9 = rows > 9 ? (const int8_t *)starts[9] + a_offset : a0;
+    const int8_t *a10 = rows > 10 ? (const int8_t *)starts[10] + a_offset : a0;
+    const int8_t *a11 = rows > 11 ? (const int8_t *)starts[11] + a_offset : a0;
+    const int8_t *a12 = rows > 12 ? (const int8_t *)starts[12] + a_offset : a0;
+    const int8_t *a13 = rows > 13 ? (const int8_t *)starts[13] + a_offset : a0;
     size_t depth = whole_depth;
 #define RVVK_STEP(i) \
   b0 = __riscv_vle8_v_i8mf2(w, vl); \
@@ -2028,24 +2138,38 @@ RVVK_V static void qs8_conv_rows14_lmul2_whole(const rvvk_block *block, size_t r
           a9 += 16, a10 += 16, a11 += 16, a12 += 16, a13 += 16;
     }
 #undef RVVK_STEP
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
     __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
     __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
     __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
     __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
     __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
     __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
     __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
     return;
   }
@@ -2153,25 +2277,92 @@ RVVK_V static void qs8_conv_rows14_lmul2_whole(const rvvk_block *block, size_t r
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8mf2(c, c0_out, vl);
+  if (rows == 1) return;
   __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  if (rows == 2) return;
   __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
   __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
   __riscv_vse8_v_i8mf2(c + 4 * stride, c4_out, vl);
+  if (rows == 5) return;
   __riscv_vse8_v_i8mf2(c + 5 * stride, c5_out, vl);
+  if (rows == 6) return;
   __riscv_vse8_v_i8mf2(c + 6 * stride, c6_out, vl);
+  if (rows == 7) return;
   __riscv_vse8_v_i8mf2(c + 7 * stride, c7_out, vl);
+  if (rows == 8) return;
   __riscv_vse8_v_i8mf2(c + 8 * stride, c8_out, vl);
+  if (rows == 9) return;
   __riscv_vse8_v_i8mf2(c + 9 * stride, c9_out, vl);
+  if (rows == 10) return;
   __riscv_vse8_v_i8mf2(c + 10 * stride, c10_out, vl);
+  if (rows == 11) return;
   __riscv_vse8_v_i8mf2(c + 11 * stride, c11_out, vl);
+  if (rows == 12) return;
   __riscv_vse8_v_i8mf2(c + 12 * stride, c12_out, vl);
+  if (rows == 13) return;
   __riscv_vse8_v_i8mf2(c + 13 * stride, c13_out, vl);
+}
+
+RVVK_V static void qs8_conv_rows14_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
+  vint32m2_t c0;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  if (block->first) {
+    c0 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t runs = block->runs;
+  do {
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    size_t depth = whole_depth;
+    for (; depth != 0; depth -= 1) {
+      b0 = __riscv_vle8_v_i8mf2(w, vl);
+      w += w_stride;
+      wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+      c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+      a0 += 1;
+    }
+    starts += a_stride;
+  } while (--runs != 0);
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m2_t scale0 =
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m2_t c0_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
+  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
+  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf2_t c0_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf2(c, c0_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } qs8_conv_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 64},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
 };
 
 // rows=14, lmul=2, vectors=1, unroll=16, loads=in_turn, edge=1, via=vector.
@@ -2179,296 +2370,30 @@ RVVK_V static rvvk_status qs8_conv_rows14_lmul2(const rvvk_convolution *conv, co
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
+  };
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows14_lmul2_whole, .rows = 14, .vectors = 1,
-    .edge = qs8_conv_lmul2_vectors1_edge, .edge_rows = 1,
+    .whole = qs8_conv_rows14_lmul2_whole, .rows = 14, .spare_rows = 12, .vectors = 1,
+    .edge = qs8_conv_rows14_lmul2_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = qs8_conv_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows =
         qs8_conv_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
   };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0, c1, c2, c3;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8m1(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-      c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-      c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-      c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-      a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "lb t1, (%[a1])\n"
-          "lb t2, (%[a2])\n"
-          "lb t3, (%[a3])\n"
-          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "vwmul.vx v4, v0, t1\n"
-          "lb t1, \\at+1(%[a1])\n"
-          "vwmul.vx v6, v0, t2\n"
-          "lb t2, \\at+1(%[a2])\n"
-          "vwmul.vx v8, v0, t3\n"
-          "lb t3, \\at+1(%[a3])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v4, t1, v1\n"
-          "lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v6, t2, v1\n"
-          "lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v8, t3, v1\n"
-          "lb t3, \\at+2(%[a3])\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v4\n"
-          "vwadd.wv %[c2], %[c2], v6\n"
-          "vwadd.wv %[c3], %[c3], v8\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 16\n"
-          "addi %[a1], %[a1], 16\n"
-          "addi %[a2], %[a2], 16\n"
-          "addi %[a3], %[a3], 16\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vwmacc.vx v4, t1, v1\n"
-          "vwmacc.vx v6, t2, v1\n"
-          "vwmacc.vx v8, t3, v1\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vwadd.wv %[c1], %[c1], v4\n"
-          "vwadd.wv %[c2], %[c2], v6\n"
-          "vwadd.wv %[c3], %[c3], v8\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-          [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
-  const vfloat32m4_t c3_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const vint8m1_t c3_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+RVVK_V static void qs8_conv_rows4_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const void *const *starts = (const void *const *)block->a + row;
-  vint32m4_t c0;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t runs = block->runs;
-  do {
-    const int8_t *a0 = starts[0];
-    starts += a_stride;
-    size_t depth = whole_depth;
-    if (depth % 2 != 0) {
-      b0 = __riscv_vle8_v_i8m1(w, vl);
-      w += w_stride;
-      wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-      c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-      a0 += 1;
-    }
-    if (depth > 1) {
-      const int8_t *const end = w + depth / 2 * 2 * w_stride;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "lb t0, (%[a0])\n"
-          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
-          "vwmul.vx v2, v0, t0\n"
-          "lb t0, \\at+1(%[a0])\n"
-          "beq %[w], %[end], 2f\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "lb t0, \\at+2(%[a0])\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle8.v v0, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          "vle8.v v1, (%[w])\n"
-          "add %[w], %[w], %[w_stride]\n"
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          ".endr\n"
-          "addi %[a0], %[a0], 16\n"
-          "j 1b\n"
-          "2:\n"
-          "vwmacc.vx v2, t0, v1\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vwadd.wv %[c0], %[c0], v2\n"
-          : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-          : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
-    }
-  } while (--runs != 0);
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_K230] = {24576, 64},
-};
-
-// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows4_lmul4_unroll8(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul4_unroll8_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_rows4_lmul4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_conv_rows4_lmul4_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
-}
-
-RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vint32m2_t c0, c1, c2, c3;
   vint8mf2_t b0;
   vint16m1_t wide0;
@@ -2490,11 +2415,10 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, s
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = (const int8_t *)starts[1] + a_offset;
+    const int8_t *a2 = (const int8_t *)starts[2] + a_offset;
+    const int8_t *a3 = (const int8_t *)starts[3] + a_offset;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
       b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -2567,6 +2491,7 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, s
           : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
           : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
@@ -2617,13 +2542,13 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_whole(const rvvk_block *block, s
   __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
 }
 
-RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_conv_rows4_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vint32m2_t c0, c1, c2;
   vint8mf2_t b0;
   vint16m1_t wide0;
@@ -2636,17 +2561,16 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, si
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[r1];
-    const int8_t *a2 = starts[r2];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
     size_t depth = whole_depth;
     if (depth % 2 != 0) {
       b0 = __riscv_vle8_v_i8mf2(w, vl);
@@ -2709,14 +2633,17 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, si
           : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
           : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4");
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -2746,47 +2673,47 @@ RVVK_V static void qs8_conv_rows4_lmul2_unroll8_edge(const rvvk_block *block, si
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  if (r1 == 1) {
-    __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  }
-  if (r2 == 2) {
-    __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  }
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows4_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_conv_rows4_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=4, lmul=2, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
-RVVK_V static rvvk_status qs8_conv_rows4_lmul2_unroll8(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+RVVK_V static rvvk_status qs8_conv_rows4_lmul2(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
-  const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows4_lmul2_unroll8_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_conv_rows4_lmul2_unroll8_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_conv_rows4_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_conv_rows4_lmul2_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
   const rvvk_conv_call call = {
     .format = &RVVK_QS8_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
     .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
   };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  const rvvk_tiling tiling = {
+    .whole = qs8_conv_rows4_lmul2_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+    .edge = qs8_conv_rows4_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qs8_conv_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_conv_rows4_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
 RVVK_V static void qs8_conv_rows14_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vint32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
   vint8mf4_t b0;
   vint16mf2_t wide0;
@@ -2810,39 +2737,38 @@ RVVK_V static void qs8_conv_rows14_lmul1_whole(const rvvk_block *block, size_t r
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m1(sums, vl);
-    c1 = __riscv_vle32_v_i32m1(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m1(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m1(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m1(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m1(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m1(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m1(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m1(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m1(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m1(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m1(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m1(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_i32m1(sums + 13 * width, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m1(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m1(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m1(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_i32m1(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_i32m1(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_i32m1(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_i32m1(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[1];
-    const int8_t *a2 = starts[2];
-    const int8_t *a3 = starts[3];
-    const int8_t *a4 = starts[4];
-    const int8_t *a5 = starts[5];
-    const int8_t *a6 = starts[6];
-    const int8_t *a7 = starts[7];
-    const int8_t *a8 = starts[8];
-    const int8_t *a9 = starts[9];
-    const int8_t *a10 = starts[10];
-    const int8_t *a11 = starts[11];
-    const int8_t *a12 = starts[12];
-    const int8_t *a13 = starts[13];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
+    const int8_t *a3 = rows > 3 ? (const int8_t *)starts[3] + a_offset : a0;
+    const int8_t *a4 = rows > 4 ? (const int8_t *)starts[4] + a_offset : a0;
+    const int8_t *a5 = rows > 5 ? (const int8_t *)starts[5] + a_offset : a0;
+    const int8_t *a6 = rows > 6 ? (const int8_t *)starts[6] + a_offset : a0;
+    const int8_t *a7 = rows > 7 ? (const int8_t *)starts[7] + a_offset : a0;
+    const int8_t *a8 = rows > 8 ? (const int8_t *)starts[8] + a_offset : a0;
+    const int8_t *a9 = rows > 9 ? (const int8_t *)starts[9] + a_offset : a0;
+    const int8_t *a10 = rows > 10 ? (const int8_t *)starts[10] + a_offset : a0;
+    const int8_t *a11 = rows > 11 ? (const int8_t *)starts[11] + a_offset : a0;
+    const int8_t *a12 = rows > 12 ? (const int8_t *)starts[12] + a_offset : a0;
+    const int8_t *a13 = rows > 13 ? (const int8_t *)starts[13] + a_offset : a0;
     size_t depth = whole_depth;
 #define RVVK_STEP(i) \
   b0 = __riscv_vle8_v_i8mf4(w, vl); \
@@ -2888,24 +2814,38 @@ RVVK_V static void qs8_conv_rows14_lmul1_whole(const rvvk_block *block, size_t r
           a10 += 8, a11 += 8, a12 += 8, a13 += 8;
     }
 #undef RVVK_STEP
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_i32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_i32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_i32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
     __riscv_vse32_v_i32m1(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
     __riscv_vse32_v_i32m1(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
     __riscv_vse32_v_i32m1(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
     __riscv_vse32_v_i32m1(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
     __riscv_vse32_v_i32m1(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
     __riscv_vse32_v_i32m1(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
     __riscv_vse32_v_i32m1(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
     __riscv_vse32_v_i32m1(sums + 13 * width, c13, vl);
     return;
   }
@@ -3013,18 +2953,31 @@ RVVK_V static void qs8_conv_rows14_lmul1_whole(const rvvk_block *block, size_t r
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8mf4(c, c0_out, vl);
+  if (rows == 1) return;
   __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
+  if (rows == 2) return;
   __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
   __riscv_vse8_v_i8mf4(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
   __riscv_vse8_v_i8mf4(c + 4 * stride, c4_out, vl);
+  if (rows == 5) return;
   __riscv_vse8_v_i8mf4(c + 5 * stride, c5_out, vl);
+  if (rows == 6) return;
   __riscv_vse8_v_i8mf4(c + 6 * stride, c6_out, vl);
+  if (rows == 7) return;
   __riscv_vse8_v_i8mf4(c + 7 * stride, c7_out, vl);
+  if (rows == 8) return;
   __riscv_vse8_v_i8mf4(c + 8 * stride, c8_out, vl);
+  if (rows == 9) return;
   __riscv_vse8_v_i8mf4(c + 9 * stride, c9_out, vl);
+  if (rows == 10) return;
   __riscv_vse8_v_i8mf4(c + 10 * stride, c10_out, vl);
+  if (rows == 11) return;
   __riscv_vse8_v_i8mf4(c + 11 * stride, c11_out, vl);
+  if (rows == 12) return;
   __riscv_vse8_v_i8mf4(c + 12 * stride, c12_out, vl);
+  if (rows == 13) return;
   __riscv_vse8_v_i8mf4(c + 13 * stride, c13_out, vl);
 }
 
@@ -3032,9 +2985,9 @@ RVVK_V static void qs8_conv_rows14_lmul1_edge(const rvvk_block *block, size_t ro
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const void *const *starts = (const void *const *)block->a + row;
+  size_t a_offset = block->a_offset;
   vint32m1_t c0, c1, c2;
   vint8mf4_t b0;
   vint16mf2_t wide0;
@@ -3047,17 +3000,16 @@ RVVK_V static void qs8_conv_rows14_lmul1_edge(const rvvk_block *block, size_t ro
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m1(sums, vl);
-    c1 = __riscv_vle32_v_i32m1(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m1(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t runs = block->runs;
   do {
-    const int8_t *a0 = starts[0];
-    const int8_t *a1 = starts[r1];
-    const int8_t *a2 = starts[r2];
-    starts += a_stride;
+    const int8_t *a0 = (const int8_t *)starts[0] + a_offset;
+    const int8_t *a1 = rows > 1 ? (const int8_t *)starts[1] + a_offset : a0;
+    const int8_t *a2 = rows > 2 ? (const int8_t *)starts[2] + a_offset : a0;
     size_t depth = whole_depth;
     for (; depth != 0; depth -= 1) {
       b0 = __riscv_vle8_v_i8mf4(w, vl);
@@ -3068,14 +3020,17 @@ RVVK_V static void qs8_conv_rows14_lmul1_edge(const rvvk_block *block, size_t ro
       c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
       a0 += 1, a1 += 1, a2 += 1;
     }
+    starts += a_stride;
   } while (--runs != 0);
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m1(sums, c0, vl);
-    __riscv_vse32_v_i32m1(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m1(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -3105,12 +3060,10 @@ RVVK_V static void qs8_conv_rows14_lmul1_edge(const rvvk_block *block, size_t ro
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8mf4(c, c0_out, vl);
-  if (r1 == 1) {
-    __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
-  }
-  if (r2 == 2) {
-    __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
-  }
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
 }
 
 static const struct {
@@ -3124,38 +3077,55 @@ RVVK_V static rvvk_status qs8_conv_rows14_lmul1(const rvvk_convolution *conv, co
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_conv_vector_any_beyond, qs8_conv_vector_add_exactly, qs8_conv_vector_store_exactly};
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
+  };
   const rvvk_tiling tiling = {
-    .whole = qs8_conv_rows14_lmul1_whole, .rows = 14, .vectors = 1,
+    .whole = qs8_conv_rows14_lmul1_whole, .rows = 14, .spare_rows = 10, .vectors = 1,
     .edge = qs8_conv_rows14_lmul1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m1(),
     .block_bytes = qs8_conv_rows14_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows =
         qs8_conv_rows14_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
   };
-  const rvvk_conv_call call = {
-    .format = &RVVK_QS8_FORMAT,
-    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
-    .copy = qs8_conv_vector_copy, .store_channel = qs8_conv_vector_store_channel,
-  };
-  return rvvk_qs8_run_convolution(&call, &tiling, &exact);
+  return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
 static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-      return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
-    } else {
-      return qs8_conv_rows8_lmul1(conv, x, packed, y, work);
+    static const rvvk_tile_cost tiles[] = {
+      {12, 4, 16, 8, 509.0f, 0.0f, 0.368f, 0.00867f, 0.376f, 1.19f},
+      {2, 1, 64, 8, 208.0f, 8.43f, 7.93f, 0.079f, 0.0852f, 1.16f},
+    };
+    switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+    case 0:
+      return qs8_conv_rows12_lmul1(conv, x, packed, y, work);
+    default:
+      return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
     }
   }
 #endif
-  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-    return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
-  } else {
-    return qs8_conv_rows5_lmul4(conv, x, packed, y, work);
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 8, 8, 617.0f, 19.8f, 7.11f, 0.000548f, 0.0531f, 0.767f},
+    {2, 1, 64, 8, 208.0f, 8.43f, 7.93f, 0.079f, 0.0852f, 1.16f},
+    {3, 3, 32, 8, 232.0f, 10.5f, 12.5f, 0.0195f, 0.0594f, 1.31f},
+    {4, 3, 32, 8, 283.0f, 14.4f, 12.5f, 0.0144f, 0.0586f, 1.17f},
+  };
+  switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return qs8_conv_rows10_lmul1(conv, x, packed, y, work);
+  case 1:
+    return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+  case 2:
+    return qs8_conv_rows3_lmul4(conv, x, packed, y, work);
+  default:
+    return qs8_conv_rows4_lmul4(conv, x, packed, y, work);
   }
 }
 
@@ -3163,40 +3133,104 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
     const void *packed, int8_t *y, const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    return qs8_conv_rows8_lmul1(conv, x, packed, y, work);
+    static const rvvk_tile_cost tiles[] = {
+      {12, 4, 16, 8, 372.0f, 0.295f, 0.209f, 0.00657f, 0.231f, 0.671f},
+      {2, 1, 64, 8, 131.0f, 9.41f, 9.78f, 0.056f, 0.0354f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+    case 0:
+      return qs8_conv_rows12_lmul1(conv, x, packed, y, work);
+    default:
+      return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+    }
   }
 #endif
-  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-    return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
-  } else {
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 8, 8, 309.0f, 29.0f, 7.13f, 0.0113f, 0.132f, 0.504f},
+    {2, 1, 64, 8, 131.0f, 9.41f, 9.78f, 0.056f, 0.0354f, 0.0f},
+    {3, 3, 32, 8, 139.0f, 10.7f, 10.2f, 0.00713f, 0.084f, 0.736f},
+  };
+  switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return qs8_conv_rows10_lmul1(conv, x, packed, y, work);
+  case 1:
     return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+  default:
+    return qs8_conv_rows3_lmul4(conv, x, packed, y, work);
   }
 }
 
 static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
-    return qs8_conv_rows4_lmul2_unroll2(conv, x, packed, y, work);
-  } else {
-    return qs8_conv_rows4_lmul4_unroll4(conv, x, packed, y, work);
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 16, 16, 750.0f, 15.1f, 3.43f, 0.0114f, 0.0866f, 0.379f},
+    {2, 1, 128, 16, 191.0f, 6.61f, 12.2f, 0.033f, 0.0236f, 1.45f},
+    {3, 3, 64, 16, 192.0f, 5.15f, 13.7f, 0.0391f, 0.00103f, 0.086f},
+    {4, 3, 64, 16, 231.0f, 6.37f, 10.0f, 0.0398f, 0.049f, 0.0f},
+  };
+  switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return qs8_conv_rows10_lmul1(conv, x, packed, y, work);
+  case 1:
+    return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+  case 2:
+    return qs8_conv_rows3_lmul4(conv, x, packed, y, work);
+  default:
+    return qs8_conv_rows4_lmul4(conv, x, packed, y, work);
   }
 }
 
 static rvvk_status qs8_conv_for_generic(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
+  static const rvvk_tile_cost tiles[] = {
+    {14, 1, 16, 8, 629.0f, 22.3f, 0.0f, 0.0209f, 0.337f, 1.59f},
+    {2, 1, 64, 8, 190.0f, 6.28f, 10.2f, 0.0553f, 0.0207f, 3.64f},
+  };
+  switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
     return qs8_conv_rows14_lmul2(conv, x, packed, y, work);
-  } else {
-    return qs8_conv_rows13_lmul2(conv, x, packed, y, work);
+  default:
+    return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+  }
+}
+
+static rvvk_status qs8_conv_for_k230(const rvvk_convolution *conv, const int8_t *x,
+    const void *packed, int8_t *y, const rvvk_work *work) {
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 4, 4, 534.0f, 19.8f, 7.9f, 0.0144f, 0.0749f, 0.629f},
+    {2, 1, 32, 4, 282.0f, 11.4f, 13.1f, 0.0775f, 0.0742f, 2.54f},
+    {3, 3, 16, 4, 251.0f, 10.1f, 11.2f, 0.034f, 0.105f, 1.15f},
+    {4, 3, 16, 4, 311.0f, 13.6f, 11.4f, 0.0312f, 0.0837f, 1.1f},
+  };
+  switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
+    return qs8_conv_rows10_lmul1(conv, x, packed, y, work);
+  case 1:
+    return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+  case 2:
+    return qs8_conv_rows3_lmul4(conv, x, packed, y, work);
+  default:
+    return qs8_conv_rows4_lmul4(conv, x, packed, y, work);
   }
 }
 
 static rvvk_status qs8_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && conv->groups ? conv->in_channels / conv->groups : 0) <= 6) {
+  static const rvvk_tile_cost tiles[] = {
+    {14, 3, 32, 32, 736.0f, 32.8f, 6.96f, 0.0f, 0.176f, 0.82f},
+    {2, 1, 256, 32, 396.0f, 11.5f, 11.7f, 0.0451f, 0.0275f, 0.0568f},
+    {3, 3, 128, 32, 185.0f, 26.0f, 20.8f, 0.00158f, 0.0653f, 0.0f},
+    {4, 3, 64, 32, 166.0f, 18.3f, 14.0f, 0.0f, 0.0419f, 0.0971f},
+  };
+  switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+  case 0:
     return qs8_conv_rows14_lmul1(conv, x, packed, y, work);
-  } else {
-    return qs8_conv_rows4_lmul2_unroll8(conv, x, packed, y, work);
+  case 1:
+    return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+  case 2:
+    return qs8_conv_rows3_lmul4(conv, x, packed, y, work);
+  default:
+    return qs8_conv_rows4_lmul2(conv, x, packed, y, work);
   }
 }
 
@@ -3220,7 +3254,7 @@ rvvk_status rvvk_qs8_conv(const rvvk_convolution *conv, const int8_t *x, const v
     qs8_conv_for_spacemit_k3,  // spacemit-k3
     qs8_conv_for_sifive_x280,  // sifive-x280
     qs8_conv_for_generic,  // generic
-    qs8_conv_rows4_lmul4_unroll8,  // k230
+    qs8_conv_for_k230,  // k230
     qs8_conv_for_spacemit_k3_a100,  // spacemit-k3-a100
   };
   return by_target[rvvk_selected(RVVK_EXTENSION_V)](conv, x, packed, y, work);
@@ -3239,12 +3273,8 @@ size_t rvvk_qs8_conv_scratch_size(const rvvk_convolution *conv) {
   if (rvvk_check_convolution(conv) != RVVK_OK) {
     return 0;
   }
-  const size_t rows = RVVK_MIN(conv->height.output * conv->width.output, RVVK_CONV_ROWS);
-  const size_t columns = RVVK_MIN(conv->out_channels / conv->groups, RVVK_CONV_COLUMNS);
-  const size_t steps = RVVK_MIN(rvvk_patch_size(conv), RVVK_LONGEST_RUN);
-  const size_t padding_of_sums =
-      RVVK_PADDED_COLUMNS * (rows + columns + RVVK_PADDED_COLUMNS) * RVVK_SUM_SIZE;
-  const size_t copies = 2 * RVVK_PACKED_ALIGNMENT + rvvk_narrowed_bytes(rows, steps) +
-                        rvvk_narrowed_bytes(columns, steps);
-  return rvvk_convolution_scratch_size(&RVVK_QS8_FORMAT, conv) + padding_of_sums + copies;
+  const size_t pixels = conv->height.output * conv->width.output;
+  const size_t for_ime =
+      rvvk_ime_scratch_size(pixels, rvvk_patch_size(conv)) + RVVK_IME_GATHERED_BYTES;
+  return RVVK_MAX(rvvk_convolution_scratch_size(&RVVK_QS8_FORMAT, conv), for_ime);
 }

@@ -4,6 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
+#include "rvvk_channel_split.h"
 #include "rvvk_qs8_depthwise.h"
 
 // ---- rvvk_qs8_conv_depthwise --------------------------------------------------------------------
@@ -17,7 +18,7 @@ static void qs8_conv_depthwise_portable_tile(const rvvk_qs8_windows *windows) {
       for (size_t tap = 0; tap < taps; tap++) {
         sum += (uint32_t)(inputs[tap][channel] * windows->weights[tap * stride + channel]);
       }
-      windows->y[pixel * stride + channel] =
+      windows->y[pixel * windows->y_step + channel] =
           rvvk_qs8_requantize(sum, windows->scale[channel], windows->levels);
     }
   }
@@ -35,7 +36,7 @@ static void qs8_conv_depthwise_portable_exact_tile(const rvvk_qs8_windows *windo
       }
       const int64_t total = (int64_t)rvvk_qs8_given_bias(windows->bias[channel], share) -
           share + sum;
-      windows->y[pixel * stride + channel] =
+      windows->y[pixel * windows->y_step + channel] =
           rvvk_qs8_round((float)total * windows->scale[channel], windows->levels);
     }
   }
@@ -52,15 +53,18 @@ static bool qs8_conv_depthwise_portable_any_beyond(const int32_t *values, size_t
 
 static rvvk_status qs8_conv_depthwise_portable(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  static const rvvk_qs8_depthwise variant = {qs8_conv_depthwise_portable_tile,
-    qs8_conv_depthwise_portable_exact_tile, qs8_conv_depthwise_portable_any_beyond};
+  static const rvvk_qs8_depthwise variant = {
+    .tile = qs8_conv_depthwise_portable_tile, .exact_tile = qs8_conv_depthwise_portable_exact_tile,
+    .any_beyond = qs8_conv_depthwise_portable_any_beyond,
+  };
   return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 #if defined(RVVK_V)
 
-RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
+RVVK_V static void qs8_conv_depthwise_lmul4_pixels1_tile(const rvvk_qs8_windows *windows) {
+  const size_t taps = windows->taps, step = windows->step, stride = windows->stride, y_step =
+      windows->y_step;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
     vl = __riscv_vsetvl_e32m4(windows->channels - channel);
@@ -68,7 +72,255 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows 
     const int8_t *weights = windows->weights + channel;
     int8_t *y = windows->y + channel;
     size_t left = windows->pixels;
-    for (; left >= 4; left -= 4, inputs += 4 * step, y += 4 * stride) {
+    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * y_step) {
+      vint32m4_t c0;
+      c0 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
+      for (size_t tap = 0; tap < taps; tap += 2) {
+        vint8m1_t w = __riscv_vle8_v_i8m1(weights + (tap) * stride, vl);
+        vint16m2_t p0 =
+            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl), w, vl);
+        if (tap + 1 < taps) {
+          w = __riscv_vle8_v_i8m1(weights + (tap + 1) * stride, vl);
+          p0 = __riscv_vwmacc_vv_i16m2(p0,
+              __riscv_vle8_v_i8m1(inputs[tap + 1] + channel, vl), w, vl);
+        }
+        c0 = __riscv_vwadd_wv_i32m4(c0, p0, vl);
+      }
+      const vfloat32m4_t scale = __riscv_vle32_v_f32m4(windows->scale + channel, vl);
+      const vfloat32m4_t c0_real =
+          __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale, vl);
+      vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+      c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m1_t c0_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m1(y, c0_out, vl);
+    }
+  }
+}
+
+RVVK_V static void qs8_conv_depthwise_lmul4_slides1_slide(const rvvk_qs8_windows *windows) {
+  const size_t stride = windows->stride, y_step = windows->y_step, kept = 6 - windows->step,
+      other = 3 - kept;
+  const rvvk_qs8_levels levels = windows->levels;
+  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
+    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
+    const int8_t *const *inputs = windows->inputs + other, *const *last = windows->inputs + 6;
+    const int8_t *weights = windows->weights + channel;
+    int8_t *y = windows->y + channel;
+    size_t left = windows->pixels;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "ld t0, (%[first]); ld t1, 8(%[first]); ld t2, 16(%[first])\n"
+        "add t0, t0, %[channel]; add t1, t1, %[channel]; add t2, t2, %[channel]\n"
+        "vle8.v v20, (t0)\n"
+        "vle8.v v21, (t1)\n"
+        "vle8.v v22, (t2)\n"
+        "vle8.v v23, (%[w_kept]); add t0, %[w_kept], %[stride]\n"
+        "vle8.v v24, (t0); add t0, t0, %[stride]; vle8.v v25, (t0)\n"
+        "vle8.v v26, (%[w_other]); add t0, %[w_other], %[stride]\n"
+        "vle8.v v27, (t0); add t0, t0, %[stride]; vle8.v v28, (t0)\n"
+        "vle8.v v29, (%[w_last]); add t0, %[w_last], %[stride]\n"
+        "vle8.v v30, (t0); add t0, t0, %[stride]; vle8.v v31, (t0)\n"
+        "ld t0, (%[inputs]); ld t1, 8(%[inputs]); ld t2, 16(%[inputs])\n"
+        "add t0, t0, %[channel]; add t1, t1, %[channel]; add t2, t2, %[channel]\n"
+        "vle32.v v8, (%[bias]); vle32.v v12, (%[scale])\n"
+        "ld t3, (%[last]); ld t4, 8(%[last]); ld t5, 16(%[last])\n"
+        "add t3, t3, %[channel]; add t4, t4, %[channel]; add t5, t5, %[channel]\n"
+        "vle8.v v0, (t0); vle8.v v1, (t1); mv t6, %[y]\n"
+        "1: vncvt.x.x.w v18, v18\n"
+        "vwmul.vv v2, v20, v23; vle8.v v20, (t3)\n"
+        "vwmul.vv v4, v21, v24; vle8.v v21, (t4); vadd.vx v18, v18, %[zero]\n"
+        "vwmul.vv v6, v22, v25; vle8.v v22, (t5)\n"
+        "vwmul.vv v16, v0, v26; vle8.v v0, (t2)\n"
+        "vwmacc.vv v2, v20, v29; vse8.v v18, (t6); mv t6, %[y]\n"
+        "vwmacc.vv v4, v21, v30; vwmacc.vv v6, v22, v31; add %[y], %[y], %[y_step]\n"
+        "vwmacc.vv v16, v0, v28; vwmul.vv v18, v1, v27\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vwadd.vv v0, v4, v2; addi %[left], %[left], -1; add %[inputs], %[inputs], %[step]\n"
+        "vwadd.wv v4, v8, v6; add %[last], %[last], %[step]\n"
+        "vwadd.wv v0, v0, v16; vwadd.wv v4, v4, v18\n"
+        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
+        "vadd.vv v4, v4, v0; beqz %[left], 2f\n"
+        "ld t0, (%[inputs]); ld t1, 8(%[inputs]); ld t2, 16(%[inputs])\n"
+        "add t0, t0, %[channel]; add t1, t1, %[channel]; add t2, t2, %[channel]\n"
+        "2: vfcvt.f.x.v v4, v4; vle8.v v0, (t0); beqz %[left], 3f\n"
+        "ld t3, (%[last]); ld t4, 8(%[last]); ld t5, 16(%[last])\n"
+        "add t3, t3, %[channel]; add t4, t4, %[channel]; add t5, t5, %[channel]\n"
+        "3: vfmul.vv v4, v4, v12; vle8.v v1, (t1)\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vfncvt.x.f.w v18, v4; vmax.vx v18, v18, %[low]; vmin.vx v18, v18, %[high]\n"
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "bnez %[left], 1b\n"
+        "vncvt.x.x.w v18, v18; vadd.vx v18, v18, %[zero]; vse8.v v18, (t6)\n"
+        : [inputs] "+&r"(inputs), [last] "+&r"(last), [y] "+&r"(y), [left] "+&r"(left)
+        : [vl] "r"(vl), [first] "r"(windows->inputs + kept), [channel] "r"(channel),
+        [w_kept] "r"(weights + kept * stride), [stride] "r"(stride),
+        [w_other] "r"(weights + other * stride), [w_last] "r"(weights + 6 * stride),
+        [bias] "r"(windows->bias + channel), [scale] "r"(windows->scale + channel),
+        [zero] "r"((int)levels.zero), [y_step] "r"(y_step),
+        [step] "r"(windows->step * sizeof *inputs), [low] "r"(levels.min - levels.zero),
+        [high] "r"(levels.max - levels.zero)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
+        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
+        "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+        "v30", "v31");
+  }
+}
+
+RVVK_V static void qs8_conv_depthwise_vector_exact_tile(const rvvk_qs8_windows *windows) {
+  const size_t taps = windows->taps, stride = windows->stride;
+  const rvvk_qs8_levels levels = windows->levels;
+  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
+    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
+    vint32m4_t share = __riscv_vmv_v_x_i32m4(0, vl);
+    for (size_t tap = 0; tap < taps; tap++) {
+      share = __riscv_vwadd_wv_i32m4(share, __riscv_vwmul_vx_i16m2(__riscv_vle8_v_i8m1(
+          windows->weights + tap * stride + channel, vl), levels.input_zero, vl), vl);
+    }
+    const vint32m4_t given_bias =
+        __riscv_vadd_vv_i32m4(__riscv_vle32_v_i32m4(windows->bias + channel, vl), share, vl);
+    for (size_t pixel = 0; pixel < windows->pixels; pixel++) {
+      const int8_t *const *inputs = windows->inputs + pixel * windows->step;
+      vint32m4_t sum = __riscv_vneg_v_i32m4(share, vl);
+      for (size_t tap = 0; tap < taps; tap++) {
+        sum = __riscv_vwadd_wv_i32m4(sum,
+            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl),
+            __riscv_vle8_v_i8m1(windows->weights + tap * stride + channel, vl), vl), vl);
+      }
+      const vint64m8_t total = __riscv_vwadd_vv_i64m8(given_bias, sum, vl);
+      const vfloat32m4_t total_real = __riscv_vfmul_vv_f32m4(__riscv_vfncvt_f_x_w_f32m4(total, vl),
+          __riscv_vle32_v_f32m4(windows->scale + channel, vl), vl);
+      vint16m2_t total_half = __riscv_vfncvt_x_f_w_i16m2(total_real, vl);
+      total_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(total_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m1_t total_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(total_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m1(windows->y + pixel * windows->y_step + channel, total_out, vl);
+    }
+  }
+}
+
+RVVK_V RVVK_NOINLINE static bool qs8_conv_depthwise_vector_any_beyond(const int32_t *values,
+    size_t n, uint32_t limit) {
+  for (size_t vl; n > 0; n -= vl, values += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    const vuint32m4_t from_lowest =
+        __riscv_vadd_vx_u32m4(__riscv_vle32_v_u32m4((const uint32_t *)values, vl), limit, vl);
+    if (__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(from_lowest, 2 * limit, vl), vl) >= 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// lmul=4, pixels=1, slides=1.
+RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels1(const rvvk_convolution *conv,
+    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+  const rvvk_qs8_depthwise variant = {
+    .tile = qs8_conv_depthwise_lmul4_pixels1_tile, .slide = qs8_conv_depthwise_lmul4_slides1_slide,
+        .exact_tile = qs8_conv_depthwise_vector_exact_tile,
+    .any_beyond = qs8_conv_depthwise_vector_any_beyond, .lanes = __riscv_vsetvlmax_e32m4(),
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
+}
+
+RVVK_V static void qs8_conv_depthwise_lmul8_pixels2_tile(const rvvk_qs8_windows *windows) {
+  const size_t taps = windows->taps, step = windows->step, stride = windows->stride, y_step =
+      windows->y_step;
+  const rvvk_qs8_levels levels = windows->levels;
+  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
+    vl = __riscv_vsetvl_e32m8(windows->channels - channel);
+    const int8_t *const *inputs = windows->inputs;
+    const int8_t *weights = windows->weights + channel;
+    int8_t *y = windows->y + channel;
+    size_t left = windows->pixels;
+    for (; left >= 2; left -= 2, inputs += 2 * step, y += 2 * y_step) {
+      vint32m8_t c0, c1;
+      c0 = c1 = __riscv_vle32_v_i32m8(windows->bias + channel, vl);
+      for (size_t tap = 0; tap < taps; tap += 2) {
+        vint8m2_t w = __riscv_vle8_v_i8m2(weights + (tap) * stride, vl);
+        vint16m4_t p0 =
+            __riscv_vwmul_vv_i16m4(__riscv_vle8_v_i8m2(inputs[tap] + channel, vl), w, vl);
+        vint16m4_t p1 =
+            __riscv_vwmul_vv_i16m4(__riscv_vle8_v_i8m2(inputs[tap + step] + channel, vl), w, vl);
+        if (tap + 1 < taps) {
+          w = __riscv_vle8_v_i8m2(weights + (tap + 1) * stride, vl);
+          p0 = __riscv_vwmacc_vv_i16m4(p0,
+              __riscv_vle8_v_i8m2(inputs[tap + 1] + channel, vl), w, vl);
+          p1 = __riscv_vwmacc_vv_i16m4(p1,
+              __riscv_vle8_v_i8m2(inputs[tap + 1 + step] + channel, vl), w, vl);
+        }
+        c0 = __riscv_vwadd_wv_i32m8(c0, p0, vl);
+        c1 = __riscv_vwadd_wv_i32m8(c1, p1, vl);
+      }
+      const vfloat32m8_t scale = __riscv_vle32_v_f32m8(windows->scale + channel, vl);
+      const vfloat32m8_t c0_real =
+          __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale, vl);
+      const vfloat32m8_t c1_real =
+          __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c1, vl), scale, vl);
+      vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
+      vint16m4_t c1_half = __riscv_vfncvt_x_f_w_i16m4(c1_real, vl);
+      c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      c1_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c1_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m2_t c0_out =
+          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
+      const vint8m2_t c1_out =
+          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c1_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m2(y, c0_out, vl);
+      __riscv_vse8_v_i8m2(y + y_step, c1_out, vl);
+    }
+    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * y_step) {
+      vint32m8_t c0;
+      c0 = __riscv_vle32_v_i32m8(windows->bias + channel, vl);
+      for (size_t tap = 0; tap < taps; tap += 2) {
+        vint8m2_t w = __riscv_vle8_v_i8m2(weights + (tap) * stride, vl);
+        vint16m4_t p0 =
+            __riscv_vwmul_vv_i16m4(__riscv_vle8_v_i8m2(inputs[tap] + channel, vl), w, vl);
+        if (tap + 1 < taps) {
+          w = __riscv_vle8_v_i8m2(weights + (tap + 1) * stride, vl);
+          p0 = __riscv_vwmacc_vv_i16m4(p0,
+              __riscv_vle8_v_i8m2(inputs[tap + 1] + channel, vl), w, vl);
+        }
+        c0 = __riscv_vwadd_wv_i32m8(c0, p0, vl);
+      }
+      const vfloat32m8_t scale = __riscv_vle32_v_f32m8(windows->scale + channel, vl);
+      const vfloat32m8_t c0_real =
+          __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale, vl);
+      vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
+      c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m2_t c0_out =
+          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m2(y, c0_out, vl);
+    }
+  }
+}
+
+// lmul=8, pixels=2, slides=0.
+RVVK_V static rvvk_status qs8_conv_depthwise_lmul8_pixels2(const rvvk_convolution *conv,
+    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+  const rvvk_qs8_depthwise variant = {
+    .tile = qs8_conv_depthwise_lmul8_pixels2_tile, .exact_tile =
+        qs8_conv_depthwise_vector_exact_tile,
+    .any_beyond = qs8_conv_depthwise_vector_any_beyond, .lanes = __riscv_vsetvlmax_e32m8(),
+  };
+  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
+}
+
+RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows *windows) {
+  const size_t taps = windows->taps, step = windows->step, stride = windows->stride, y_step =
+      windows->y_step;
+  const rvvk_qs8_levels levels = windows->levels;
+  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
+    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
+    const int8_t *const *inputs = windows->inputs;
+    const int8_t *weights = windows->weights + channel;
+    int8_t *y = windows->y + channel;
+    size_t left = windows->pixels;
+    for (; left >= 4; left -= 4, inputs += 4 * step, y += 4 * y_step) {
       vint32m4_t c0, c1, c2, c3;
       c0 = c1 = c2 = c3 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
       for (size_t tap = 0; tap < taps; tap += 2) {
@@ -127,11 +379,11 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows 
       const vint8m1_t c3_out =
           __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
       __riscv_vse8_v_i8m1(y, c0_out, vl);
-      __riscv_vse8_v_i8m1(y + stride, c1_out, vl);
-      __riscv_vse8_v_i8m1(y + 2 * stride, c2_out, vl);
-      __riscv_vse8_v_i8m1(y + 3 * stride, c3_out, vl);
+      __riscv_vse8_v_i8m1(y + y_step, c1_out, vl);
+      __riscv_vse8_v_i8m1(y + 2 * y_step, c2_out, vl);
+      __riscv_vse8_v_i8m1(y + 3 * y_step, c3_out, vl);
     }
-    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
+    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * y_step) {
       vint32m4_t c0;
       c0 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
       for (size_t tap = 0; tap < taps; tap += 2) {
@@ -158,217 +410,20 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels4_tile(const rvvk_qs8_windows 
   }
 }
 
-RVVK_V static void qs8_conv_depthwise_lmul4_slides1_slide(const rvvk_qs8_windows *windows) {
-  const size_t stride = windows->stride, kept = 6 - windows->step, other = 3 - kept;
-  const rvvk_qs8_levels levels = windows->levels;
-  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
-    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
-    const int8_t *const *inputs = windows->inputs + other, *const *last = windows->inputs + 6;
-    const int8_t *weights = windows->weights + channel;
-    int8_t *y = windows->y + channel;
-    size_t left = windows->pixels;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "ld t0, (%[first]); ld t1, 8(%[first]); ld t2, 16(%[first])\n"
-        "add t0, t0, %[channel]; add t1, t1, %[channel]; add t2, t2, %[channel]\n"
-        "vle8.v v20, (t0)\n"
-        "vle8.v v21, (t1)\n"
-        "vle8.v v22, (t2)\n"
-        "vle8.v v23, (%[w_kept]); add t0, %[w_kept], %[stride]\n"
-        "vle8.v v24, (t0); add t0, t0, %[stride]; vle8.v v25, (t0)\n"
-        "vle8.v v26, (%[w_other]); add t0, %[w_other], %[stride]\n"
-        "vle8.v v27, (t0); add t0, t0, %[stride]; vle8.v v28, (t0)\n"
-        "vle8.v v29, (%[w_last]); add t0, %[w_last], %[stride]\n"
-        "vle8.v v30, (t0); add t0, t0, %[stride]; vle8.v v31, (t0)\n"
-        "ld t0, (%[inputs]); ld t1, 8(%[inputs]); ld t2, 16(%[inputs])\n"
-        "add t0, t0, %[channel]; add t1, t1, %[channel]; add t2, t2, %[channel]\n"
-        "vle32.v v8, (%[bias]); vle32.v v12, (%[scale])\n"
-        "ld t3, (%[last]); ld t4, 8(%[last]); ld t5, 16(%[last])\n"
-        "add t3, t3, %[channel]; add t4, t4, %[channel]; add t5, t5, %[channel]\n"
-        "vle8.v v0, (t0); vle8.v v1, (t1); mv t6, %[y]\n"
-        "1: vncvt.x.x.w v18, v18\n"
-        "vwmul.vv v2, v20, v23; vle8.v v20, (t3)\n"
-        "vwmul.vv v4, v21, v24; vle8.v v21, (t4); vadd.vx v18, v18, %[zero]\n"
-        "vwmul.vv v6, v22, v25; vle8.v v22, (t5)\n"
-        "vwmul.vv v16, v0, v26; vle8.v v0, (t2)\n"
-        "vwmacc.vv v2, v20, v29; vse8.v v18, (t6); mv t6, %[y]\n"
-        "vwmacc.vv v4, v21, v30; vwmacc.vv v6, v22, v31; add %[y], %[y], %[stride]\n"
-        "vwmacc.vv v16, v0, v28; vwmul.vv v18, v1, v27\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.vv v0, v4, v2; addi %[left], %[left], -1; add %[inputs], %[inputs], %[step]\n"
-        "vwadd.wv v4, v8, v6; add %[last], %[last], %[step]\n"
-        "vwadd.wv v0, v0, v16; vwadd.wv v4, v4, v18\n"
-        "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-        "vadd.vv v4, v4, v0; beqz %[left], 2f\n"
-        "ld t0, (%[inputs]); ld t1, 8(%[inputs]); ld t2, 16(%[inputs])\n"
-        "add t0, t0, %[channel]; add t1, t1, %[channel]; add t2, t2, %[channel]\n"
-        "2: vfcvt.f.x.v v4, v4; vle8.v v0, (t0); beqz %[left], 3f\n"
-        "ld t3, (%[last]); ld t4, 8(%[last]); ld t5, 16(%[last])\n"
-        "add t3, t3, %[channel]; add t4, t4, %[channel]; add t5, t5, %[channel]\n"
-        "3: vfmul.vv v4, v4, v12; vle8.v v1, (t1)\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vfncvt.x.f.w v18, v4; vmax.vx v18, v18, %[low]; vmin.vx v18, v18, %[high]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "bnez %[left], 1b\n"
-        "vncvt.x.x.w v18, v18; vadd.vx v18, v18, %[zero]; vse8.v v18, (t6)\n"
-        : [inputs] "+&r"(inputs), [last] "+&r"(last), [y] "+&r"(y), [left] "+&r"(left)
-        : [vl] "r"(vl), [first] "r"(windows->inputs + kept), [channel] "r"(channel),
-        [w_kept] "r"(weights + kept * stride), [stride] "r"(stride),
-        [w_other] "r"(weights + other * stride), [w_last] "r"(weights + 6 * stride),
-        [bias] "r"(windows->bias + channel), [scale] "r"(windows->scale + channel),
-        [zero] "r"((int)levels.zero), [step] "r"(windows->step * sizeof *inputs),
-        [low] "r"(levels.min - levels.zero), [high] "r"(levels.max - levels.zero)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
-        "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
-        "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-        "v30", "v31");
-  }
-}
-
-RVVK_V static void qs8_conv_depthwise_vector_exact_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, stride = windows->stride;
-  const rvvk_qs8_levels levels = windows->levels;
-  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
-    vl = __riscv_vsetvl_e32m4(windows->channels - channel);
-    vint32m4_t share = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t tap = 0; tap < taps; tap++) {
-      share = __riscv_vwadd_wv_i32m4(share, __riscv_vwmul_vx_i16m2(__riscv_vle8_v_i8m1(
-          windows->weights + tap * stride + channel, vl), levels.input_zero, vl), vl);
-    }
-    const vint32m4_t given_bias =
-        __riscv_vadd_vv_i32m4(__riscv_vle32_v_i32m4(windows->bias + channel, vl), share, vl);
-    for (size_t pixel = 0; pixel < windows->pixels; pixel++) {
-      const int8_t *const *inputs = windows->inputs + pixel * windows->step;
-      vint32m4_t sum = __riscv_vneg_v_i32m4(share, vl);
-      for (size_t tap = 0; tap < taps; tap++) {
-        sum = __riscv_vwadd_wv_i32m4(sum,
-            __riscv_vwmul_vv_i16m2(__riscv_vle8_v_i8m1(inputs[tap] + channel, vl),
-            __riscv_vle8_v_i8m1(windows->weights + tap * stride + channel, vl), vl), vl);
-      }
-      const vint64m8_t total = __riscv_vwadd_vv_i64m8(given_bias, sum, vl);
-      const vfloat32m4_t total_real = __riscv_vfmul_vv_f32m4(__riscv_vfncvt_f_x_w_f32m4(total, vl),
-          __riscv_vle32_v_f32m4(windows->scale + channel, vl), vl);
-      vint16m2_t total_half = __riscv_vfncvt_x_f_w_i16m2(total_real, vl);
-      total_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(total_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m1_t total_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(total_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m1(windows->y + pixel * stride + channel, total_out, vl);
-    }
-  }
-}
-
-RVVK_V RVVK_NOINLINE static bool qs8_conv_depthwise_vector_any_beyond(const int32_t *values,
-    size_t n, uint32_t limit) {
-  for (size_t vl; n > 0; n -= vl, values += vl) {
-    vl = __riscv_vsetvl_e32m4(n);
-    const vuint32m4_t from_lowest =
-        __riscv_vadd_vx_u32m4(__riscv_vle32_v_u32m4((const uint32_t *)values, vl), limit, vl);
-    if (__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(from_lowest, 2 * limit, vl), vl) >= 0) {
-      return true;
-    }
-  }
-  return false;
-}
-
 // lmul=4, pixels=4, slides=1.
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels4(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
-    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
-        qs8_conv_depthwise_lmul4_pixels4_tile,
-    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
-        qs8_conv_depthwise_vector_any_beyond,
-  };
-  return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
-}
-
-RVVK_V static void qs8_conv_depthwise_lmul8_pixels2_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
-  const rvvk_qs8_levels levels = windows->levels;
-  for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
-    vl = __riscv_vsetvl_e32m8(windows->channels - channel);
-    const int8_t *const *inputs = windows->inputs;
-    const int8_t *weights = windows->weights + channel;
-    int8_t *y = windows->y + channel;
-    size_t left = windows->pixels;
-    for (; left >= 2; left -= 2, inputs += 2 * step, y += 2 * stride) {
-      vint32m8_t c0, c1;
-      c0 = c1 = __riscv_vle32_v_i32m8(windows->bias + channel, vl);
-      for (size_t tap = 0; tap < taps; tap += 2) {
-        vint8m2_t w = __riscv_vle8_v_i8m2(weights + (tap) * stride, vl);
-        vint16m4_t p0 =
-            __riscv_vwmul_vv_i16m4(__riscv_vle8_v_i8m2(inputs[tap] + channel, vl), w, vl);
-        vint16m4_t p1 =
-            __riscv_vwmul_vv_i16m4(__riscv_vle8_v_i8m2(inputs[tap + step] + channel, vl), w, vl);
-        if (tap + 1 < taps) {
-          w = __riscv_vle8_v_i8m2(weights + (tap + 1) * stride, vl);
-          p0 = __riscv_vwmacc_vv_i16m4(p0,
-              __riscv_vle8_v_i8m2(inputs[tap + 1] + channel, vl), w, vl);
-          p1 = __riscv_vwmacc_vv_i16m4(p1,
-              __riscv_vle8_v_i8m2(inputs[tap + 1 + step] + channel, vl), w, vl);
-        }
-        c0 = __riscv_vwadd_wv_i32m8(c0, p0, vl);
-        c1 = __riscv_vwadd_wv_i32m8(c1, p1, vl);
-      }
-      const vfloat32m8_t scale = __riscv_vle32_v_f32m8(windows->scale + channel, vl);
-      const vfloat32m8_t c0_real =
-          __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale, vl);
-      const vfloat32m8_t c1_real =
-          __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c1, vl), scale, vl);
-      vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
-      vint16m4_t c1_half = __riscv_vfncvt_x_f_w_i16m4(c1_real, vl);
-      c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      c1_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c1_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m2_t c0_out =
-          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
-      const vint8m2_t c1_out =
-          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c1_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m2(y, c0_out, vl);
-      __riscv_vse8_v_i8m2(y + stride, c1_out, vl);
-    }
-    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
-      vint32m8_t c0;
-      c0 = __riscv_vle32_v_i32m8(windows->bias + channel, vl);
-      for (size_t tap = 0; tap < taps; tap += 2) {
-        vint8m2_t w = __riscv_vle8_v_i8m2(weights + (tap) * stride, vl);
-        vint16m4_t p0 =
-            __riscv_vwmul_vv_i16m4(__riscv_vle8_v_i8m2(inputs[tap] + channel, vl), w, vl);
-        if (tap + 1 < taps) {
-          w = __riscv_vle8_v_i8m2(weights + (tap + 1) * stride, vl);
-          p0 = __riscv_vwmacc_vv_i16m4(p0,
-              __riscv_vle8_v_i8m2(inputs[tap + 1] + channel, vl), w, vl);
-        }
-        c0 = __riscv_vwadd_wv_i32m8(c0, p0, vl);
-      }
-      const vfloat32m8_t scale = __riscv_vle32_v_f32m8(windows->scale + channel, vl);
-      const vfloat32m8_t c0_real =
-          __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale, vl);
-      vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
-      c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m2_t c0_out =
-          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m2(y, c0_out, vl);
-    }
-  }
-}
-
-// lmul=8, pixels=2, slides=0.
-RVVK_V static rvvk_status qs8_conv_depthwise_lmul8_pixels2(const rvvk_convolution *conv,
-    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  const rvvk_qs8_depthwise variant = {
-    .tile = qs8_conv_depthwise_lmul8_pixels2_tile,
-    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
-        qs8_conv_depthwise_vector_any_beyond,
+    .tile = qs8_conv_depthwise_lmul4_pixels4_tile, .slide = qs8_conv_depthwise_lmul4_slides1_slide,
+        .exact_tile = qs8_conv_depthwise_vector_exact_tile,
+    .any_beyond = qs8_conv_depthwise_vector_any_beyond, .lanes = __riscv_vsetvlmax_e32m4(),
   };
   return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
+  const size_t taps = windows->taps, step = windows->step, stride = windows->stride, y_step =
+      windows->y_step;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
     vl = __riscv_vsetvl_e32m2(windows->channels - channel);
@@ -376,7 +431,7 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_tile(const rvvk_qs8_windows 
     const int8_t *weights = windows->weights + channel;
     int8_t *y = windows->y + channel;
     size_t left = windows->pixels;
-    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
+    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * y_step) {
       vint32m2_t c0;
       c0 = __riscv_vle32_v_i32m2(windows->bias + channel, vl);
       for (size_t tap = 0; tap < taps; tap += 2) {
@@ -404,7 +459,8 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_tile(const rvvk_qs8_windows 
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_slide(const rvvk_qs8_windows *windows) {
-  const size_t stride = windows->stride, kept = 6 - windows->step, other = 3 - kept;
+  const size_t stride = windows->stride, y_step = windows->y_step, kept = 6 - windows->step,
+      other = 3 - kept;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
     vl = __riscv_vsetvl_e32m2(windows->channels - channel);
@@ -437,7 +493,7 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_slide(const rvvk_qs8_windows
         "vwmul.vv v6, v22, v25; vle8.v v22, (t5)\n"
         "vwmul.vv v16, v0, v26; vle8.v v0, (t2)\n"
         "vwmacc.vv v2, v20, v29; vse8.v v18, (t6); mv t6, %[y]\n"
-        "vwmacc.vv v4, v21, v30; vwmacc.vv v6, v22, v31; add %[y], %[y], %[stride]\n"
+        "vwmacc.vv v4, v21, v30; vwmacc.vv v6, v22, v31; add %[y], %[y], %[y_step]\n"
         "vwmacc.vv v16, v0, v28; vwmul.vv v18, v1, v27\n"
         "vsetvli zero, %[vl], e16, m1, ta, ma\n"
         "vwadd.vv v0, v4, v2; addi %[left], %[left], -1; add %[inputs], %[inputs], %[step]\n"
@@ -461,8 +517,9 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_slide(const rvvk_qs8_windows
         [w_kept] "r"(weights + kept * stride), [stride] "r"(stride),
         [w_other] "r"(weights + other * stride), [w_last] "r"(weights + 6 * stride),
         [bias] "r"(windows->bias + channel), [scale] "r"(windows->scale + channel),
-        [zero] "r"((int)levels.zero), [step] "r"(windows->step * sizeof *inputs),
-        [low] "r"(levels.min - levels.zero), [high] "r"(levels.max - levels.zero)
+        [zero] "r"((int)levels.zero), [y_step] "r"(y_step),
+        [step] "r"(windows->step * sizeof *inputs), [low] "r"(levels.min - levels.zero),
+        [high] "r"(levels.max - levels.zero)
         : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
         "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
         "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
@@ -474,16 +531,16 @@ RVVK_V static void qs8_conv_depthwise_lmul2_pixels1_slide(const rvvk_qs8_windows
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul2_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
-    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul2_pixels1_slide :
-        qs8_conv_depthwise_lmul2_pixels1_tile,
-    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
-        qs8_conv_depthwise_vector_any_beyond,
+    .tile = qs8_conv_depthwise_lmul2_pixels1_tile, .slide = qs8_conv_depthwise_lmul2_pixels1_slide,
+        .exact_tile = qs8_conv_depthwise_vector_exact_tile,
+    .any_beyond = qs8_conv_depthwise_vector_any_beyond, .lanes = __riscv_vsetvlmax_e32m2(),
   };
   return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
+  const size_t taps = windows->taps, step = windows->step, stride = windows->stride, y_step =
+      windows->y_step;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
     vl = __riscv_vsetvl_e32m1(windows->channels - channel);
@@ -491,7 +548,7 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_tile(const rvvk_qs8_windows 
     const int8_t *weights = windows->weights + channel;
     int8_t *y = windows->y + channel;
     size_t left = windows->pixels;
-    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
+    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * y_step) {
       vint32m1_t c0;
       c0 = __riscv_vle32_v_i32m1(windows->bias + channel, vl);
       for (size_t tap = 0; tap < taps; tap += 2) {
@@ -519,7 +576,8 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_tile(const rvvk_qs8_windows 
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_slide(const rvvk_qs8_windows *windows) {
-  const size_t stride = windows->stride, kept = 6 - windows->step, other = 3 - kept;
+  const size_t stride = windows->stride, y_step = windows->y_step, kept = 6 - windows->step,
+      other = 3 - kept;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
     vl = __riscv_vsetvl_e32m1(windows->channels - channel);
@@ -552,7 +610,7 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_slide(const rvvk_qs8_windows
         "vwmul.vv v6, v22, v25; vle8.v v22, (t5)\n"
         "vwmul.vv v16, v0, v26; vle8.v v0, (t2)\n"
         "vwmacc.vv v2, v20, v29; vse8.v v18, (t6); mv t6, %[y]\n"
-        "vwmacc.vv v4, v21, v30; vwmacc.vv v6, v22, v31; add %[y], %[y], %[stride]\n"
+        "vwmacc.vv v4, v21, v30; vwmacc.vv v6, v22, v31; add %[y], %[y], %[y_step]\n"
         "vwmacc.vv v16, v0, v28; vwmul.vv v18, v1, v27\n"
         "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
         "vwadd.vv v0, v4, v2; addi %[left], %[left], -1; add %[inputs], %[inputs], %[step]\n"
@@ -576,8 +634,9 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_slide(const rvvk_qs8_windows
         [w_kept] "r"(weights + kept * stride), [stride] "r"(stride),
         [w_other] "r"(weights + other * stride), [w_last] "r"(weights + 6 * stride),
         [bias] "r"(windows->bias + channel), [scale] "r"(windows->scale + channel),
-        [zero] "r"((int)levels.zero), [step] "r"(windows->step * sizeof *inputs),
-        [low] "r"(levels.min - levels.zero), [high] "r"(levels.max - levels.zero)
+        [zero] "r"((int)levels.zero), [y_step] "r"(y_step),
+        [step] "r"(windows->step * sizeof *inputs), [low] "r"(levels.min - levels.zero),
+        [high] "r"(levels.max - levels.zero)
         : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "v0", "v1", "v2",
         "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16",
         "v17", "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
@@ -589,16 +648,16 @@ RVVK_V static void qs8_conv_depthwise_lmul1_pixels1_slide(const rvvk_qs8_windows
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul1_pixels1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
-    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul1_pixels1_slide :
-        qs8_conv_depthwise_lmul1_pixels1_tile,
-    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
-        qs8_conv_depthwise_vector_any_beyond,
+    .tile = qs8_conv_depthwise_lmul1_pixels1_tile, .slide = qs8_conv_depthwise_lmul1_pixels1_slide,
+        .exact_tile = qs8_conv_depthwise_vector_exact_tile,
+    .any_beyond = qs8_conv_depthwise_vector_any_beyond, .lanes = __riscv_vsetvlmax_e32m1(),
   };
   return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows *windows) {
-  const size_t taps = windows->taps, step = windows->step, stride = windows->stride;
+  const size_t taps = windows->taps, step = windows->step, stride = windows->stride, y_step =
+      windows->y_step;
   const rvvk_qs8_levels levels = windows->levels;
   for (size_t channel = 0, vl; channel < windows->channels; channel += vl) {
     vl = __riscv_vsetvl_e32m4(windows->channels - channel);
@@ -606,7 +665,7 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows 
     const int8_t *weights = windows->weights + channel;
     int8_t *y = windows->y + channel;
     size_t left = windows->pixels;
-    for (; left >= 2; left -= 2, inputs += 2 * step, y += 2 * stride) {
+    for (; left >= 2; left -= 2, inputs += 2 * step, y += 2 * y_step) {
       vint32m4_t c0, c1;
       c0 = c1 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
       for (size_t tap = 0; tap < taps; tap += 2) {
@@ -641,9 +700,9 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows 
       const vint8m1_t c1_out =
           __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
       __riscv_vse8_v_i8m1(y, c0_out, vl);
-      __riscv_vse8_v_i8m1(y + stride, c1_out, vl);
+      __riscv_vse8_v_i8m1(y + y_step, c1_out, vl);
     }
-    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * stride) {
+    for (; left >= 1; left -= 1, inputs += 1 * step, y += 1 * y_step) {
       vint32m4_t c0;
       c0 = __riscv_vle32_v_i32m4(windows->bias + channel, vl);
       for (size_t tap = 0; tap < taps; tap += 2) {
@@ -674,21 +733,20 @@ RVVK_V static void qs8_conv_depthwise_lmul4_pixels2_tile(const rvvk_qs8_windows 
 RVVK_V static rvvk_status qs8_conv_depthwise_lmul4_pixels2(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   const rvvk_qs8_depthwise variant = {
-    .tile = conv != NULL && rvvk_qs8_can_slide(conv) ? qs8_conv_depthwise_lmul4_slides1_slide :
-        qs8_conv_depthwise_lmul4_pixels2_tile,
-    .exact_tile = qs8_conv_depthwise_vector_exact_tile, .any_beyond =
-        qs8_conv_depthwise_vector_any_beyond,
+    .tile = qs8_conv_depthwise_lmul4_pixels2_tile, .slide = qs8_conv_depthwise_lmul4_slides1_slide,
+        .exact_tile = qs8_conv_depthwise_vector_exact_tile,
+    .any_beyond = qs8_conv_depthwise_vector_any_beyond, .lanes = __riscv_vsetvlmax_e32m4(),
   };
   return rvvk_qs8_run_depthwise(conv, x, packed, y, work, &variant);
 }
 
 static rvvk_status qs8_conv_depthwise_for_spacemit_k1(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && rvvk_qs8_can_slide(conv)) <= 0) {
+  if ((conv && rvvk_qs8_can_slide(conv, &conv->width)) <= 0) {
     return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
   } else {
     if ((conv ? conv->groups : 0) <= 192) {
-      return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
+      return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
     } else {
       return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
     }
@@ -697,21 +755,21 @@ static rvvk_status qs8_conv_depthwise_for_spacemit_k1(const rvvk_convolution *co
 
 static rvvk_status qs8_conv_depthwise_for_spacemit_k3(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && rvvk_qs8_can_slide(conv)) <= 0) {
+  if ((conv && rvvk_qs8_can_slide(conv, &conv->width)) <= 0) {
     if ((conv ? conv->groups : 0) <= 144) {
       return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
     } else {
       return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
     }
   } else {
-    return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
+    return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
   }
 }
 
 static rvvk_status qs8_conv_depthwise_for_sifive_x280(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   if ((conv ? conv->groups : 0) <= 52) {
-    return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
+    return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
   } else {
     return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
   }
@@ -722,20 +780,24 @@ static rvvk_status qs8_conv_depthwise_for_generic(const rvvk_convolution *conv, 
   if ((conv ? conv->groups : 0) <= 52) {
     return qs8_conv_depthwise_lmul2_pixels1(conv, x, packed, y, work);
   } else {
-    if ((conv ? conv->groups : 0) <= 168) {
+    if ((conv ? conv->groups : 0) <= 84) {
       return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
     } else {
-      return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
+      if ((conv ? conv->groups : 0) <= 168) {
+        return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
+      } else {
+        return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
+      }
     }
   }
 }
 
 static rvvk_status qs8_conv_depthwise_for_k230(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  if ((conv && rvvk_qs8_can_slide(conv)) <= 0) {
+  if ((conv && rvvk_qs8_can_slide(conv, &conv->width)) <= 0) {
     return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
   } else {
-    return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
+    return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
   }
 }
 
@@ -748,7 +810,7 @@ static rvvk_status qs8_conv_depthwise_for_spacemit_k3_a100(const rvvk_convolutio
       return qs8_conv_depthwise_lmul4_pixels2(conv, x, packed, y, work);
     } else {
       if ((conv ? conv->groups : 0) <= 168) {
-        return qs8_conv_depthwise_lmul4_pixels4(conv, x, packed, y, work);
+        return qs8_conv_depthwise_lmul4_pixels1(conv, x, packed, y, work);
       } else {
         return qs8_conv_depthwise_lmul8_pixels2(conv, x, packed, y, work);
       }
@@ -766,7 +828,7 @@ static rvvk_status qs8_conv_depthwise_first_call(const rvvk_convolution *conv, c
 
 rvvk_status rvvk_qs8_conv_depthwise(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(16, 308);
+  RVVK_PROBE_DEBUG_STACK(16, 316);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_convolution *conv, const int8_t *x, const void *packed,
       int8_t *y, const rvvk_work *work);

@@ -22,12 +22,12 @@ RVVK_DESCRIPTOR rvvk_packing RVVK_QS8_TAPS = {
 
 enum { RVVK_QS8_LOWEST_PAIR_TAPS = 14 };  // the kind, instead, if a channel has -128 twice
 
-// Some channels of some neighbouring outputs in a row.
+// Some channels of some neighbouring outputs, in a row or in a column.
 typedef struct {
   const int8_t *const *inputs;  // under each tap of the first output
   size_t step;                  // in `inputs`, from one output to the next
   size_t pixels, channels, taps;
-  size_t stride;  // from tap to tap in `weights`, and from pixel to pixel in `y`
+  size_t stride, y_step;  // from tap to tap in `weights`, and from pixel to pixel in `y`
   const int8_t *weights;
   const int32_t *bias;
   const float *scale;
@@ -35,10 +35,14 @@ typedef struct {
   int8_t *y;
 } rvvk_qs8_windows;
 
+typedef void rvvk_qs8_depthwise_tile(const rvvk_qs8_windows *windows);
+
+// `slide` may be NULL, and takes 3x3 windows whose last line of taps is also one of the next's.
 // `exact_tile` adds products singly, and the bias in 64 bits.
 typedef struct {
-  void (*tile)(const rvvk_qs8_windows *), (*exact_tile)(const rvvk_qs8_windows *);
+  rvvk_qs8_depthwise_tile *tile, *slide, *exact_tile;
   rvvk_qs8_scan *any_beyond;
+  size_t lanes;  // of a tile's vectors
 } rvvk_qs8_depthwise;
 
 static inline rvvk_status rvvk_qs8_check_depthwise(const rvvk_convolution *conv) {
@@ -53,10 +57,10 @@ static inline rvvk_status rvvk_qs8_check_depthwise(const rvvk_convolution *conv)
   return rvvk_patch_size(conv) > RVVK_QS8_DEPTHWISE_MAX_TAPS ? RVVK_TOO_LARGE : RVVK_OK;
 }
 
-// Whether a 3x3 window's last column is also one of the next window's.
-static inline bool rvvk_qs8_can_slide(const rvvk_convolution *conv) {
-  return conv->height.kernel == 3 && conv->width.kernel == 3 && conv->width.dilation == 1 &&
-         conv->width.stride < 3;
+// Whether a variant's `slide` serves for outputs that follow one another along this axis.
+static inline bool rvvk_qs8_can_slide(const rvvk_convolution *conv, const rvvk_axis *along) {
+  return conv->height.kernel == 3 && conv->width.kernel == 3 && along->dilation == 1 &&
+         along->stride < 3;
 }
 
 RVVK_HIDDEN rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x,

@@ -85,8 +85,8 @@ RVVK_NOINLINE static void exact_conv_run(const rvvk_conv_call *call, const rvvk_
   }
 }
 
-rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call, const rvvk_tiling *tiling,
-                                     const rvvk_qs8_exact *exact) {
+rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call, rvvk_conv_runner *usual,
+                                     const rvvk_tiling *tiling, const rvvk_qs8_exact *exact) {
   const rvvk_convolution *conv = call->conv;
   const rvvk_status status = rvvk_bad_work(call->work)
                                  ? RVVK_INVALID_ARGUMENT
@@ -106,7 +106,7 @@ rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call, const rvvk_tili
     needs_exact = needs_exact || rvvk_qs8_needs_exact(layer, exact);
   }
   if (!needs_exact) {
-    return rvvk_run_convolution(call, tiling);
+    return usual(call, tiling);
   }
   exact_conv_run(call, exact);
   return RVVK_OK;

@@ -9,9 +9,11 @@
 #include "rvvk_convolution.h"
 #include "rvvk_qs8_exact.h"
 
-// As rvvk_run_convolution, which it calls unless a group needs the exact path.
+typedef rvvk_status rvvk_conv_runner(const rvvk_conv_call *call, const rvvk_tiling *tiling);
+
+// Checks the call, and gives it to `usual` unless a group needs the exact path.
 RVVK_HIDDEN rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call,
-                                                 const rvvk_tiling *tiling,
+                                                 rvvk_conv_runner *usual, const rvvk_tiling *tiling,
                                                  const rvvk_qs8_exact *exact);
 
 #endif  // RVVK_QS8_EXACT_CONV_H

@@ -28,8 +28,8 @@ static void exact_product_multiply(const rvvk_product *p, const rvvk_qs8_exact *
 rvvk_status rvvk_run_exact_product(const rvvk_product *product, const rvvk_qs8_exact *exact) {
   rvvk_product_plan x;
   const rvvk_status status = rvvk_begin_product(&x, product);
-  rvvk_range pieces = rvvk_share_pieces(&x.plan.split, product->work);
-  for (rvvk_rectangle own; rvvk_take_rectangle(&x.plan.split, &pieces, &own);) {
+  rvvk_outputs_of_part left = rvvk_share_outputs(&x.plan.split, product->work);
+  for (rvvk_rectangle own; rvvk_take_rectangle(&x.plan.split, &left, &own);) {
     exact_product_multiply(product, exact, own.rows, own.columns);
   }
   return status;

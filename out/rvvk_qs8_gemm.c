@@ -4,6 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
+#include "rvvk_ime_product.h"
 #include "rvvk_qs8_exact_product.h"
 #include "rvvk_f32_shared.h"
 
@@ -118,8 +119,8 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul4(size_t n, size_t k, const int8_t *
   return RVVK_OK;
 }
 
-// lmul=1.
-RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *b,
+// lmul=2.
+RVVK_V static rvvk_status qs8_gemm_pack_lmul2(size_t n, size_t k, const int8_t *b,
     size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
     rvvk_quantization input, rvvk_qs8_output output, void *packed) {
   const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
@@ -150,10 +151,10 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *
     int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
     if (b_k_stride == 1 && b_n_stride != 1) {
       for (size_t step = 0, vl; step < k; step += vl) {
-        vl = __riscv_vsetvl_e8m1(k - step);
+        vl = __riscv_vsetvl_e8m2(k - step);
         for (size_t j = 0; j < width; j++) {
-          const vint8m1_t x = __riscv_vle8_v_i8m1(b + (first + j) * b_n_stride + step, vl);
-          __riscv_vsse8_v_i8m1(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+          const vint8m2_t x = __riscv_vle8_v_i8m2(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m2(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
         }
       }
     } else {
@@ -248,6 +249,71 @@ RVVK_V static rvvk_status qs8_gemm_pack_lmul8(size_t n, size_t k, const int8_t *
   return RVVK_OK;
 }
 
+// lmul=1.
+RVVK_V static rvvk_status qs8_gemm_pack_lmul1(size_t n, size_t k, const int8_t *b,
+    size_t b_k_stride, size_t b_n_stride, const float *scale, const int32_t *bias,
+    rvvk_quantization input, rvvk_qs8_output output, void *packed) {
+  const rvvk_packing *packing = &RVVK_QS8_WEIGHTS;
+  if (rvvk_check_packing(packing, n, k) != RVVK_OK || rvvk_too_many(k, b_k_stride) ||
+      rvvk_too_many(n, b_n_stride)) {
+    return RVVK_TOO_LARGE;
+  }
+  const rvvk_status verdict =
+      packed == NULL ? RVVK_INVALID_ARGUMENT :
+      rvvk_qs8_check_weights(n, k, b, scale, input, output);
+  if (verdict != RVVK_OK) {
+    return verdict;
+  }
+  const rvvk_status status = rvvk_check_packing(packing, n, k);
+  if (status != RVVK_OK || packed == NULL) {
+    return status != RVVK_OK ? status : RVVK_INVALID_ARGUMENT;
+  }
+  const size_t panel = __riscv_vsetvlmax_e32m4();
+  const rvvk_packed_header header = {
+    .matrix =
+        {.version = RVVK_MATRIX_VERSION, .kind = packing->kind, .n = n, .k = k, .panel = panel},
+  };
+  rvvk_begin_packing(packed, packing, n, k, &header);
+  uint32_t *biases = rvvk_qs8_pack_sections(packed, n, scale, bias, input, output);
+  char *panels = (char *)packed + rvvk_panels_offset(packing, n);
+  for (size_t first = 0; first < n && k > 0; first += panel) {
+    const size_t width = RVVK_MIN(panel, n - first);
+    int8_t *out = (void *)(panels + first * rvvk_column_bytes(packing, k));
+    if (b_k_stride == 1 && b_n_stride != 1) {
+      for (size_t step = 0, vl; step < k; step += vl) {
+        vl = __riscv_vsetvl_e8m1(k - step);
+        for (size_t j = 0; j < width; j++) {
+          const vint8m1_t x = __riscv_vle8_v_i8m1(b + (first + j) * b_n_stride + step, vl);
+          __riscv_vsse8_v_i8m1(out + step * width + j, (ptrdiff_t)(width * sizeof *out), x, vl);
+        }
+      }
+    } else {
+      for (size_t j = 0, vl; j < width; j += vl) {
+        vl = __riscv_vsetvl_e8m1(width - j);
+        for (size_t step = 0; step < k; step++) {
+          const int8_t *in = b + step * b_k_stride + (first + j) * b_n_stride;
+          const vint8m1_t x = b_n_stride == 1 ? __riscv_vle8_v_i8m1(in, vl) :
+          __riscv_vlse8_v_i8m1(in, (ptrdiff_t)(b_n_stride * sizeof *in), vl);
+          __riscv_vse8_v_i8m1(out + step * width + j, x, vl);
+        }
+      }
+    }
+    vint32m4_t total = k % 2 ? __riscv_vsext_vf4_i32m4(__riscv_vle8_v_i8m1(out, width), width) :
+        __riscv_vmv_v_x_i32m4(0, width);
+    for (size_t step = k % 2; step < k; step += 2) {
+      const int8_t *two = out + step * width;
+      const vint16m2_t both = __riscv_vwadd_vv_i16m2(__riscv_vle8_v_i8m1(two, width),
+          __riscv_vle8_v_i8m1(two + width, width), width);
+      total = __riscv_vwadd_wv_i32m4(total, both, width);
+    }
+    int32_t *own = (int32_t *)biases + first;
+    __riscv_vse32_v_i32m4(own, __riscv_vnmsac_vx_i32m4(__riscv_vle32_v_i32m4(own, width),
+        input.zero_point, total, width), width);
+    rvvk_qs8_mark_lowest_pair(packed, out, width, k);
+  }
+  return RVVK_OK;
+}
+
 static rvvk_status qs8_gemm_pack_first_call(size_t n, size_t k, const int8_t *b, size_t b_k_stride,
     size_t b_n_stride, const float *scale, const int32_t *bias, rvvk_quantization input,
     rvvk_qs8_output output, void *packed) {
@@ -268,9 +334,9 @@ rvvk_status rvvk_qs8_gemm_pack(size_t n, size_t k, const int8_t *b, size_t b_k_s
   static function *const by_target[RVVK_TARGET_COUNT] = {
     qs8_gemm_pack_first_call, qs8_gemm_pack_portable,
     qs8_gemm_pack_lmul4,  // spacemit-k1
-    qs8_gemm_pack_lmul4,  // spacemit-k3
-    qs8_gemm_pack_lmul4,  // sifive-x280
-    qs8_gemm_pack_lmul1,  // generic
+    qs8_gemm_pack_lmul2,  // spacemit-k3
+    qs8_gemm_pack_lmul8,  // sifive-x280
+    qs8_gemm_pack_lmul4,  // generic
     qs8_gemm_pack_lmul8,  // k230
     qs8_gemm_pack_lmul1,  // spacemit-k3-a100
   };
@@ -379,7 +445,7 @@ static rvvk_status qs8_gemm_portable(size_t m, size_t n, size_t k, const int8_t 
 
 #if defined(RVVK_IME)
 
-RVVK_V RVVK_NOINLINE static bool qs8_gemm_rows8_lmul1_any_beyond(const int32_t *values, size_t n,
+RVVK_V RVVK_NOINLINE static bool qs8_gemm_rows12_lmul1_any_beyond(const int32_t *values, size_t n,
     uint32_t limit) {
   for (size_t vl; n > 0; n -= vl, values += vl) {
     vl = __riscv_vsetvl_e32m4(n);
@@ -392,7 +458,7 @@ RVVK_V RVVK_NOINLINE static bool qs8_gemm_rows8_lmul1_any_beyond(const int32_t *
   return false;
 }
 
-RVVK_V static void qs8_gemm_rows8_lmul1_add_exactly(rvvk_qs8_totals *totals,
+RVVK_V static void qs8_gemm_rows12_lmul1_add_exactly(rvvk_qs8_totals *totals,
     const rvvk_qs8_strip *strip, const rvvk_qs8_run *run) {
   const size_t w_stride = strip->w_stride;
   const int8_t zero = strip->levels.input_zero;
@@ -423,7 +489,7 @@ RVVK_V static void qs8_gemm_rows8_lmul1_add_exactly(rvvk_qs8_totals *totals,
   }
 }
 
-RVVK_V static void qs8_gemm_rows8_lmul1_store_exactly(const int64_t *totals,
+RVVK_V static void qs8_gemm_rows12_lmul1_store_exactly(const int64_t *totals,
     const rvvk_qs8_strip *strip, int8_t *y, size_t y_stride) {
   const rvvk_qs8_levels levels = strip->levels;
   for (size_t j = 0, vl; j < strip->width; j += vl) {
@@ -445,86 +511,107 @@ RVVK_V static void qs8_gemm_rows8_lmul1_store_exactly(const int64_t *totals,
   }
 }
 
-// Zeros fill the last 32 steps, so the weights beyond k may be anything.
-RVVK_V static void qs8_gemm_rows8_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+// The last row fills its group. Any bytes fill the last 8 steps, since the weights there are zeros.
+RVVK_V static void qs8_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
-  const vint8m1_t zeros = __riscv_vmv_v_x_i8m1(0, 32);
-  for (size_t row = 0; row < rows; row++) {
-    const int8_t *x = (const int8_t *)a + row * a_stride;
-    char *out = (char *)to + row / 8 * to_stride * 256 + row % 8 * 8;
-    for (size_t step = 0; step < steps; step += 32, out += 256) {
-      const size_t vl = RVVK_MIN(steps - step, 32);
-      const vint8m1_t bytes = __riscv_vle8_v_i8m1_tu(zeros, x + step, vl);
-      __riscv_vsse64_v_u64m1((void *)(out), 64,
-          __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+  char *out = to;
+  for (size_t row = 0; row < rows; row += 4, out += to_stride) {
+    const char *x0 = (const char *)a + row * a_stride;
+    const char *x1 = row + 1 < rows ? x0 + a_stride : x0;
+    const char *x2 = row + 2 < rows ? x1 + a_stride : x1;
+    const char *x3 = row + 3 < rows ? x2 + a_stride : x2;
+    size_t step = 0;
+    for (; step + 32 < steps; step += 64) {
+      const size_t vl = RVVK_MIN(steps - step, 64);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v2, (%[x1])\n"
+          "vle8.v v4, (%[x2])\n"
+          "vle8.v v6, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m2, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+    }
+    if (step < steps) {
+      const size_t vl = steps - step;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v1, (%[x1])\n"
+          "vle8.v v2, (%[x2])\n"
+          "vle8.v v3, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m1, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3");
     }
   }
 }
 
-RVVK_V RVVK_INLINE vuint16m2_t qs8_gemm_rows8_lmul1_zip(vint8m1_t low, vint8m1_t high, size_t vl) {
-  const vuint8m1_t a = __riscv_vreinterpret_v_i8m1_u8m1(low), b =
-      __riscv_vreinterpret_v_i8m1_u8m1(high);
-  return __riscv_vwmaccu_vx_u16m2(__riscv_vwaddu_vv_u16m2(a, b, vl), 255, b, vl);
+RVVK_V RVVK_INLINE void qs8_gemm_rows12_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
 }
 
-RVVK_V RVVK_INLINE void qs8_gemm_rows8_lmul1_transpose(char *out, vint8m1_t q0, vint8m1_t q1,
-    vint8m1_t q2, vint8m1_t q3, vint8m1_t q4, vint8m1_t q5, vint8m1_t q6, vint8m1_t q7, size_t vl) {
-  {
-    register vuint16m2_t in_v0 __asm__("v0") = qs8_gemm_rows8_lmul1_zip(q0, q1, vl);
-    register vuint16m2_t in_v2 __asm__("v2") = qs8_gemm_rows8_lmul1_zip(q2, q3, vl);
-    register vuint16m2_t in_v4 __asm__("v4") = qs8_gemm_rows8_lmul1_zip(q4, q5, vl);
-    register vuint16m2_t in_v6 __asm__("v6") = qs8_gemm_rows8_lmul1_zip(q6, q7, vl);
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vsseg4e16.v v0, (%[out])\n"
-        : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
-        : [vl] "r"(vl), [out] "r"(out)
-        : "memory", "vl", "vtype");
+RVVK_V static void qs8_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const int8_t *w = block->w;
+  char *out = widened;
+  size_t depth = block->depth;
+  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 8 * RVVK_IME_STRIP) {
+    qs8_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
   }
-}
-
-RVVK_V static void qs8_gemm_rows8_lmul1_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, stride =
-      rvvk_round_up(block->width, RVVK_PADDED_COLUMNS), depth = block->depth;
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, 32);
-    const int8_t *w = (const int8_t *)block->w + column;
-    for (size_t step = 0; step < depth; step += 8) {
-      const vint8m1_t q0 =
-          __riscv_vle8_v_i8m1(w + step * w_stride, vl);
-      const vint8m1_t q1 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 1, depth - 1) * w_stride, vl);
-      const vint8m1_t q2 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 2, depth - 1) * w_stride, vl);
-      const vint8m1_t q3 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 3, depth - 1) * w_stride, vl);
-      const vint8m1_t q4 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 4, depth - 1) * w_stride, vl);
-      const vint8m1_t q5 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 5, depth - 1) * w_stride, vl);
-      const vint8m1_t q6 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 6, depth - 1) * w_stride, vl);
-      const vint8m1_t q7 =
-          __riscv_vle8_v_i8m1(w + RVVK_MIN(step + 7, depth - 1) * w_stride, vl);
-      qs8_gemm_rows8_lmul1_transpose((char *)widened + step * stride + 8 * column, q0, q1, q2, q3,
-          q4, q5, q6, q7, vl);
+  if (depth > 0) {
+    int8_t last[8][RVVK_IME_STRIP];
+    for (size_t i = 0; i < 8; i++) {
+      __riscv_vse8_v_i8m1(last[i], i < depth ? __riscv_vle8_v_i8m1(w + i * w_stride, vl) :
+          __riscv_vmv_v_x_i8m1(0, vl), vl);
     }
+    qs8_gemm_rows12_lmul1_transpose(out, last, RVVK_IME_STRIP, vl);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 32},
+} qs8_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
+// rows=12, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime.
 // Checked with vmadot emulated.
-RVVK_V static rvvk_status qs8_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const int8_t *a,
+RVVK_V static rvvk_status qs8_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact = {qs8_gemm_rows8_lmul1_any_beyond,
-      qs8_gemm_rows8_lmul1_add_exactly, qs8_gemm_rows8_lmul1_store_exactly};
+  static const rvvk_qs8_exact exact = {qs8_gemm_rows12_lmul1_any_beyond,
+      qs8_gemm_rows12_lmul1_add_exactly, qs8_gemm_rows12_lmul1_store_exactly};
   if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
       rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
     const rvvk_product product = {
@@ -534,20 +621,21 @@ RVVK_V static rvvk_status qs8_gemm_rows8_lmul1(size_t m, size_t n, size_t k, con
     };
     return rvvk_run_exact_product(&product, &exact);
   }
+  // Even without scratch, these take little of the stack.
+  const bool is_small = (m == 1) || (m * n <= 64 && k < 64);
   const size_t scratch_size = rvvk_qs8_gemm_scratch_size(m, n, k);
-  const rvvk_narrowed_tiling tiling = {
+  const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = qs8_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 64,
-      .edge = qs8_rows8_lmul1_tile, .edge_rows = 8,
-      .block_bytes = qs8_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-      .block_rows = qs8_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_gemm_rows8_lmul1_widen,
+      .whole = qs8_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = qs8_rows12_lmul1_tile, .edge_rows = 12,
+      .block_bytes =
+          qs8_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qs8_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_gemm_rows12_lmul1_widen,
     },
-    .narrow = qs8_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32, .together = 8,
-    .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
+    .narrow = qs8_gemm_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
     .scratch_size = scratch_size,
-    .stack_size = m == 1 ? 5 * 1024 :
-    RVVK_MIN(scratch_size, 32 * 1024),
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 4 * 1024 : 32 * 1024),
   };
   const rvvk_product product = {
     .format = &RVVK_QS8_FORMAT,
@@ -557,7 +645,7 @@ RVVK_V static rvvk_status qs8_gemm_rows8_lmul1(size_t m, size_t n, size_t k, con
     .c = c, .c_stride = c_stride,
     .work = work,
   };
-  return rvvk_run_narrowed_product(&product, &tiling);
+  return rvvk_run_ime_product(&product, &tiling);
 }
 
 #endif
@@ -628,15 +716,17 @@ RVVK_V static void qs8_gemm_vector_store_exactly(const int64_t *totals,
   }
 }
 
-RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_gemm_rows5_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  vint32m4_t c0, c1, c2, c3;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  vint32m4_t c0, c1, c2, c3, c4;
   vint8m1_t b0;
   vint16m2_t wide0;
   if (block->first) {
@@ -644,14 +734,16 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         c1 =
         c2 =
         c3 =
+        c4 =
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m4(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m4(sums + (rows > 4 ? 4 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -664,7 +756,8 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
     c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
     c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
     c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+    c4 = __riscv_vwmacc_vx_i32m4(c4, a4[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1;
   }
   if (depth > 1) {
     const int8_t *const end = w + depth / 2 * 2 * w_stride;
@@ -678,6 +771,7 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         "lb t1, (%[a1])\n"
         "lb t2, (%[a2])\n"
         "lb t3, (%[a3])\n"
+        "lb t4, (%[a4])\n"
         "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
         "vwmul.vx v2, v0, t0\n"
         "lb t0, \\at+1(%[a0])\n"
@@ -687,6 +781,8 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         "lb t2, \\at+1(%[a2])\n"
         "vwmul.vx v8, v0, t3\n"
         "lb t3, \\at+1(%[a3])\n"
+        "vwmul.vx v10, v0, t4\n"
+        "lb t4, \\at+1(%[a4])\n"
         "beq %[w], %[end], 2f\n"
         "vwmacc.vx v2, t0, v1\n"
         "lb t0, \\at+2(%[a0])\n"
@@ -696,6 +792,8 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         "lb t2, \\at+2(%[a2])\n"
         "vwmacc.vx v8, t3, v1\n"
         "lb t3, \\at+2(%[a3])\n"
+        "vwmacc.vx v10, t4, v1\n"
+        "lb t4, \\at+2(%[a4])\n"
         "vsetvli zero, %[vl], e16, m2, ta, ma\n"
         "vle8.v v0, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
@@ -703,6 +801,7 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         "vwadd.wv %[c1], %[c1], v4\n"
         "vwadd.wv %[c2], %[c2], v6\n"
         "vwadd.wv %[c3], %[c3], v8\n"
+        "vwadd.wv %[c4], %[c4], v10\n"
         "vle8.v v1, (%[w])\n"
         "add %[w], %[w], %[w_stride]\n"
         "vsetvli zero, %[vl], e8, m1, ta, ma\n"
@@ -711,31 +810,40 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
         "addi %[a1], %[a1], 16\n"
         "addi %[a2], %[a2], 16\n"
         "addi %[a3], %[a3], 16\n"
+        "addi %[a4], %[a4], 16\n"
         "j 1b\n"
         "2:\n"
         "vwmacc.vx v2, t0, v1\n"
         "vwmacc.vx v4, t1, v1\n"
         "vwmacc.vx v6, t2, v1\n"
         "vwmacc.vx v8, t3, v1\n"
+        "vwmacc.vx v10, t4, v1\n"
         "vsetvli zero, %[vl], e16, m2, ta, ma\n"
         "vwadd.wv %[c0], %[c0], v2\n"
         "vwadd.wv %[c1], %[c1], v4\n"
         "vwadd.wv %[c2], %[c2], v6\n"
         "vwadd.wv %[c3], %[c3], v8\n"
+        "vwadd.wv %[c4], %[c4], v10\n"
         : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-        [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+        [a4] "+&r"(a4), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3),
+        [c4] "+&vr"(c4)
         : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7", "v8", "v9");
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11");
   }
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m4(sums + 4 * width, c4, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -749,10 +857,13 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
   const vfloat32m4_t c3_real =
       __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
+  const vfloat32m4_t c4_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c4, vl), scale0, vl);
   vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
   vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
   vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
   vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
+  vint16m2_t c4_half = __riscv_vfncvt_x_f_w_i16m2(c4_real, vl);
   c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
@@ -760,6 +871,8 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
   c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c4_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c4_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
   const vint8m1_t c0_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
@@ -769,23 +882,29 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_whole(const rvvk_block *block, s
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
   const vint8m1_t c3_out =
       __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
+  const vint8m1_t c4_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c4_half, vl), levels.zero, vl);
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
+  if (rows == 1) return;
   __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
+  if (rows == 2) return;
   __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
   __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
+  __riscv_vse8_v_i8m1(c + 4 * stride, c4_out, vl);
 }
 
-RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_gemm_lmul4_vectors1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
   vint32m4_t c0, c1, c2;
   vint8m1_t b0;
   vint16m2_t wide0;
@@ -798,8 +917,8 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_edge(const rvvk_block *block, si
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -871,8 +990,10 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_edge(const rvvk_block *block, si
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -902,24 +1023,26 @@ RVVK_V static void qs8_gemm_rows4_lmul4_unroll8_edge(const rvvk_block *block, si
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
-  if (r1 == 1) {
-    __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
-  }
-  if (r2 == 2) {
-    __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-  }
+  if (rows == 1) return;
+  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows4_lmul4_unroll8_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 128},
+} qs8_gemm_rows5_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {98304, 128},
+  [RVVK_TARGET_GENERIC] = {98304, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge3(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
+// rows=5, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows5_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
   if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
@@ -932,13 +1055,13 @@ RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge3(size_t m, size_t n,
     return rvvk_run_exact_product(&product, &exact);
   }
   const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows4_lmul4_unroll8_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_gemm_rows4_lmul4_unroll8_edge, .edge_rows = 3,
+    .whole = qs8_gemm_rows5_lmul4_whole, .rows = 5, .spare_rows = 1, .vectors = 1,
+    .edge = qs8_gemm_lmul4_vectors1_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows4_lmul4_unroll8_edge3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows4_lmul4_unroll8_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = qs8_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_gemm_rows5_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QS8_FORMAT,
@@ -951,21 +1074,298 @@ RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge3(size_t m, size_t n,
   return rvvk_run_product(&product, &tiling);
 }
 
-#if defined(RVVK_IME)
+RVVK_V static void qs8_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  const int8_t *a3 = a2 + a_stride;
+  vint32m4_t c0, c1, c2, c3;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        c3 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "lb t0, (%[a0])\n"
+        "lb t1, (%[a1])\n"
+        "lb t2, (%[a2])\n"
+        "lb t3, (%[a3])\n"
+        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n"
+        "vwmul.vx v2, v0, t0\n"
+        "lb t0, \\at+1(%[a0])\n"
+        "vwmul.vx v4, v0, t1\n"
+        "lb t1, \\at+1(%[a1])\n"
+        "vwmul.vx v6, v0, t2\n"
+        "lb t2, \\at+1(%[a2])\n"
+        "vwmul.vx v8, v0, t3\n"
+        "lb t3, \\at+1(%[a3])\n"
+        "beq %[w], %[end], 2f\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "lb t0, \\at+2(%[a0])\n"
+        "vwmacc.vx v4, t1, v1\n"
+        "lb t1, \\at+2(%[a1])\n"
+        "vwmacc.vx v6, t2, v1\n"
+        "lb t2, \\at+2(%[a2])\n"
+        "vwmacc.vx v8, t3, v1\n"
+        "lb t3, \\at+2(%[a3])\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v4\n"
+        "vwadd.wv %[c2], %[c2], v6\n"
+        "vwadd.wv %[c3], %[c3], v8\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        ".endr\n"
+        "addi %[a0], %[a0], 32\n"
+        "addi %[a1], %[a1], 32\n"
+        "addi %[a2], %[a2], 32\n"
+        "addi %[a3], %[a3], 32\n"
+        "j 1b\n"
+        "2:\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "vwmacc.vx v4, t1, v1\n"
+        "vwmacc.vx v6, t2, v1\n"
+        "vwmacc.vx v8, t3, v1\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v4\n"
+        "vwadd.wv %[c2], %[c2], v6\n"
+        "vwadd.wv %[c3], %[c3], v8\n"
+        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
+        [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
+        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m4_t scale0 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m4_t c0_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  const vfloat32m4_t c1_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
+  const vfloat32m4_t c2_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
+  const vfloat32m4_t c3_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
+  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
+  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
+  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
+  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8m1_t c0_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const vint8m1_t c1_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
+  const vint8m1_t c2_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
+  const vint8m1_t c3_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8m1(c, c0_out, vl);
+  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
+  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
+  __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
+}
+
+RVVK_V static void qs8_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m4(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "lb t0, (%[a0])\n"
+        "lb t1, (%[a1])\n"
+        "lb t2, (%[a2])\n"
+        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n"
+        "vwmul.vx v2, v0, t0\n"
+        "lb t0, \\at+1(%[a0])\n"
+        "vwmul.vx v4, v0, t1\n"
+        "lb t1, \\at+1(%[a1])\n"
+        "vwmul.vx v6, v0, t2\n"
+        "lb t2, \\at+1(%[a2])\n"
+        "beq %[w], %[end], 2f\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "lb t0, \\at+2(%[a0])\n"
+        "vwmacc.vx v4, t1, v1\n"
+        "lb t1, \\at+2(%[a1])\n"
+        "vwmacc.vx v6, t2, v1\n"
+        "lb t2, \\at+2(%[a2])\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v4\n"
+        "vwadd.wv %[c2], %[c2], v6\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        ".endr\n"
+        "addi %[a0], %[a0], 32\n"
+        "addi %[a1], %[a1], 32\n"
+        "addi %[a2], %[a2], 32\n"
+        "j 1b\n"
+        "2:\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "vwmacc.vx v4, t1, v1\n"
+        "vwmacc.vx v6, t2, v1\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v4\n"
+        "vwadd.wv %[c2], %[c2], v6\n"
+        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
+        [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m4_t scale0 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m4_t c0_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  const vfloat32m4_t c1_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
+  const vfloat32m4_t c2_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
+  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
+  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
+  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8m1_t c0_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const vint8m1_t c1_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
+  const vint8m1_t c2_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8m1(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
+}
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows8_lmul1_block_bytes12288_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {12288, 64},
+} qs8_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
 };
 
-// rows=8, lmul=1, vectors=1, unroll=1, loads=in_turn, edge=1, via=ime.
-// Checked with vmadot emulated.
-RVVK_V static rvvk_status qs8_gemm_rows8_lmul1_block_bytes12288(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
-  static const rvvk_qs8_exact exact = {qs8_gemm_rows8_lmul1_any_beyond,
-      qs8_gemm_rows8_lmul1_add_exactly, qs8_gemm_rows8_lmul1_store_exactly};
+// rows=4, lmul=4, vectors=1, unroll=16, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact =
+      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
   if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
       rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
     const rvvk_product product = {
@@ -975,22 +1375,14 @@ RVVK_V static rvvk_status qs8_gemm_rows8_lmul1_block_bytes12288(size_t m, size_t
     };
     return rvvk_run_exact_product(&product, &exact);
   }
-  const size_t scratch_size = rvvk_qs8_gemm_scratch_size(m, n, k);
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = qs8_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 64,
-      .edge = qs8_rows8_lmul1_tile, .edge_rows = 8,
-      .block_bytes = qs8_gemm_rows8_lmul1_block_bytes12288_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes,
-      .block_rows = qs8_gemm_rows8_lmul1_block_bytes12288_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_gemm_rows8_lmul1_widen,
-    },
-    .narrow = qs8_gemm_rows8_lmul1_narrow, .block_steps = 32, .block_bytes = 32, .together = 8,
-    .widest = 64, .widened_bytes = 32, .widened_columns = RVVK_PADDED_COLUMNS,
-    .scratch_size = scratch_size,
-    .stack_size = m == 1 ? 5 * 1024 :
-    RVVK_MIN(scratch_size, 32 * 1024),
+  const rvvk_tiling tiling = {
+    .whole = qs8_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+    .edge = qs8_gemm_rows4_lmul4_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qs8_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QS8_FORMAT,
@@ -1000,10 +1392,8 @@ RVVK_V static rvvk_status qs8_gemm_rows8_lmul1_block_bytes12288(size_t m, size_t
     .c = c, .c_stride = c_stride,
     .work = work,
   };
-  return rvvk_run_narrowed_product(&product, &tiling);
+  return rvvk_run_product(&product, &tiling);
 }
-
-#endif
 
 RVVK_V static void qs8_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
@@ -1057,7 +1447,7 @@ RVVK_V static void qs8_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t ro
         "add %[w], %[w], %[w_stride]\n"
         "lb t0, (%[a0])\n"
         "lb t1, (%[a1])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
+        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
         "vwmul.vx v4, v0, t0\n"
         "vwmul.vx v6, v1, t0\n"
         "lb t0, \\at+1(%[a0])\n"
@@ -1084,8 +1474,8 @@ RVVK_V static void qs8_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t ro
         "add %[w], %[w], %[w_stride]\n"
         "vsetvli zero, %[vl], e8, m1, ta, ma\n"
         ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "addi %[a1], %[a1], 8\n"
+        "addi %[a0], %[a0], 16\n"
+        "addi %[a1], %[a1], 16\n"
         "j 1b\n"
         "2:\n"
         "vwmacc.vx v4, t0, v2\n"
@@ -1109,8 +1499,10 @@ RVVK_V static void qs8_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t ro
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+
     __riscv_vse32_v_i32m4(sums + vl, c1, vl);
     __riscv_vse32_v_i32m4(sums + width, c2, vl);
+
     __riscv_vse32_v_i32m4(sums + width + vl, c3, vl);
     return;
   }
@@ -1150,1084 +1542,11 @@ RVVK_V static void qs8_gemm_rows2_lmul4_whole(const rvvk_block *block, size_t ro
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
+
   __riscv_vse8_v_i8m1(c + vl, c1_out, vl);
   __riscv_vse8_v_i8m1(c + stride, c2_out, vl);
+
   __riscv_vse8_v_i8m1(c + stride + vl, c3_out, vl);
-}
-
-RVVK_V static void qs8_gemm_lmul4_unroll4_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v2, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-};
-
-// rows=2, lmul=4, vectors=2, unroll=4, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
-    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows2_lmul4_whole, .rows = 2, .vectors = 2,
-    .edge = qs8_gemm_lmul4_unroll4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = qs8_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qs8_gemm_rows4_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  vint32m4_t c0, c1, c2, c3;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a3[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "lb t1, (%[a1])\n"
-        "lb t2, (%[a2])\n"
-        "lb t3, (%[a3])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v2, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "vwmul.vx v4, v0, t1\n"
-        "lb t1, \\at+1(%[a1])\n"
-        "vwmul.vx v6, v0, t2\n"
-        "lb t2, \\at+1(%[a2])\n"
-        "vwmul.vx v8, v0, t3\n"
-        "lb t3, \\at+1(%[a3])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vwmacc.vx v4, t1, v1\n"
-        "lb t1, \\at+2(%[a1])\n"
-        "vwmacc.vx v6, t2, v1\n"
-        "lb t2, \\at+2(%[a2])\n"
-        "vwmacc.vx v8, t3, v1\n"
-        "lb t3, \\at+2(%[a3])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vwadd.wv %[c1], %[c1], v4\n"
-        "vwadd.wv %[c2], %[c2], v6\n"
-        "vwadd.wv %[c3], %[c3], v8\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "addi %[a1], %[a1], 8\n"
-        "addi %[a2], %[a2], 8\n"
-        "addi %[a3], %[a3], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "vwmacc.vx v4, t1, v1\n"
-        "vwmacc.vx v6, t2, v1\n"
-        "vwmacc.vx v8, t3, v1\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vwadd.wv %[c1], %[c1], v4\n"
-        "vwadd.wv %[c2], %[c2], v6\n"
-        "vwadd.wv %[c3], %[c3], v8\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
-        [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2), [c3] "+&vr"(c3)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7", "v8", "v9");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
-  const vfloat32m4_t c3_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const vint8m1_t c3_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8m1(c + 3 * stride, c3_out, vl);
-}
-
-RVVK_V static void qs8_gemm_rows4_lmul4_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
-  vint32m4_t c0, c1, c2;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "lb t1, (%[a1])\n"
-        "lb t2, (%[a2])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v2, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "vwmul.vx v4, v0, t1\n"
-        "lb t1, \\at+1(%[a1])\n"
-        "vwmul.vx v6, v0, t2\n"
-        "lb t2, \\at+1(%[a2])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vwmacc.vx v4, t1, v1\n"
-        "lb t1, \\at+2(%[a1])\n"
-        "vwmacc.vx v6, t2, v1\n"
-        "lb t2, \\at+2(%[a2])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vwadd.wv %[c1], %[c1], v4\n"
-        "vwadd.wv %[c2], %[c2], v6\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "addi %[a1], %[a1], 8\n"
-        "addi %[a2], %[a2], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "vwmacc.vx v4, t1, v1\n"
-        "vwmacc.vx v6, t2, v1\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vwadd.wv %[c1], %[c1], v4\n"
-        "vwadd.wv %[c2], %[c2], v6\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
-        [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-  if (r1 == 1) {
-    __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
-  }
-  if (r2 == 2) {
-    __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows4_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=4, lmul=4, vectors=1, unroll=4, loads=asm, edge=3, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll4(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows4_lmul4_unroll4_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_gemm_rows4_lmul4_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows4_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qs8_gemm_rows2_lmul8_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  vint32m8_t c0, c1;
-  vint8m2_t b0;
-  vint16m4_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m8(sums, vl);
-    c1 = __riscv_vle32_v_i32m8(sums + width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m8(c1, a1[0], wide0, vl);
-    a0 += 1, a1 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v2, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "lb t1, (%[a1])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v4, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "vwmul.vx v8, v0, t1\n"
-        "lb t1, \\at+1(%[a1])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v4, t0, v2\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vwmacc.vx v8, t1, v2\n"
-        "lb t1, \\at+2(%[a1])\n"
-        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v4\n"
-        "vwadd.wv %[c1], %[c1], v8\n"
-        "vle8.v v2, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "addi %[a1], %[a1], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v4, t0, v2\n"
-        "vwmacc.vx v8, t1, v2\n"
-        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v4\n"
-        "vwadd.wv %[c1], %[c1], v8\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [c0] "+&vr"(c0), [c1] "+&vr"(c1)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m8(sums, c0, vl);
-    __riscv_vse32_v_i32m8(sums + width, c1, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m8_t scale0 =
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m8_t c0_real =
-      __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale0, vl);
-  const vfloat32m8_t c1_real =
-      __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c1, vl), scale0, vl);
-  vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
-  vint16m4_t c1_half = __riscv_vfncvt_x_f_w_i16m4(c1_real, vl);
-  c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m2_t c0_out =
-      __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
-  const vint8m2_t c1_out =
-      __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c1_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m2(c, c0_out, vl);
-  __riscv_vse8_v_i8m2(c + stride, c1_out, vl);
-}
-
-RVVK_V static void qs8_gemm_rows2_lmul8_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m8_t c0;
-  vint8m2_t b0;
-  vint16m4_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m8((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m8(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m4(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m8(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v2, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v4, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v4, t0, v2\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v4\n"
-        "vle8.v v2, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v4, t0, v2\n"
-        "vsetvli zero, %[vl], e16, m4, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v4\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m8(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m8_t scale0 =
-      __riscv_vle32_v_f32m8((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m8_t c0_real =
-      __riscv_vfmul_vv_f32m8(__riscv_vfcvt_f_x_v_f32m8(c0, vl), scale0, vl);
-  vint16m4_t c0_half = __riscv_vfncvt_x_f_w_i16m4(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m2_t c0_out =
-      __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m2(c, c0_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows2_lmul8_block_bytes49152_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {49152, 128},
-};
-
-// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows2_lmul8_block_bytes49152(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows2_lmul8_whole, .rows = 2, .vectors = 1,
-    .edge = qs8_gemm_rows2_lmul8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = qs8_gemm_rows2_lmul8_block_bytes49152_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows2_lmul8_block_bytes49152_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows2_lmul8_block_bytes24576_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {24576, 64},
-};
-
-// rows=2, lmul=8, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows2_lmul8_block_bytes24576(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows2_lmul8_whole, .rows = 2, .vectors = 1,
-    .edge = qs8_gemm_rows2_lmul8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m8(),
-    .block_bytes = qs8_gemm_rows2_lmul8_block_bytes24576_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows2_lmul8_block_bytes24576_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qs8_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
-  const int8_t *a6 = a5 + a_stride;
-  const int8_t *a7 = a6 + a_stride;
-  const int8_t *a8 = a7 + a_stride;
-  const int8_t *a9 = a8 + a_stride;
-  const int8_t *a10 = a9 + a_stride;
-  const int8_t *a11 = a10 + a_stride;
-  const int8_t *a12 = a11 + a_stride;
-  const int8_t *a13 = a12 + a_stride;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        c3 =
-        c4 =
-        c5 =
-        c6 =
-        c7 =
-        c8 =
-        c9 =
-        c10 =
-        c11 =
-        c12 =
-        c13 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
-    c6 = __riscv_vle32_v_i32m2(sums + 6 * width, vl);
-    c7 = __riscv_vle32_v_i32m2(sums + 7 * width, vl);
-    c8 = __riscv_vle32_v_i32m2(sums + 8 * width, vl);
-    c9 = __riscv_vle32_v_i32m2(sums + 9 * width, vl);
-    c10 = __riscv_vle32_v_i32m2(sums + 10 * width, vl);
-    c11 = __riscv_vle32_v_i32m2(sums + 11 * width, vl);
-    c12 = __riscv_vle32_v_i32m2(sums + 12 * width, vl);
-    c13 = __riscv_vle32_v_i32m2(sums + 13 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8mf2(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
-  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
-  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
-  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
-  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
-  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
-  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
-  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
-  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
-  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
-  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
-  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
-  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
-  }
-  for (; depth != 0; depth -= 8) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
-        a10 += 8, a11 += 8, a12 += 8, a13 += 8;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
-    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
-    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
-    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
-    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
-    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
-    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
-    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
-    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
-    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  const vfloat32m2_t c1_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
-  const vfloat32m2_t c2_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
-  const vfloat32m2_t c3_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c3, vl), scale0, vl);
-  const vfloat32m2_t c4_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c4, vl), scale0, vl);
-  const vfloat32m2_t c5_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c5, vl), scale0, vl);
-  const vfloat32m2_t c6_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c6, vl), scale0, vl);
-  const vfloat32m2_t c7_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c7, vl), scale0, vl);
-  const vfloat32m2_t c8_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c8, vl), scale0, vl);
-  const vfloat32m2_t c9_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c9, vl), scale0, vl);
-  const vfloat32m2_t c10_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c10, vl), scale0, vl);
-  const vfloat32m2_t c11_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c11, vl), scale0, vl);
-  const vfloat32m2_t c12_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c12, vl), scale0, vl);
-  const vfloat32m2_t c13_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c13, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
-  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
-  vint16m1_t c3_half = __riscv_vfncvt_x_f_w_i16m1(c3_real, vl);
-  vint16m1_t c4_half = __riscv_vfncvt_x_f_w_i16m1(c4_real, vl);
-  vint16m1_t c5_half = __riscv_vfncvt_x_f_w_i16m1(c5_real, vl);
-  vint16m1_t c6_half = __riscv_vfncvt_x_f_w_i16m1(c6_real, vl);
-  vint16m1_t c7_half = __riscv_vfncvt_x_f_w_i16m1(c7_real, vl);
-  vint16m1_t c8_half = __riscv_vfncvt_x_f_w_i16m1(c8_real, vl);
-  vint16m1_t c9_half = __riscv_vfncvt_x_f_w_i16m1(c9_real, vl);
-  vint16m1_t c10_half = __riscv_vfncvt_x_f_w_i16m1(c10_real, vl);
-  vint16m1_t c11_half = __riscv_vfncvt_x_f_w_i16m1(c11_real, vl);
-  vint16m1_t c12_half = __riscv_vfncvt_x_f_w_i16m1(c12_real, vl);
-  vint16m1_t c13_half = __riscv_vfncvt_x_f_w_i16m1(c13_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c4_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c4_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c5_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c5_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c6_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c6_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c7_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c7_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c8_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c8_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c9_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c9_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c10_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c10_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c11_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c11_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c12_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c12_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c13_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c13_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const vint8mf2_t c1_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
-  const vint8mf2_t c2_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
-  const vint8mf2_t c3_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c3_half, vl), levels.zero, vl);
-  const vint8mf2_t c4_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c4_half, vl), levels.zero, vl);
-  const vint8mf2_t c5_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c5_half, vl), levels.zero, vl);
-  const vint8mf2_t c6_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c6_half, vl), levels.zero, vl);
-  const vint8mf2_t c7_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c7_half, vl), levels.zero, vl);
-  const vint8mf2_t c8_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c8_half, vl), levels.zero, vl);
-  const vint8mf2_t c9_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c9_half, vl), levels.zero, vl);
-  const vint8mf2_t c10_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c10_half, vl), levels.zero, vl);
-  const vint8mf2_t c11_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c11_half, vl), levels.zero, vl);
-  const vint8mf2_t c12_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c12_half, vl), levels.zero, vl);
-  const vint8mf2_t c13_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c13_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
-  __riscv_vse8_v_i8mf2(c + 4 * stride, c4_out, vl);
-  __riscv_vse8_v_i8mf2(c + 5 * stride, c5_out, vl);
-  __riscv_vse8_v_i8mf2(c + 6 * stride, c6_out, vl);
-  __riscv_vse8_v_i8mf2(c + 7 * stride, c7_out, vl);
-  __riscv_vse8_v_i8mf2(c + 8 * stride, c8_out, vl);
-  __riscv_vse8_v_i8mf2(c + 9 * stride, c9_out, vl);
-  __riscv_vse8_v_i8mf2(c + 10 * stride, c10_out, vl);
-  __riscv_vse8_v_i8mf2(c + 11 * stride, c11_out, vl);
-  __riscv_vse8_v_i8mf2(c + 12 * stride, c12_out, vl);
-  __riscv_vse8_v_i8mf2(c + 13 * stride, c13_out, vl);
-}
-
-RVVK_V static void qs8_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
-  vint32m2_t c0, c1, c2;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m2_t scale0 =
-      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m2_t c0_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
-  const vfloat32m2_t c1_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
-  const vfloat32m2_t c2_real =
-      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
-  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
-  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
-  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
-  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8mf2_t c0_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
-  const vint8mf2_t c1_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
-  const vint8mf2_t c2_out =
-      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  if (r1 == 1) {
-    __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  }
-  if (r2 == 2) {
-    __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {49152, 32},
-};
-
-// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const int8_t *a,
-    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows14_lmul2_whole, .rows = 14, .vectors = 1,
-    .edge = qs8_gemm_rows14_lmul2_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qs8_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows =
-        qs8_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
 }
 
 RVVK_V static void qs8_gemm_lmul4_unroll8_edge(const rvvk_block *block, size_t row, size_t column,
@@ -2313,12 +1632,808 @@ RVVK_V static void qs8_gemm_lmul4_unroll8_edge(const rvvk_block *block, size_t r
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows4_lmul4_unroll8_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 128},
+} qs8_gemm_rows2_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
-// rows=4, lmul=4, vectors=1, unroll=8, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge1(size_t m, size_t n, size_t k,
+// rows=2, lmul=4, vectors=2, unroll=8, loads=asm, edge=1, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows2_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact =
+      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
+  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
+      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
+    const rvvk_product product = {
+      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
+      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
+      .c = c, .c_stride = c_stride, .work = work,
+    };
+    return rvvk_run_exact_product(&product, &exact);
+  }
+  const rvvk_tiling tiling = {
+    .whole = qs8_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 2,
+    .edge = qs8_gemm_lmul4_unroll8_edge, .edge_rows = 1,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qs8_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QS8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qs8_gemm_rows10_lmul1_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
+  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
+  const int8_t *a7 = rows > 7 ? a6 + a_stride : a0;
+  const int8_t *a8 = rows > 8 ? a7 + a_stride : a0;
+  const int8_t *a9 = rows > 9 ? a8 + a_stride : a0;
+  vint32m1_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9;
+  vint8mf4_t b0;
+  vint16mf2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        c3 =
+        c4 =
+        c5 =
+        c6 =
+        c7 =
+        c8 =
+        c9 =
+        __riscv_vle32_v_i32m1((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m1(sums, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m1(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m1(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m1(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m1(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m1(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m1(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m1(sums + (rows > 9 ? 9 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8mf4(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16mf2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m1(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m1(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
+    c3 = __riscv_vwmacc_vx_i32m1(c3, a3[0], wide0, vl);
+    c4 = __riscv_vwmacc_vx_i32m1(c4, a4[0], wide0, vl);
+    c5 = __riscv_vwmacc_vx_i32m1(c5, a5[0], wide0, vl);
+    c6 = __riscv_vwmacc_vx_i32m1(c6, a6[0], wide0, vl);
+    c7 = __riscv_vwmacc_vx_i32m1(c7, a7[0], wide0, vl);
+    c8 = __riscv_vwmacc_vx_i32m1(c8, a8[0], wide0, vl);
+    c9 = __riscv_vwmacc_vx_i32m1(c9, a9[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    {
+      register vint32m8_t in_v8 __asm__("v8") = __riscv_vundefined_i32m8();
+      in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 4, c0);
+      in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 5, c1);
+      in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 6, c2);
+      in_v8 = __riscv_vset_v_i32m1_i32m8(in_v8, 7, c3);
+      register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
+      in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 2, c4);
+      in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 3, c5);
+      in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 4, c6);
+      in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 5, c7);
+      in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 6, c8);
+      in_v24 = __riscv_vset_v_i32m1_i32m8(in_v24, 7, c9);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "lb t0, (%[a0])\n"
+          "lb t1, (%[a1])\n"
+          "lb t2, (%[a2])\n"
+          "lb t3, (%[a3])\n"
+          "lb t4, (%[a4])\n"
+          "lb t5, (%[a5])\n"
+          "lb t6, (%[a6])\n"
+          "lb a7, (%[a7])\n"
+          "lb a6, (%[a8])\n"
+          "lb a5, (%[a9])\n"
+          "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
+          "vwmul.vx v2, v0, t0\n"
+          "lb t0, \\at+1(%[a0])\n"
+          "vwmul.vx v3, v0, t1\n"
+          "lb t1, \\at+1(%[a1])\n"
+          "vwmul.vx v4, v0, t2\n"
+          "lb t2, \\at+1(%[a2])\n"
+          "vwmul.vx v5, v0, t3\n"
+          "lb t3, \\at+1(%[a3])\n"
+          "vwmul.vx v6, v0, t4\n"
+          "lb t4, \\at+1(%[a4])\n"
+          "vwmul.vx v7, v0, t5\n"
+          "lb t5, \\at+1(%[a5])\n"
+          "vwmul.vx v8, v0, t6\n"
+          "lb t6, \\at+1(%[a6])\n"
+          "vwmul.vx v9, v0, a7\n"
+          "lb a7, \\at+1(%[a7])\n"
+          "vwmul.vx v10, v0, a6\n"
+          "lb a6, \\at+1(%[a8])\n"
+          "vwmul.vx v11, v0, a5\n"
+          "lb a5, \\at+1(%[a9])\n"
+          "beq %[w], %[end], 2f\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "lb t0, \\at+2(%[a0])\n"
+          "vwmacc.vx v3, t1, v1\n"
+          "lb t1, \\at+2(%[a1])\n"
+          "vwmacc.vx v4, t2, v1\n"
+          "lb t2, \\at+2(%[a2])\n"
+          "vwmacc.vx v5, t3, v1\n"
+          "lb t3, \\at+2(%[a3])\n"
+          "vwmacc.vx v6, t4, v1\n"
+          "lb t4, \\at+2(%[a4])\n"
+          "vwmacc.vx v7, t5, v1\n"
+          "lb t5, \\at+2(%[a5])\n"
+          "vwmacc.vx v8, t6, v1\n"
+          "lb t6, \\at+2(%[a6])\n"
+          "vwmacc.vx v9, a7, v1\n"
+          "lb a7, \\at+2(%[a7])\n"
+          "vwmacc.vx v10, a6, v1\n"
+          "lb a6, \\at+2(%[a8])\n"
+          "vwmacc.vx v11, a5, v1\n"
+          "lb a5, \\at+2(%[a9])\n"
+          "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+          "vle8.v v0, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vwadd.wv v12, v12, v2\n"
+          "vwadd.wv v13, v13, v3\n"
+          "vwadd.wv v14, v14, v4\n"
+          "vwadd.wv v15, v15, v5\n"
+          "vwadd.wv v26, v26, v6\n"
+          "vwadd.wv v27, v27, v7\n"
+          "vwadd.wv v28, v28, v8\n"
+          "vwadd.wv v29, v29, v9\n"
+          "vwadd.wv v30, v30, v10\n"
+          "vwadd.wv v31, v31, v11\n"
+          "vle8.v v1, (%[w])\n"
+          "add %[w], %[w], %[w_stride]\n"
+          "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+          ".endr\n"
+          "addi %[a0], %[a0], 16\n"
+          "addi %[a1], %[a1], 16\n"
+          "addi %[a2], %[a2], 16\n"
+          "addi %[a3], %[a3], 16\n"
+          "addi %[a4], %[a4], 16\n"
+          "addi %[a5], %[a5], 16\n"
+          "addi %[a6], %[a6], 16\n"
+          "addi %[a7], %[a7], 16\n"
+          "addi %[a8], %[a8], 16\n"
+          "addi %[a9], %[a9], 16\n"
+          "j 1b\n"
+          "2:\n"
+          "vwmacc.vx v2, t0, v1\n"
+          "vwmacc.vx v3, t1, v1\n"
+          "vwmacc.vx v4, t2, v1\n"
+          "vwmacc.vx v5, t3, v1\n"
+          "vwmacc.vx v6, t4, v1\n"
+          "vwmacc.vx v7, t5, v1\n"
+          "vwmacc.vx v8, t6, v1\n"
+          "vwmacc.vx v9, a7, v1\n"
+          "vwmacc.vx v10, a6, v1\n"
+          "vwmacc.vx v11, a5, v1\n"
+          "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+          "vwadd.wv v12, v12, v2\n"
+          "vwadd.wv v13, v13, v3\n"
+          "vwadd.wv v14, v14, v4\n"
+          "vwadd.wv v15, v15, v5\n"
+          "vwadd.wv v26, v26, v6\n"
+          "vwadd.wv v27, v27, v7\n"
+          "vwadd.wv v28, v28, v8\n"
+          "vwadd.wv v29, v29, v9\n"
+          "vwadd.wv v30, v30, v10\n"
+          "vwadd.wv v31, v31, v11\n"
+          : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [a3] "+&r"(a3),
+          [a4] "+&r"(a4), [a5] "+&r"(a5), [a6] "+&r"(a6), [a7] "+&r"(a7), [a8] "+&r"(a8),
+          [a9] "+&r"(a9), "+&vr"(in_v8), "+&vr"(in_v24)
+          : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a7", "a6", "a5",
+          "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+      c0 = __riscv_vget_v_i32m8_i32m1(in_v8, 4);
+      c1 = __riscv_vget_v_i32m8_i32m1(in_v8, 5);
+      c2 = __riscv_vget_v_i32m8_i32m1(in_v8, 6);
+      c3 = __riscv_vget_v_i32m8_i32m1(in_v8, 7);
+      c4 = __riscv_vget_v_i32m8_i32m1(in_v24, 2);
+      c5 = __riscv_vget_v_i32m8_i32m1(in_v24, 3);
+      c6 = __riscv_vget_v_i32m8_i32m1(in_v24, 4);
+      c7 = __riscv_vget_v_i32m8_i32m1(in_v24, 5);
+      c8 = __riscv_vget_v_i32m8_i32m1(in_v24, 6);
+      c9 = __riscv_vget_v_i32m8_i32m1(in_v24, 7);
+    }
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_i32m1(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m1(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_i32m1(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_i32m1(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_i32m1(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_i32m1(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_i32m1(sums + 9 * width, c9, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m1_t scale0 =
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m1_t c0_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c0, vl), scale0, vl);
+  const vfloat32m1_t c1_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c1, vl), scale0, vl);
+  const vfloat32m1_t c2_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c2, vl), scale0, vl);
+  const vfloat32m1_t c3_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c3, vl), scale0, vl);
+  const vfloat32m1_t c4_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c4, vl), scale0, vl);
+  const vfloat32m1_t c5_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c5, vl), scale0, vl);
+  const vfloat32m1_t c6_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c6, vl), scale0, vl);
+  const vfloat32m1_t c7_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c7, vl), scale0, vl);
+  const vfloat32m1_t c8_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c8, vl), scale0, vl);
+  const vfloat32m1_t c9_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c9, vl), scale0, vl);
+  vint16mf2_t c0_half = __riscv_vfncvt_x_f_w_i16mf2(c0_real, vl);
+  vint16mf2_t c1_half = __riscv_vfncvt_x_f_w_i16mf2(c1_real, vl);
+  vint16mf2_t c2_half = __riscv_vfncvt_x_f_w_i16mf2(c2_real, vl);
+  vint16mf2_t c3_half = __riscv_vfncvt_x_f_w_i16mf2(c3_real, vl);
+  vint16mf2_t c4_half = __riscv_vfncvt_x_f_w_i16mf2(c4_real, vl);
+  vint16mf2_t c5_half = __riscv_vfncvt_x_f_w_i16mf2(c5_real, vl);
+  vint16mf2_t c6_half = __riscv_vfncvt_x_f_w_i16mf2(c6_real, vl);
+  vint16mf2_t c7_half = __riscv_vfncvt_x_f_w_i16mf2(c7_real, vl);
+  vint16mf2_t c8_half = __riscv_vfncvt_x_f_w_i16mf2(c8_real, vl);
+  vint16mf2_t c9_half = __riscv_vfncvt_x_f_w_i16mf2(c9_real, vl);
+  c0_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c3_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c4_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c4_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c5_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c5_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c6_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c6_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c7_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c7_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c8_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c8_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c9_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c9_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf4_t c0_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c0_half, vl), levels.zero, vl);
+  const vint8mf4_t c1_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c1_half, vl), levels.zero, vl);
+  const vint8mf4_t c2_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c2_half, vl), levels.zero, vl);
+  const vint8mf4_t c3_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c3_half, vl), levels.zero, vl);
+  const vint8mf4_t c4_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c4_half, vl), levels.zero, vl);
+  const vint8mf4_t c5_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c5_half, vl), levels.zero, vl);
+  const vint8mf4_t c6_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c6_half, vl), levels.zero, vl);
+  const vint8mf4_t c7_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c7_half, vl), levels.zero, vl);
+  const vint8mf4_t c8_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c8_half, vl), levels.zero, vl);
+  const vint8mf4_t c9_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c9_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf4(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
+  __riscv_vse8_v_i8mf4(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
+  __riscv_vse8_v_i8mf4(c + 4 * stride, c4_out, vl);
+  if (rows == 5) return;
+  __riscv_vse8_v_i8mf4(c + 5 * stride, c5_out, vl);
+  if (rows == 6) return;
+  __riscv_vse8_v_i8mf4(c + 6 * stride, c6_out, vl);
+  if (rows == 7) return;
+  __riscv_vse8_v_i8mf4(c + 7 * stride, c7_out, vl);
+  if (rows == 8) return;
+  __riscv_vse8_v_i8mf4(c + 8 * stride, c8_out, vl);
+  if (rows == 9) return;
+  __riscv_vse8_v_i8mf4(c + 9 * stride, c9_out, vl);
+}
+
+RVVK_V static void qs8_gemm_rows10_lmul1_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  vint32m1_t c0, c1, c2;
+  vint8mf4_t b0;
+  vint16mf2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        __riscv_vle32_v_i32m1((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m1(sums, vl);
+    c1 = __riscv_vle32_v_i32m1(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m1(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8mf4(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16mf2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m1(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m1(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m1(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "lb t0, (%[a0])\n"
+        "lb t1, (%[a1])\n"
+        "lb t2, (%[a2])\n"
+        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
+        "vwmul.vx v2, v0, t0\n"
+        "lb t0, \\at+1(%[a0])\n"
+        "vwmul.vx v3, v0, t1\n"
+        "lb t1, \\at+1(%[a1])\n"
+        "vwmul.vx v4, v0, t2\n"
+        "lb t2, \\at+1(%[a2])\n"
+        "beq %[w], %[end], 2f\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "lb t0, \\at+2(%[a0])\n"
+        "vwmacc.vx v3, t1, v1\n"
+        "lb t1, \\at+2(%[a1])\n"
+        "vwmacc.vx v4, t2, v1\n"
+        "lb t2, \\at+2(%[a2])\n"
+        "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v3\n"
+        "vwadd.wv %[c2], %[c2], v4\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+        ".endr\n"
+        "addi %[a0], %[a0], 16\n"
+        "addi %[a1], %[a1], 16\n"
+        "addi %[a2], %[a2], 16\n"
+        "j 1b\n"
+        "2:\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "vwmacc.vx v3, t1, v1\n"
+        "vwmacc.vx v4, t2, v1\n"
+        "vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v3\n"
+        "vwadd.wv %[c2], %[c2], v4\n"
+        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
+        [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m1(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m1(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m1(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m1_t scale0 =
+      __riscv_vle32_v_f32m1((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m1_t c0_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c0, vl), scale0, vl);
+  const vfloat32m1_t c1_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c1, vl), scale0, vl);
+  const vfloat32m1_t c2_real =
+      __riscv_vfmul_vv_f32m1(__riscv_vfcvt_f_x_v_f32m1(c2, vl), scale0, vl);
+  vint16mf2_t c0_half = __riscv_vfncvt_x_f_w_i16mf2(c0_real, vl);
+  vint16mf2_t c1_half = __riscv_vfncvt_x_f_w_i16mf2(c1_real, vl);
+  vint16mf2_t c2_half = __riscv_vfncvt_x_f_w_i16mf2(c2_real, vl);
+  c0_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16mf2(__riscv_vmax_vx_i16mf2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf4_t c0_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c0_half, vl), levels.zero, vl);
+  const vint8mf4_t c1_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c1_half, vl), levels.zero, vl);
+  const vint8mf4_t c2_out =
+      __riscv_vadd_vx_i8mf4(__riscv_vncvt_x_x_w_i8mf4(c2_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf4(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf4(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf4(c + 2 * stride, c2_out, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_gemm_rows10_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {24576, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=10, lmul=1, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows10_lmul1(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact =
+      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
+  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
+      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
+    const rvvk_product product = {
+      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
+      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
+      .c = c, .c_stride = c_stride, .work = work,
+    };
+    return rvvk_run_exact_product(&product, &exact);
+  }
+  const rvvk_tiling tiling = {
+    .whole = qs8_gemm_rows10_lmul1_whole, .rows = 10, .spare_rows = 6, .vectors = 1,
+    .edge = qs8_gemm_rows10_lmul1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m1(),
+    .block_bytes = qs8_gemm_rows10_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        qs8_gemm_rows10_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QS8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qs8_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t w_gap = block->w_gap;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0, c1, c2, c3;
+  vint8m1_t b0, b1, b2, b3;
+  vint16m2_t wide0, wide1, wide2, wide3;
+  if (block->first) {
+    c0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+    c1 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column + vl, vl);
+    c2 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column +
+        2 * vl, vl);
+    c3 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column +
+        3 * vl, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
+    c3 = __riscv_vle32_v_i32m4(sums + 3 * vl, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    b2 = __riscv_vle8_v_i8m1(w + 2 * w_gap, vl);
+    b3 = __riscv_vle8_v_i8m1(w + 3 * w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    wide2 = __riscv_vsext_vf2_i16m2(b2, vl);
+    wide3 = __riscv_vsext_vf2_i16m2(b3, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
+    c3 = __riscv_vwmacc_vx_i32m4(c3, a0[0], wide3, vl);
+    a0 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add t1, %[w], %[w_gap]; vle8.v v1, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v2, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v3, (t1)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vle8.v v4, (%[w])\n"
+        "add t1, %[w], %[w_gap]; vle8.v v5, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v6, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v7, (t1)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "lb t0, (%[a0])\n"
+        "1: .irp at, 0, 2, 4, 6\n"
+        "vwmul.vx v8, v0, t0\n"
+        "vwmul.vx v10, v1, t0\n"
+        "vwmul.vx v12, v2, t0\n"
+        "vwmul.vx v14, v3, t0\n"
+        "lb t0, \\at+1(%[a0])\n"
+        "beq %[w], %[end], 2f\n"
+        "vwmacc.vx v8, t0, v4\n"
+        "vwmacc.vx v10, t0, v5\n"
+        "vwmacc.vx v12, t0, v6\n"
+        "vwmacc.vx v14, t0, v7\n"
+        "lb t0, \\at+2(%[a0])\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add t1, %[w], %[w_gap]; vle8.v v1, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v2, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v3, (t1)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vwadd.wv %[c0], %[c0], v8\n"
+        "vwadd.wv %[c1], %[c1], v10\n"
+        "vwadd.wv %[c2], %[c2], v12\n"
+        "vwadd.wv %[c3], %[c3], v14\n"
+        "vle8.v v4, (%[w])\n"
+        "add t1, %[w], %[w_gap]; vle8.v v5, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v6, (t1)\n"
+        "add t1, t1, %[w_gap]; vle8.v v7, (t1)\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        ".endr\n"
+        "addi %[a0], %[a0], 8\n"
+        "j 1b\n"
+        "2:\n"
+        "vwmacc.vx v8, t0, v4\n"
+        "vwmacc.vx v10, t0, v5\n"
+        "vwmacc.vx v12, t0, v6\n"
+        "vwmacc.vx v14, t0, v7\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vwadd.wv %[c0], %[c0], v8\n"
+        "vwadd.wv %[c1], %[c1], v10\n"
+        "vwadd.wv %[c2], %[c2], v12\n"
+        "vwadd.wv %[c3], %[c3], v14\n"
+        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2),
+        [c3] "+&vr"(c3)
+        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
+        [end] "r"(end)
+        : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
+        "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+
+    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+
+    __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
+
+    __riscv_vse32_v_i32m4(sums + 3 * vl, c3, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m4_t scale0 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m4_t scale1 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + vl, vl);
+  const vfloat32m4_t scale2 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + 2 * vl, vl);
+  const vfloat32m4_t scale3 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + 3 * vl, vl);
+  const vfloat32m4_t c0_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  const vfloat32m4_t c1_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale1, vl);
+  const vfloat32m4_t c2_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale2, vl);
+  const vfloat32m4_t c3_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale3, vl);
+  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
+  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
+  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
+  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8m1_t c0_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const vint8m1_t c1_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
+  const vint8m1_t c2_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
+  const vint8m1_t c3_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8m1(c, c0_out, vl);
+
+  __riscv_vse8_v_i8m1(c + vl, c1_out, vl);
+
+  __riscv_vse8_v_i8m1(c + 2 * vl, c2_out, vl);
+
+  __riscv_vse8_v_i8m1(c + 3 * vl, c3_out, vl);
+}
+
+RVVK_V static void qs8_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  vint32m4_t c0;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    c0 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    a0 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "lb t0, (%[a0])\n"
+        "1: .irp at, 0, 2, 4, 6\n"
+        "vwmul.vx v2, v0, t0\n"
+        "lb t0, \\at+1(%[a0])\n"
+        "beq %[w], %[end], 2f\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "lb t0, \\at+2(%[a0])\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        ".endr\n"
+        "addi %[a0], %[a0], 8\n"
+        "j 1b\n"
+        "2:\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
+        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m4_t scale0 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m4_t c0_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8m1_t c0_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8m1(c, c0_out, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_gemm_rows1_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+};
+
+// rows=1, lmul=4, vectors=4, unroll=4, loads=asm, edge=1, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_unroll4(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -2333,12 +2448,12 @@ RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge1(size_t m, size_t n,
     return rvvk_run_exact_product(&product, &exact);
   }
   const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows4_lmul4_unroll8_whole, .rows = 4, .vectors = 1,
-    .edge = qs8_gemm_lmul4_unroll8_edge, .edge_rows = 1,
+    .whole = qs8_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .spare_rows = 0, .vectors = 4,
+    .edge = qs8_gemm_rows1_lmul4_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows4_lmul4_unroll8_edge1_cache_blocks[rvvk_selected(
+    .block_bytes = qs8_gemm_rows1_lmul4_unroll4_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows4_lmul4_unroll8_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qs8_gemm_rows1_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_product product = {
@@ -2352,7 +2467,173 @@ RVVK_V static rvvk_status qs8_gemm_rows4_lmul4_unroll8_edge1(size_t m, size_t n,
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qs8_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, size_t row,
+RVVK_V static void qs8_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = a0 + a_stride;
+  const int8_t *a2 = a1 + a_stride;
+  vint32m4_t c0, c1, c2;
+  vint8m1_t b0;
+  vint16m2_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m4(sums, vl);
+    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
+    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  if (depth % 2 != 0) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
+  }
+  if (depth > 1) {
+    const int8_t *const end = w + depth / 2 * 2 * w_stride;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "lb t0, (%[a0])\n"
+        "lb t1, (%[a1])\n"
+        "lb t2, (%[a2])\n"
+        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
+        "vwmul.vx v2, v0, t0\n"
+        "lb t0, \\at+1(%[a0])\n"
+        "vwmul.vx v4, v0, t1\n"
+        "lb t1, \\at+1(%[a1])\n"
+        "vwmul.vx v6, v0, t2\n"
+        "lb t2, \\at+1(%[a2])\n"
+        "beq %[w], %[end], 2f\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "lb t0, \\at+2(%[a0])\n"
+        "vwmacc.vx v4, t1, v1\n"
+        "lb t1, \\at+2(%[a1])\n"
+        "vwmacc.vx v6, t2, v1\n"
+        "lb t2, \\at+2(%[a2])\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vle8.v v0, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v4\n"
+        "vwadd.wv %[c2], %[c2], v6\n"
+        "vle8.v v1, (%[w])\n"
+        "add %[w], %[w], %[w_stride]\n"
+        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+        ".endr\n"
+        "addi %[a0], %[a0], 16\n"
+        "addi %[a1], %[a1], 16\n"
+        "addi %[a2], %[a2], 16\n"
+        "j 1b\n"
+        "2:\n"
+        "vwmacc.vx v2, t0, v1\n"
+        "vwmacc.vx v4, t1, v1\n"
+        "vwmacc.vx v6, t2, v1\n"
+        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
+        "vwadd.wv %[c0], %[c0], v2\n"
+        "vwadd.wv %[c1], %[c1], v4\n"
+        "vwadd.wv %[c2], %[c2], v6\n"
+        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
+        [c1] "+&vr"(c1), [c2] "+&vr"(c2)
+        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7");
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m4(sums, c0, vl);
+    __riscv_vse32_v_i32m4(sums + width, c1, vl);
+    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m4_t scale0 =
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m4_t c0_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
+  const vfloat32m4_t c1_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
+  const vfloat32m4_t c2_real =
+      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
+  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
+  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
+  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
+  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8m1_t c0_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
+  const vint8m1_t c1_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
+  const vint8m1_t c2_out =
+      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8m1(c, c0_out, vl);
+  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
+  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SIFIVE_X280] = {24576, 128},
+};
+
+// rows=3, lmul=4, vectors=1, unroll=8, loads=asm, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact =
+      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
+  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
+      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
+    const rvvk_product product = {
+      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
+      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
+      .c = c, .c_stride = c_stride, .work = work,
+    };
+    return rvvk_run_exact_product(&product, &exact);
+  }
+  const rvvk_tiling tiling = {
+    .whole = qs8_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
+    .edge = qs8_gemm_lmul4_vectors1_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m4(),
+    .block_bytes = qs8_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .applies = RVVK_APPLIES_NOTHING,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QS8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .work = work,
+  };
+  return rvvk_run_product(&product, &tiling);
+}
+
+RVVK_V static void qs8_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -2467,8 +2748,11 @@ RVVK_V static void qs8_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, 
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m4(sums, c0, vl);
+
     __riscv_vse32_v_i32m4(sums + vl, c1, vl);
+
     __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
+
     __riscv_vse32_v_i32m4(sums + 3 * vl, c3, vl);
     return;
   }
@@ -2512,20 +2796,23 @@ RVVK_V static void qs8_gemm_rows1_lmul4_vectors4_whole(const rvvk_block *block, 
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8m1(c, c0_out, vl);
+
   __riscv_vse8_v_i8m1(c + vl, c1_out, vl);
+
   __riscv_vse8_v_i8m1(c + 2 * vl, c2_out, vl);
+
   __riscv_vse8_v_i8m1(c + 3 * vl, c3_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows1_lmul4_vectors4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_gemm_rows1_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_GENERIC] = {24576, 32},
   [RVVK_TARGET_K230] = {24576, 32},
 };
 
 // rows=1, lmul=4, vectors=4, unroll=8, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size_t k,
+RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
     const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
@@ -2540,12 +2827,12 @@ RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size
     return rvvk_run_exact_product(&product, &exact);
   }
   const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows1_lmul4_vectors4_whole, .rows = 1, .vectors = 4,
+    .whole = qs8_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .spare_rows = 0, .vectors = 4,
     .edge = qs8_gemm_lmul4_unroll8_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(
+    .block_bytes = qs8_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows1_lmul4_vectors4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+        qs8_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_product product = {
@@ -2559,153 +2846,362 @@ RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors4(size_t m, size_t n, size
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qs8_gemm_rows1_lmul4_vectors3_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0, c1, c2;
-  vint8m1_t b0, b1, b2;
-  vint16m2_t wide0, wide1, wide2;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
+  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
+  const int8_t *a7 = rows > 7 ? a6 + a_stride : a0;
+  const int8_t *a8 = rows > 8 ? a7 + a_stride : a0;
+  const int8_t *a9 = rows > 9 ? a8 + a_stride : a0;
+  const int8_t *a10 = rows > 10 ? a9 + a_stride : a0;
+  const int8_t *a11 = rows > 11 ? a10 + a_stride : a0;
+  const int8_t *a12 = rows > 12 ? a11 + a_stride : a0;
+  const int8_t *a13 = rows > 13 ? a12 + a_stride : a0;
+  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
   if (block->first) {
     c0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-    c1 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column + vl, vl);
-    c2 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column +
-        2 * vl, vl);
+        c1 =
+        c2 =
+        c3 =
+        c4 =
+        c5 =
+        c6 =
+        c7 =
+        c8 =
+        c9 =
+        c10 =
+        c11 =
+        c12 =
+        c13 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m2(sums + (rows > 5 ? 5 * width : 0), vl);
+    c6 = __riscv_vle32_v_i32m2(sums + (rows > 6 ? 6 * width : 0), vl);
+    c7 = __riscv_vle32_v_i32m2(sums + (rows > 7 ? 7 * width : 0), vl);
+    c8 = __riscv_vle32_v_i32m2(sums + (rows > 8 ? 8 * width : 0), vl);
+    c9 = __riscv_vle32_v_i32m2(sums + (rows > 9 ? 9 * width : 0), vl);
+    c10 = __riscv_vle32_v_i32m2(sums + (rows > 10 ? 10 * width : 0), vl);
+    c11 = __riscv_vle32_v_i32m2(sums + (rows > 11 ? 11 * width : 0), vl);
+    c12 = __riscv_vle32_v_i32m2(sums + (rows > 12 ? 12 * width : 0), vl);
+    c13 = __riscv_vle32_v_i32m2(sums + (rows > 13 ? 13 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    b2 = __riscv_vle8_v_i8m1(w + 2 * w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    wide2 = __riscv_vsext_vf2_i16m2(b2, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
-    a0 += 1;
+#define RVVK_STEP(i) \
+  b0 = __riscv_vle8_v_i8mf2(w, vl); \
+  w += w_stride; \
+  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
+  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
+  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
+  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
+  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
+  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
+  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
+  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
+  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
+  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
+  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
+  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
+  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
+  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
+  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
+  for (; depth % 8 != 0; depth -= 1) {
+    RVVK_STEP(0);
+    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
+        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v1, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v2, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v3, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v4, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v5, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
-        "vwmul.vx v6, v0, t0\n"
-        "vwmul.vx v8, v1, t0\n"
-        "vwmul.vx v10, v2, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v6, t0, v3\n"
-        "vwmacc.vx v8, t0, v4\n"
-        "vwmacc.vx v10, t0, v5\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v1, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v2, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v6\n"
-        "vwadd.wv %[c1], %[c1], v8\n"
-        "vwadd.wv %[c2], %[c2], v10\n"
-        "vle8.v v3, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v4, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v5, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 16\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v6, t0, v3\n"
-        "vwmacc.vx v8, t0, v4\n"
-        "vwmacc.vx v10, t0, v5\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v6\n"
-        "vwadd.wv %[c1], %[c1], v8\n"
-        "vwadd.wv %[c2], %[c2], v10\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
-        [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11");
+  for (; depth != 0; depth -= 8) {
+    RVVK_STEP(0);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(1);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(2);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(3);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(4);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(5);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(6);
+    RVVK_KEEP_ORDER();
+    RVVK_STEP(7);
+    RVVK_KEEP_ORDER();
+    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
+        a10 += 8, a11 += 8, a12 += 8, a13 += 8;
+  }
+#undef RVVK_STEP
+
+  if (!block->last) {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
+    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
+    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
+    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
+    if (rows == 6) return;
+    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
+    if (rows == 7) return;
+    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
+    if (rows == 8) return;
+    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
+    if (rows == 9) return;
+    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
+    if (rows == 10) return;
+    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
+    if (rows == 11) return;
+    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
+    if (rows == 12) return;
+    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
+    if (rows == 13) return;
+    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
+    return;
+  }
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const vfloat32m2_t scale0 =
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m2_t c0_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
+  const vfloat32m2_t c1_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
+  const vfloat32m2_t c2_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
+  const vfloat32m2_t c3_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c3, vl), scale0, vl);
+  const vfloat32m2_t c4_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c4, vl), scale0, vl);
+  const vfloat32m2_t c5_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c5, vl), scale0, vl);
+  const vfloat32m2_t c6_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c6, vl), scale0, vl);
+  const vfloat32m2_t c7_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c7, vl), scale0, vl);
+  const vfloat32m2_t c8_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c8, vl), scale0, vl);
+  const vfloat32m2_t c9_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c9, vl), scale0, vl);
+  const vfloat32m2_t c10_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c10, vl), scale0, vl);
+  const vfloat32m2_t c11_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c11, vl), scale0, vl);
+  const vfloat32m2_t c12_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c12, vl), scale0, vl);
+  const vfloat32m2_t c13_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c13, vl), scale0, vl);
+  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
+  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
+  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
+  vint16m1_t c3_half = __riscv_vfncvt_x_f_w_i16m1(c3_real, vl);
+  vint16m1_t c4_half = __riscv_vfncvt_x_f_w_i16m1(c4_real, vl);
+  vint16m1_t c5_half = __riscv_vfncvt_x_f_w_i16m1(c5_real, vl);
+  vint16m1_t c6_half = __riscv_vfncvt_x_f_w_i16m1(c6_real, vl);
+  vint16m1_t c7_half = __riscv_vfncvt_x_f_w_i16m1(c7_real, vl);
+  vint16m1_t c8_half = __riscv_vfncvt_x_f_w_i16m1(c8_real, vl);
+  vint16m1_t c9_half = __riscv_vfncvt_x_f_w_i16m1(c9_real, vl);
+  vint16m1_t c10_half = __riscv_vfncvt_x_f_w_i16m1(c10_real, vl);
+  vint16m1_t c11_half = __riscv_vfncvt_x_f_w_i16m1(c11_real, vl);
+  vint16m1_t c12_half = __riscv_vfncvt_x_f_w_i16m1(c12_real, vl);
+  vint16m1_t c13_half = __riscv_vfncvt_x_f_w_i16m1(c13_real, vl);
+  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c3_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c3_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c4_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c4_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c5_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c5_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c6_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c6_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c7_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c7_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c8_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c8_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c9_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c9_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c10_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c10_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c11_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c11_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c12_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c12_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  c13_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c13_half,
+      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+  const vint8mf2_t c0_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
+  const vint8mf2_t c1_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
+  const vint8mf2_t c2_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
+  const vint8mf2_t c3_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c3_half, vl), levels.zero, vl);
+  const vint8mf2_t c4_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c4_half, vl), levels.zero, vl);
+  const vint8mf2_t c5_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c5_half, vl), levels.zero, vl);
+  const vint8mf2_t c6_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c6_half, vl), levels.zero, vl);
+  const vint8mf2_t c7_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c7_half, vl), levels.zero, vl);
+  const vint8mf2_t c8_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c8_half, vl), levels.zero, vl);
+  const vint8mf2_t c9_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c9_half, vl), levels.zero, vl);
+  const vint8mf2_t c10_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c10_half, vl), levels.zero, vl);
+  const vint8mf2_t c11_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c11_half, vl), levels.zero, vl);
+  const vint8mf2_t c12_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c12_half, vl), levels.zero, vl);
+  const vint8mf2_t c13_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c13_half, vl), levels.zero, vl);
+  const size_t stride = block->c_stride;
+  int8_t *c = (int8_t *)block->c + row * stride + column;
+  __riscv_vse8_v_i8mf2(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
+  __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
+  __riscv_vse8_v_i8mf2(c + 4 * stride, c4_out, vl);
+  if (rows == 5) return;
+  __riscv_vse8_v_i8mf2(c + 5 * stride, c5_out, vl);
+  if (rows == 6) return;
+  __riscv_vse8_v_i8mf2(c + 6 * stride, c6_out, vl);
+  if (rows == 7) return;
+  __riscv_vse8_v_i8mf2(c + 7 * stride, c7_out, vl);
+  if (rows == 8) return;
+  __riscv_vse8_v_i8mf2(c + 8 * stride, c8_out, vl);
+  if (rows == 9) return;
+  __riscv_vse8_v_i8mf2(c + 9 * stride, c9_out, vl);
+  if (rows == 10) return;
+  __riscv_vse8_v_i8mf2(c + 10 * stride, c10_out, vl);
+  if (rows == 11) return;
+  __riscv_vse8_v_i8mf2(c + 11 * stride, c11_out, vl);
+  if (rows == 12) return;
+  __riscv_vse8_v_i8mf2(c + 12 * stride, c12_out, vl);
+  if (rows == 13) return;
+  __riscv_vse8_v_i8mf2(c + 13 * stride, c13_out, vl);
+}
+
+RVVK_V static void qs8_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
+  const int8_t *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
+  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  vint32m2_t c0, c1, c2;
+  vint8mf2_t b0;
+  vint16m1_t wide0;
+  if (block->first) {
+    c0 =
+        c1 =
+        c2 =
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
+  } else {
+    const size_t width = block->width;
+    int32_t *sums = (int32_t *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8mf2(w, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
+    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
   }
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
+    __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t scale1 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + vl, vl);
-  const vfloat32m4_t scale2 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + 2 * vl, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale1, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale2, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
+  const vfloat32m2_t scale0 =
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
+  const vfloat32m2_t c0_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c0, vl), scale0, vl);
+  const vfloat32m2_t c1_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c1, vl), scale0, vl);
+  const vfloat32m2_t c2_real =
+      __riscv_vfmul_vv_f32m2(__riscv_vfcvt_f_x_v_f32m2(c2, vl), scale0, vl);
+  vint16m1_t c0_half = __riscv_vfncvt_x_f_w_i16m1(c0_real, vl);
+  vint16m1_t c1_half = __riscv_vfncvt_x_f_w_i16m1(c1_real, vl);
+  vint16m1_t c2_half = __riscv_vfncvt_x_f_w_i16m1(c2_real, vl);
+  c0_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c0_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
+  c1_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c1_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
+  c2_half = __riscv_vmin_vx_i16m1(__riscv_vmax_vx_i16m1(c2_half,
       (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
+  const vint8mf2_t c0_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c0_half, vl), levels.zero, vl);
+  const vint8mf2_t c1_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c1_half, vl), levels.zero, vl);
+  const vint8mf2_t c2_out =
+      __riscv_vadd_vx_i8mf2(__riscv_vncvt_x_x_w_i8mf2(c2_half, vl), levels.zero, vl);
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-  __riscv_vse8_v_i8m1(c + vl, c1_out, vl);
-  __riscv_vse8_v_i8m1(c + 2 * vl, c2_out, vl);
+  __riscv_vse8_v_i8mf2(c, c0_out, vl);
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows1_lmul4_vectors3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
+} qs8_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_GENERIC] = {24576, 128},
 };
 
-// rows=1, lmul=4, vectors=3, unroll=8, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
+// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=3, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows14_lmul2(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
   if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
@@ -2718,13 +3214,14 @@ RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_vectors3(size_t m, size_t n, size
     return rvvk_run_exact_product(&product, &exact);
   }
   const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows1_lmul4_vectors3_whole, .rows = 1, .vectors = 3,
-    .edge = qs8_gemm_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows1_lmul4_vectors3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .whole = qs8_gemm_rows14_lmul2_whole, .rows = 14, .spare_rows = 10, .vectors = 1,
+    .edge = qs8_gemm_rows14_lmul2_edge, .edge_rows = 3,
+    .lanes = __riscv_vsetvlmax_e32m2(),
+    .block_bytes = qs8_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows =
+        qs8_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QS8_FORMAT,
@@ -2741,12 +3238,13 @@ RVVK_V static void qs8_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t ro
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  const int8_t *a3 = a2 + a_stride;
-  const int8_t *a4 = a3 + a_stride;
-  const int8_t *a5 = a4 + a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
+  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
+  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
   vint32m2_t c0, c1, c2, c3, c4, c5;
   vint8mf2_t b0;
   vint16m1_t wide0;
@@ -2762,11 +3260,11 @@ RVVK_V static void qs8_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t ro
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + 2 * width, vl);
-    c3 = __riscv_vle32_v_i32m2(sums + 3 * width, vl);
-    c4 = __riscv_vle32_v_i32m2(sums + 4 * width, vl);
-    c5 = __riscv_vle32_v_i32m2(sums + 5 * width, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
+    c3 = __riscv_vle32_v_i32m2(sums + (rows > 3 ? 3 * width : 0), vl);
+    c4 = __riscv_vle32_v_i32m2(sums + (rows > 4 ? 4 * width : 0), vl);
+    c5 = __riscv_vle32_v_i32m2(sums + (rows > 5 ? 5 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -2869,10 +3367,15 @@ RVVK_V static void qs8_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t ro
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
     __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
     __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
+    if (rows == 3) return;
     __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
+    if (rows == 4) return;
     __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
+    if (rows == 5) return;
     __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
     return;
   }
@@ -2924,10 +3427,15 @@ RVVK_V static void qs8_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t ro
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8mf2(c, c0_out, vl);
+  if (rows == 1) return;
   __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  if (rows == 2) return;
   __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
+  if (rows == 3) return;
   __riscv_vse8_v_i8mf2(c + 3 * stride, c3_out, vl);
+  if (rows == 4) return;
   __riscv_vse8_v_i8mf2(c + 4 * stride, c4_out, vl);
+  if (rows == 5) return;
   __riscv_vse8_v_i8mf2(c + 5 * stride, c5_out, vl);
 }
 
@@ -2935,11 +3443,10 @@ RVVK_V static void qs8_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row
     const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t r1 = RVVK_MIN(1, block->end - row - 1);
-  const size_t r2 = RVVK_MIN(2, block->end - row - 1);
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + r1 * a_stride;
-  const int8_t *a2 = a0 + r2 * a_stride;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
   vint32m2_t c0, c1, c2;
   vint8mf2_t b0;
   vint16m1_t wide0;
@@ -2952,8 +3459,8 @@ RVVK_V static void qs8_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + r1 * width, vl);
-    c2 = __riscv_vle32_v_i32m2(sums + r2 * width, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -3024,8 +3531,10 @@ RVVK_V static void qs8_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
-    __riscv_vse32_v_i32m2(sums + r1 * width, c1, vl);
-    __riscv_vse32_v_i32m2(sums + r2 * width, c2, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
@@ -3055,18 +3564,16 @@ RVVK_V static void qs8_gemm_rows6_lmul2_edge(const rvvk_block *block, size_t row
   const size_t stride = block->c_stride;
   int8_t *c = (int8_t *)block->c + row * stride + column;
   __riscv_vse8_v_i8mf2(c, c0_out, vl);
-  if (r1 == 1) {
-    __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
-  }
-  if (r2 == 2) {
-    __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
-  }
+  if (rows == 1) return;
+  __riscv_vse8_v_i8mf2(c + stride, c1_out, vl);
+  if (rows == 2) return;
+  __riscv_vse8_v_i8mf2(c + 2 * stride, c2_out, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
 } qs8_gemm_rows6_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
 // rows=6, lmul=2, vectors=1, unroll=4, loads=asm, edge=3, via=vector.
@@ -3084,178 +3591,13 @@ RVVK_V static rvvk_status qs8_gemm_rows6_lmul2(size_t m, size_t n, size_t k, con
     return rvvk_run_exact_product(&product, &exact);
   }
   const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows6_lmul2_whole, .rows = 6, .vectors = 1,
+    .whole = qs8_gemm_rows6_lmul2_whole, .rows = 6, .spare_rows = 2, .vectors = 1,
     .edge = qs8_gemm_rows6_lmul2_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
     .block_bytes = qs8_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = qs8_gemm_rows6_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qs8_gemm_rows3_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = a0 + a_stride;
-  const int8_t *a2 = a1 + a_stride;
-  vint32m4_t c0, c1, c2;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        c1 =
-        c2 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a2[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "lb t1, (%[a1])\n"
-        "lb t2, (%[a2])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v2, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "vwmul.vx v4, v0, t1\n"
-        "lb t1, \\at+1(%[a1])\n"
-        "vwmul.vx v6, v0, t2\n"
-        "lb t2, \\at+1(%[a2])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vwmacc.vx v4, t1, v1\n"
-        "lb t1, \\at+2(%[a1])\n"
-        "vwmacc.vx v6, t2, v1\n"
-        "lb t2, \\at+2(%[a2])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vwadd.wv %[c1], %[c1], v4\n"
-        "vwadd.wv %[c2], %[c2], v6\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "addi %[a1], %[a1], 8\n"
-        "addi %[a2], %[a2], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "vwmacc.vx v4, t1, v1\n"
-        "vwmacc.vx v6, t2, v1\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vwadd.wv %[c1], %[c1], v4\n"
-        "vwadd.wv %[c2], %[c2], v6\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [a1] "+&r"(a1), [a2] "+&r"(a2), [c0] "+&vr"(c0),
-        [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5",
-        "v6", "v7");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    __riscv_vse32_v_i32m4(sums + width, c1, vl);
-    __riscv_vse32_v_i32m4(sums + 2 * width, c2, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale0, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-  __riscv_vse8_v_i8m1(c + stride, c1_out, vl);
-  __riscv_vse8_v_i8m1(c + 2 * stride, c2_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
-};
-
-// rows=3, lmul=4, vectors=1, unroll=4, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
-    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows3_lmul4_whole, .rows = 3, .vectors = 1,
-    .edge = qs8_gemm_lmul4_unroll4_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-        .block_rows = qs8_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
+    .copy = shared_vectors1_copy_row,
   };
   const rvvk_product product = {
     .format = &RVVK_QS8_FORMAT,
@@ -3272,22 +3614,33 @@ static rvvk_status qs8_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {12, 4, 16, 8, 453.0f, 2.69f, 2.29f, 0.0f, 0.262f, 0.416f},
+      {2, 1, 64, 8, 180.0f, 10.9f, 12.2f, 0.0651f, 0.00927f, 1.16f},
+    };
+    switch (rvvk_cheapest(tiles, 2, m, n, k)) {
+    case 0:
+      return qs8_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
+    default:
       return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
-    } else {
-      if (k <= 64) {
-        return qs8_gemm_rows8_lmul1_block_bytes12288(m, n, k, a, a_stride, packed, c,
-            c_stride, work);
-      } else {
-        return qs8_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
-      }
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 8, 8, 459.0f, 20.2f, 8.44f, 0.0f, 0.0f, 0.00176f},
+    {2, 1, 64, 8, 180.0f, 10.9f, 12.2f, 0.0651f, 0.00927f, 1.16f},
+    {4, 3, 32, 8, 233.0f, 15.8f, 12.6f, 0.0109f, 0.025f, 0.304f},
+    {5, 3, 32, 8, 363.0f, 19.9f, 12.5f, 0.00847f, 0.0202f, 0.273f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qs8_gemm_rows10_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 1:
     return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
-  } else {
-    return qs8_gemm_rows4_lmul4_unroll8_edge3(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 2:
+    return qs8_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  default:
+    return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   }
 }
 
@@ -3295,65 +3648,113 @@ static rvvk_status qs8_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
-    if (m <= 2) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 128, 8, 201.0f, 1.66f, 0.0f, 0.115f, 0.00793f, 4.55f},
+      {12, 4, 16, 8, 337.0f, 2.21f, 1.69f, 0.0f, 0.143f, 0.204f},
+      {2, 1, 64, 8, 110.0f, 11.7f, 10.6f, 0.0369f, 0.00838f, 0.561f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
+      return qs8_gemm_rows1_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, work);
+    case 1:
+      return qs8_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
+    default:
       return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
-    } else {
-      return qs8_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
     }
   }
 #endif
-  if (m <= 2) {
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 8, 201.0f, 1.66f, 0.0f, 0.115f, 0.00793f, 4.55f},
+    {10, 3, 8, 8, 321.0f, 30.2f, 8.48f, 0.000911f, 0.0f, 0.0f},
+    {2, 1, 64, 8, 110.0f, 11.7f, 10.6f, 0.0369f, 0.00838f, 0.561f},
+    {5, 3, 32, 8, 260.0f, 18.7f, 11.2f, 0.00813f, 0.0142f, 0.186f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qs8_gemm_rows1_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 1:
+    return qs8_gemm_rows10_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 2:
     return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
-  } else {
-    return qs8_gemm_rows4_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  default:
+    return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   }
 }
 
 static rvvk_status qs8_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  if (m <= 140) {
-    return qs8_gemm_rows2_lmul8_block_bytes49152(m, n, k, a, a_stride, packed, c, c_stride, work);
-  } else {
-    return qs8_gemm_rows2_lmul8_block_bytes24576(m, n, k, a, a_stride, packed, c, c_stride, work);
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 16, 16, 521.0f, 15.6f, 5.31f, 0.00519f, 0.0347f, 0.101f},
+    {2, 1, 128, 16, 302.0f, 7.39f, 4.64f, 0.0375f, 0.0287f, 0.0f},
+    {3, 3, 64, 16, 134.0f, 4.22f, 7.13f, 0.0383f, 0.0579f, 0.16f},
+    {5, 3, 64, 16, 278.0f, 6.09f, 7.68f, 0.0401f, 0.0199f, 0.039f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qs8_gemm_rows10_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 1:
+    return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 2:
+    return qs8_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  default:
+    return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   }
 }
 
 static rvvk_status qs8_gemm_for_generic(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  if (m <= 2) {
-    if (n <= 128) {
-      return qs8_gemm_rows1_lmul4_vectors4(m, n, k, a, a_stride, packed, c, c_stride, work);
-    } else {
-      return qs8_gemm_rows1_lmul4_vectors3(m, n, k, a, a_stride, packed, c, c_stride, work);
-    }
-  } else {
-    if (n <= 80) {
-      return qs8_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, work);
-    } else {
-      return qs8_gemm_rows4_lmul4_unroll8_edge1(m, n, k, a, a_stride, packed, c, c_stride, work);
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 128, 8, 209.0f, 1.85f, 0.0f, 0.133f, 0.02f, 3.0f},
+    {14, 3, 16, 8, 522.0f, 26.4f, 7.27f, 0.0152f, 0.146f, 0.936f},
+    {2, 1, 64, 8, 150.0f, 8.45f, 9.22f, 0.0547f, 0.0f, 2.71f},
+    {5, 3, 32, 8, 278.0f, 17.7f, 11.3f, 0.00358f, 0.00426f, 0.587f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qs8_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 1:
+    return qs8_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 2:
+    return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  default:
+    return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   }
 }
 
 static rvvk_status qs8_gemm_for_k230(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  if (m <= 2) {
-    return qs8_gemm_rows1_lmul4_vectors4(m, n, k, a, a_stride, packed, c, c_stride, work);
-  } else {
-    return qs8_gemm_rows4_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  static const rvvk_tile_cost tiles[] = {
+    {1, 1, 64, 4, 252.0f, 3.43f, 0.0f, 0.296f, 0.0154f, 0.586f},
+    {2, 1, 32, 4, 221.0f, 14.5f, 14.5f, 0.0521f, 0.0233f, 6.55e-05f},
+    {5, 3, 16, 4, 355.0f, 19.5f, 11.9f, 0.00943f, 0.0207f, 0.0788f},
+  };
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  case 0:
+    return qs8_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 1:
+    return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  default:
+    return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   }
 }
 
 static rvvk_status qs8_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
-  if (m <= 2) {
-    return qs8_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
-  } else {
-    if (n <= 80) {
-      return qs8_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, work);
-    } else {
-      return qs8_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
-    }
+  static const rvvk_tile_cost tiles[] = {
+    {10, 3, 32, 32, 397.0f, 27.2f, 9.21f, 0.0153f, 0.0f, 0.0f},
+    {2, 1, 256, 32, 74.8f, 3.38f, 2.11f, 0.0583f, 0.0159f, 5.25f},
+    {5, 3, 128, 32, 354.0f, 35.7f, 22.9f, 0.00419f, 0.0198f, 0.945f},
+    {6, 3, 64, 32, 348.0f, 23.3f, 11.7f, 0.0f, 0.0285f, 0.277f},
+  };
+  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  case 0:
+    return qs8_gemm_rows10_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 1:
+    return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  case 2:
+    return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+  default:
+    return qs8_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, work);
   }
 }
 
@@ -3392,7 +3793,6 @@ size_t rvvk_qs8_gemm_packed_size(size_t n, size_t k) {
 }
 
 size_t rvvk_qs8_gemm_scratch_size(size_t m, size_t n, size_t k) {
-  // IME's tile copies some rows and columns, in whole blocks however small the product.
-  const size_t copies = 8192 + (RVVK_MIN(m, 64) + 32) * RVVK_MIN(k, 512);
-  return rvvk_product_scratch_size(&RVVK_QS8_FORMAT, m, n, k) + copies;
+  return RVVK_MAX(rvvk_product_scratch_size(&RVVK_QS8_FORMAT, m, n, k),
+                  rvvk_ime_scratch_size(m, k));
 }

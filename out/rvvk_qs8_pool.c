@@ -4,6 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
+#include "rvvk_channel_split.h"
 #include "rvvk_pool_shape.h"
 #include "rvvk_qs8_pool_nest.h"
 
@@ -15,7 +16,7 @@ static void qs8_pool_portable_max(const rvvk_qs8_pool_run *given) {
   for (size_t pixel = 0; pixel < run.pixels; pixel++) {
     for (size_t channel = 0; channel < run.channels; channel++) {
       const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
+      int8_t *out = run.y + pixel * run.y_step + channel;
       int largest = levels.min;
       for (size_t i = 0; i < run.counts[0]; i++) {
         for (size_t j = 0; j < run.counts[1]; j++) {
@@ -36,7 +37,7 @@ static void qs8_pool_portable_average(const rvvk_qs8_pool_run *given) {
   for (size_t pixel = 0; pixel < run.pixels; pixel++) {
     for (size_t channel = 0; channel < run.channels; channel++) {
       const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
+      int8_t *out = run.y + pixel * run.y_step + channel;
       int32_t sum = run.bias;
       for (size_t i = 0; i < run.counts[0]; i++) {
         for (size_t j = 0; j < run.counts[1]; j++) {
@@ -61,31 +62,56 @@ static rvvk_status qs8_pool_portable(const rvvk_pooling *pooling, const int8_t *
 
 RVVK_V static void qs8_pool_lmul2_max(const rvvk_qs8_pool_run *given) {
   const rvvk_qs8_pool_run run = *given;
-  const rvvk_qs8_levels levels = run.levels;
-  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
+  size_t pixel = 0;
+  for (; run.pixels - pixel >= 4; pixel += 4) {
     for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
-      const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
       vl = __riscv_vsetvl_e8m2(run.channels - channel);
-      vint8m2_t largest = __riscv_vmv_v_x_i8m2(levels.min, vl);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m2_t largest0 = __riscv_vmv_v_x_i8m2(run.levels.min, vl);
+      vint8m2_t largest1 = __riscv_vmv_v_x_i8m2(run.levels.min, vl);
+      vint8m2_t largest2 = __riscv_vmv_v_x_i8m2(run.levels.min, vl);
+      vint8m2_t largest3 = __riscv_vmv_v_x_i8m2(run.levels.min, vl);
       for (size_t i = 0; i < run.counts[0]; i++) {
         for (size_t j = 0; j < run.counts[1]; j++) {
           const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
-          size_t k = 0;
-          for (; k + 3 <= run.counts[2]; k += 3) {
-            const vint8m2_t x0 = __riscv_vle8_v_i8m2(tap + (k + 0) * run.steps[2], vl);
-            const vint8m2_t x1 = __riscv_vle8_v_i8m2(tap + (k + 1) * run.steps[2], vl);
-            const vint8m2_t x2 = __riscv_vle8_v_i8m2(tap + (k + 2) * run.steps[2], vl);
-            largest = __riscv_vmax_vv_i8m2(__riscv_vmax_vv_i8m2(largest, x0, vl),
-                __riscv_vmax_vv_i8m2(x1, x2, vl), vl);
-          }
-          for (; k < run.counts[2]; k++) {
-            largest =
-                __riscv_vmax_vv_i8m2(largest, __riscv_vle8_v_i8m2(tap + k * run.steps[2], vl), vl);
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m2_t x0 = __riscv_vle8_v_i8m2(tap + k * run.steps[2], vl);
+            const vint8m2_t x1 = __riscv_vle8_v_i8m2(tap + k * run.steps[2] + 1 * run.x_step, vl);
+            const vint8m2_t x2 = __riscv_vle8_v_i8m2(tap + k * run.steps[2] + 2 * run.x_step, vl);
+            const vint8m2_t x3 = __riscv_vle8_v_i8m2(tap + k * run.steps[2] + 3 * run.x_step, vl);
+            largest0 = __riscv_vmax_vv_i8m2(largest0, x0, vl);
+            largest1 = __riscv_vmax_vv_i8m2(largest1, x1, vl);
+            largest2 = __riscv_vmax_vv_i8m2(largest2, x2, vl);
+            largest3 = __riscv_vmax_vv_i8m2(largest3, x3, vl);
           }
         }
       }
-      __riscv_vse8_v_i8m2(out, __riscv_vmin_vx_i8m2(largest, levels.max, vl), vl);
+      __riscv_vse8_v_i8m2(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m2(largest0, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m2(run.y + (pixel + 1) * run.y_step + channel,
+          __riscv_vmin_vx_i8m2(largest1, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m2(run.y + (pixel + 2) * run.y_step + channel,
+          __riscv_vmin_vx_i8m2(largest2, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m2(run.y + (pixel + 3) * run.y_step + channel,
+          __riscv_vmin_vx_i8m2(largest3, run.levels.max, vl), vl);
+    }
+  }
+  for (; run.pixels - pixel >= 1; pixel += 1) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      vl = __riscv_vsetvl_e8m2(run.channels - channel);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m2_t largest0 = __riscv_vmv_v_x_i8m2(run.levels.min, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m2_t x0 = __riscv_vle8_v_i8m2(tap + k * run.steps[2], vl);
+            largest0 = __riscv_vmax_vv_i8m2(largest0, x0, vl);
+          }
+        }
+      }
+      __riscv_vse8_v_i8m2(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m2(largest0, run.levels.max, vl), vl);
     }
   }
 }
@@ -96,7 +122,7 @@ RVVK_V static void qs8_pool_lmul2_average(const rvvk_qs8_pool_run *given) {
   for (size_t pixel = 0; pixel < run.pixels; pixel++) {
     for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
       const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
+      int8_t *out = run.y + pixel * run.y_step + channel;
       vl = __riscv_vsetvl_e32m2(run.channels - channel);
       vint32m2_t sum = __riscv_vmv_v_x_i32m2(run.bias, vl);
       for (size_t i = 0; i < run.counts[0]; i++) {
@@ -134,181 +160,58 @@ RVVK_V static rvvk_status qs8_pool_lmul2(const rvvk_pooling *pooling, const int8
       (rvvk_qs8_pool_tiles){qs8_pool_lmul2_max, qs8_pool_lmul2_average});
 }
 
-RVVK_V static void qs8_pool_lmul8_max(const rvvk_qs8_pool_run *given) {
-  const rvvk_qs8_pool_run run = *given;
-  const rvvk_qs8_levels levels = run.levels;
-  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
-    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
-      const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
-      vl = __riscv_vsetvl_e8m8(run.channels - channel);
-      vint8m8_t largest = __riscv_vmv_v_x_i8m8(levels.min, vl);
-      for (size_t i = 0; i < run.counts[0]; i++) {
-        for (size_t j = 0; j < run.counts[1]; j++) {
-          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
-          size_t k = 0;
-          for (; k + 3 <= run.counts[2]; k += 3) {
-            const vint8m8_t x0 = __riscv_vle8_v_i8m8(tap + (k + 0) * run.steps[2], vl);
-            const vint8m8_t x1 = __riscv_vle8_v_i8m8(tap + (k + 1) * run.steps[2], vl);
-            const vint8m8_t x2 = __riscv_vle8_v_i8m8(tap + (k + 2) * run.steps[2], vl);
-            largest = __riscv_vmax_vv_i8m8(__riscv_vmax_vv_i8m8(largest, x0, vl),
-                __riscv_vmax_vv_i8m8(x1, x2, vl), vl);
-          }
-          for (; k < run.counts[2]; k++) {
-            largest =
-                __riscv_vmax_vv_i8m8(largest, __riscv_vle8_v_i8m8(tap + k * run.steps[2], vl), vl);
-          }
-        }
-      }
-      __riscv_vse8_v_i8m8(out, __riscv_vmin_vx_i8m8(largest, levels.max, vl), vl);
-    }
-  }
-}
-
-RVVK_V static void qs8_pool_lmul8_average(const rvvk_qs8_pool_run *given) {
-  const rvvk_qs8_pool_run run = *given;
-  const rvvk_qs8_levels levels = run.levels;
-  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
-    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
-      const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
-      vl = __riscv_vsetvl_e32m8(run.channels - channel);
-      vint32m8_t sum = __riscv_vmv_v_x_i32m8(run.bias, vl);
-      for (size_t i = 0; i < run.counts[0]; i++) {
-        for (size_t j = 0; j < run.counts[1]; j++) {
-          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
-          for (size_t k = 0; k < run.counts[2];) {
-            const size_t end = RVVK_MIN(run.counts[2], k + 256);
-            vint16m4_t some =
-                __riscv_vwcvt_x_x_v_i16m4(__riscv_vle8_v_i8m2(tap + k * run.steps[2], vl), vl);
-            for (k++; k < end; k++) {
-              some =
-                  __riscv_vwadd_wv_i16m4(some, __riscv_vle8_v_i8m2(tap + k * run.steps[2], vl), vl);
-            }
-            sum = __riscv_vwadd_wv_i32m8(sum, some, vl);
-          }
-        }
-      }
-      const vfloat32m8_t sum_real =
-          __riscv_vfmul_vf_f32m8(__riscv_vfcvt_f_x_v_f32m8(sum, vl), run.scale, vl);
-      vint16m4_t sum_half = __riscv_vfncvt_x_f_w_i16m4(sum_real, vl);
-      sum_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(sum_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m2_t sum_out =
-          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(sum_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m2(out, sum_out, vl);
-    }
-  }
-}
-
-// lmul=8.
-RVVK_V static rvvk_status qs8_pool_lmul8(const rvvk_pooling *pooling, const int8_t *x,
-    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
-  return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
-      (rvvk_qs8_pool_tiles){qs8_pool_lmul8_max, qs8_pool_lmul8_average});
-}
-
-RVVK_V static void qs8_pool_lmul4_max(const rvvk_qs8_pool_run *given) {
-  const rvvk_qs8_pool_run run = *given;
-  const rvvk_qs8_levels levels = run.levels;
-  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
-    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
-      const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
-      vl = __riscv_vsetvl_e8m4(run.channels - channel);
-      vint8m4_t largest = __riscv_vmv_v_x_i8m4(levels.min, vl);
-      for (size_t i = 0; i < run.counts[0]; i++) {
-        for (size_t j = 0; j < run.counts[1]; j++) {
-          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
-          size_t k = 0;
-          for (; k + 3 <= run.counts[2]; k += 3) {
-            const vint8m4_t x0 = __riscv_vle8_v_i8m4(tap + (k + 0) * run.steps[2], vl);
-            const vint8m4_t x1 = __riscv_vle8_v_i8m4(tap + (k + 1) * run.steps[2], vl);
-            const vint8m4_t x2 = __riscv_vle8_v_i8m4(tap + (k + 2) * run.steps[2], vl);
-            largest = __riscv_vmax_vv_i8m4(__riscv_vmax_vv_i8m4(largest, x0, vl),
-                __riscv_vmax_vv_i8m4(x1, x2, vl), vl);
-          }
-          for (; k < run.counts[2]; k++) {
-            largest =
-                __riscv_vmax_vv_i8m4(largest, __riscv_vle8_v_i8m4(tap + k * run.steps[2], vl), vl);
-          }
-        }
-      }
-      __riscv_vse8_v_i8m4(out, __riscv_vmin_vx_i8m4(largest, levels.max, vl), vl);
-    }
-  }
-}
-
-RVVK_V static void qs8_pool_lmul4_average(const rvvk_qs8_pool_run *given) {
-  const rvvk_qs8_pool_run run = *given;
-  const rvvk_qs8_levels levels = run.levels;
-  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
-    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
-      const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
-      vl = __riscv_vsetvl_e32m4(run.channels - channel);
-      vint32m4_t sum = __riscv_vmv_v_x_i32m4(run.bias, vl);
-      for (size_t i = 0; i < run.counts[0]; i++) {
-        for (size_t j = 0; j < run.counts[1]; j++) {
-          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
-          for (size_t k = 0; k < run.counts[2];) {
-            const size_t end = RVVK_MIN(run.counts[2], k + 256);
-            vint16m2_t some =
-                __riscv_vwcvt_x_x_v_i16m2(__riscv_vle8_v_i8m1(tap + k * run.steps[2], vl), vl);
-            for (k++; k < end; k++) {
-              some =
-                  __riscv_vwadd_wv_i16m2(some, __riscv_vle8_v_i8m1(tap + k * run.steps[2], vl), vl);
-            }
-            sum = __riscv_vwadd_wv_i32m4(sum, some, vl);
-          }
-        }
-      }
-      const vfloat32m4_t sum_real =
-          __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl), run.scale, vl);
-      vint16m2_t sum_half = __riscv_vfncvt_x_f_w_i16m2(sum_real, vl);
-      sum_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(sum_half,
-          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-      const vint8m1_t sum_out =
-          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(sum_half, vl), levels.zero, vl);
-      __riscv_vse8_v_i8m1(out, sum_out, vl);
-    }
-  }
-}
-
-// lmul=4.
-RVVK_V static rvvk_status qs8_pool_lmul4(const rvvk_pooling *pooling, const int8_t *x,
-    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
-  return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
-      (rvvk_qs8_pool_tiles){qs8_pool_lmul4_max, qs8_pool_lmul4_average});
-}
-
 RVVK_V static void qs8_pool_lmul1_max(const rvvk_qs8_pool_run *given) {
   const rvvk_qs8_pool_run run = *given;
-  const rvvk_qs8_levels levels = run.levels;
-  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
+  size_t pixel = 0;
+  for (; run.pixels - pixel >= 4; pixel += 4) {
     for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
-      const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
       vl = __riscv_vsetvl_e8m1(run.channels - channel);
-      vint8m1_t largest = __riscv_vmv_v_x_i8m1(levels.min, vl);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m1_t largest0 = __riscv_vmv_v_x_i8m1(run.levels.min, vl);
+      vint8m1_t largest1 = __riscv_vmv_v_x_i8m1(run.levels.min, vl);
+      vint8m1_t largest2 = __riscv_vmv_v_x_i8m1(run.levels.min, vl);
+      vint8m1_t largest3 = __riscv_vmv_v_x_i8m1(run.levels.min, vl);
       for (size_t i = 0; i < run.counts[0]; i++) {
         for (size_t j = 0; j < run.counts[1]; j++) {
           const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
-          size_t k = 0;
-          for (; k + 3 <= run.counts[2]; k += 3) {
-            const vint8m1_t x0 = __riscv_vle8_v_i8m1(tap + (k + 0) * run.steps[2], vl);
-            const vint8m1_t x1 = __riscv_vle8_v_i8m1(tap + (k + 1) * run.steps[2], vl);
-            const vint8m1_t x2 = __riscv_vle8_v_i8m1(tap + (k + 2) * run.steps[2], vl);
-            largest = __riscv_vmax_vv_i8m1(__riscv_vmax_vv_i8m1(largest, x0, vl),
-                __riscv_vmax_vv_i8m1(x1, x2, vl), vl);
-          }
-          for (; k < run.counts[2]; k++) {
-            largest =
-                __riscv_vmax_vv_i8m1(largest, __riscv_vle8_v_i8m1(tap + k * run.steps[2], vl), vl);
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m1_t x0 = __riscv_vle8_v_i8m1(tap + k * run.steps[2], vl);
+            const vint8m1_t x1 = __riscv_vle8_v_i8m1(tap + k * run.steps[2] + 1 * run.x_step, vl);
+            const vint8m1_t x2 = __riscv_vle8_v_i8m1(tap + k * run.steps[2] + 2 * run.x_step, vl);
+            const vint8m1_t x3 = __riscv_vle8_v_i8m1(tap + k * run.steps[2] + 3 * run.x_step, vl);
+            largest0 = __riscv_vmax_vv_i8m1(largest0, x0, vl);
+            largest1 = __riscv_vmax_vv_i8m1(largest1, x1, vl);
+            largest2 = __riscv_vmax_vv_i8m1(largest2, x2, vl);
+            largest3 = __riscv_vmax_vv_i8m1(largest3, x3, vl);
           }
         }
       }
-      __riscv_vse8_v_i8m1(out, __riscv_vmin_vx_i8m1(largest, levels.max, vl), vl);
+      __riscv_vse8_v_i8m1(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m1(largest0, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m1(run.y + (pixel + 1) * run.y_step + channel,
+          __riscv_vmin_vx_i8m1(largest1, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m1(run.y + (pixel + 2) * run.y_step + channel,
+          __riscv_vmin_vx_i8m1(largest2, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m1(run.y + (pixel + 3) * run.y_step + channel,
+          __riscv_vmin_vx_i8m1(largest3, run.levels.max, vl), vl);
+    }
+  }
+  for (; run.pixels - pixel >= 1; pixel += 1) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      vl = __riscv_vsetvl_e8m1(run.channels - channel);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m1_t largest0 = __riscv_vmv_v_x_i8m1(run.levels.min, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m1_t x0 = __riscv_vle8_v_i8m1(tap + k * run.steps[2], vl);
+            largest0 = __riscv_vmax_vv_i8m1(largest0, x0, vl);
+          }
+        }
+      }
+      __riscv_vse8_v_i8m1(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m1(largest0, run.levels.max, vl), vl);
     }
   }
 }
@@ -319,7 +222,7 @@ RVVK_V static void qs8_pool_lmul1_average(const rvvk_qs8_pool_run *given) {
   for (size_t pixel = 0; pixel < run.pixels; pixel++) {
     for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
       const size_t corner = pixel * run.x_step + channel;
-      int8_t *out = run.y + pixel * run.channels + channel;
+      int8_t *out = run.y + pixel * run.y_step + channel;
       vl = __riscv_vsetvl_e32m1(run.channels - channel);
       vint32m1_t sum = __riscv_vmv_v_x_i32m1(run.bias, vl);
       for (size_t i = 0; i < run.counts[0]; i++) {
@@ -356,9 +259,201 @@ RVVK_V static rvvk_status qs8_pool_lmul1(const rvvk_pooling *pooling, const int8
       (rvvk_qs8_pool_tiles){qs8_pool_lmul1_max, qs8_pool_lmul1_average});
 }
 
+RVVK_V static void qs8_pool_lmul4_max(const rvvk_qs8_pool_run *given) {
+  const rvvk_qs8_pool_run run = *given;
+  size_t pixel = 0;
+  for (; run.pixels - pixel >= 4; pixel += 4) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      vl = __riscv_vsetvl_e8m4(run.channels - channel);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m4_t largest0 = __riscv_vmv_v_x_i8m4(run.levels.min, vl);
+      vint8m4_t largest1 = __riscv_vmv_v_x_i8m4(run.levels.min, vl);
+      vint8m4_t largest2 = __riscv_vmv_v_x_i8m4(run.levels.min, vl);
+      vint8m4_t largest3 = __riscv_vmv_v_x_i8m4(run.levels.min, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m4_t x0 = __riscv_vle8_v_i8m4(tap + k * run.steps[2], vl);
+            const vint8m4_t x1 = __riscv_vle8_v_i8m4(tap + k * run.steps[2] + 1 * run.x_step, vl);
+            const vint8m4_t x2 = __riscv_vle8_v_i8m4(tap + k * run.steps[2] + 2 * run.x_step, vl);
+            const vint8m4_t x3 = __riscv_vle8_v_i8m4(tap + k * run.steps[2] + 3 * run.x_step, vl);
+            largest0 = __riscv_vmax_vv_i8m4(largest0, x0, vl);
+            largest1 = __riscv_vmax_vv_i8m4(largest1, x1, vl);
+            largest2 = __riscv_vmax_vv_i8m4(largest2, x2, vl);
+            largest3 = __riscv_vmax_vv_i8m4(largest3, x3, vl);
+          }
+        }
+      }
+      __riscv_vse8_v_i8m4(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m4(largest0, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m4(run.y + (pixel + 1) * run.y_step + channel,
+          __riscv_vmin_vx_i8m4(largest1, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m4(run.y + (pixel + 2) * run.y_step + channel,
+          __riscv_vmin_vx_i8m4(largest2, run.levels.max, vl), vl);
+      __riscv_vse8_v_i8m4(run.y + (pixel + 3) * run.y_step + channel,
+          __riscv_vmin_vx_i8m4(largest3, run.levels.max, vl), vl);
+    }
+  }
+  for (; run.pixels - pixel >= 1; pixel += 1) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      vl = __riscv_vsetvl_e8m4(run.channels - channel);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m4_t largest0 = __riscv_vmv_v_x_i8m4(run.levels.min, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m4_t x0 = __riscv_vle8_v_i8m4(tap + k * run.steps[2], vl);
+            largest0 = __riscv_vmax_vv_i8m4(largest0, x0, vl);
+          }
+        }
+      }
+      __riscv_vse8_v_i8m4(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m4(largest0, run.levels.max, vl), vl);
+    }
+  }
+}
+
+RVVK_V static void qs8_pool_lmul4_average(const rvvk_qs8_pool_run *given) {
+  const rvvk_qs8_pool_run run = *given;
+  const rvvk_qs8_levels levels = run.levels;
+  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      const size_t corner = pixel * run.x_step + channel;
+      int8_t *out = run.y + pixel * run.y_step + channel;
+      vl = __riscv_vsetvl_e32m4(run.channels - channel);
+      vint32m4_t sum = __riscv_vmv_v_x_i32m4(run.bias, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2];) {
+            const size_t end = RVVK_MIN(run.counts[2], k + 256);
+            vint16m2_t some =
+                __riscv_vwcvt_x_x_v_i16m2(__riscv_vle8_v_i8m1(tap + k * run.steps[2], vl), vl);
+            for (k++; k < end; k++) {
+              some =
+                  __riscv_vwadd_wv_i16m2(some, __riscv_vle8_v_i8m1(tap + k * run.steps[2], vl), vl);
+            }
+            sum = __riscv_vwadd_wv_i32m4(sum, some, vl);
+          }
+        }
+      }
+      const vfloat32m4_t sum_real =
+          __riscv_vfmul_vf_f32m4(__riscv_vfcvt_f_x_v_f32m4(sum, vl), run.scale, vl);
+      vint16m2_t sum_half = __riscv_vfncvt_x_f_w_i16m2(sum_real, vl);
+      sum_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(sum_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m1_t sum_out =
+          __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(sum_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m1(out, sum_out, vl);
+    }
+  }
+}
+
+// lmul=4.
+RVVK_V static rvvk_status qs8_pool_lmul4(const rvvk_pooling *pooling, const int8_t *x,
+    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
+  return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
+      (rvvk_qs8_pool_tiles){qs8_pool_lmul4_max, qs8_pool_lmul4_average});
+}
+
+RVVK_V static void qs8_pool_lmul8_max(const rvvk_qs8_pool_run *given) {
+  const rvvk_qs8_pool_run run = *given;
+  size_t pixel = 0;
+
+  for (; run.pixels - pixel >= 1; pixel += 1) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      vl = __riscv_vsetvl_e8m8(run.channels - channel);
+      const size_t corner = pixel * run.x_step + channel;
+      vint8m8_t largest0 = __riscv_vmv_v_x_i8m8(run.levels.min, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2]; k++) {
+            const vint8m8_t x0 = __riscv_vle8_v_i8m8(tap + k * run.steps[2], vl);
+            largest0 = __riscv_vmax_vv_i8m8(largest0, x0, vl);
+          }
+        }
+      }
+      __riscv_vse8_v_i8m8(run.y + (pixel + 0) * run.y_step + channel,
+          __riscv_vmin_vx_i8m8(largest0, run.levels.max, vl), vl);
+    }
+  }
+}
+
+RVVK_V static void qs8_pool_lmul8_average(const rvvk_qs8_pool_run *given) {
+  const rvvk_qs8_pool_run run = *given;
+  const rvvk_qs8_levels levels = run.levels;
+  for (size_t pixel = 0; pixel < run.pixels; pixel++) {
+    for (size_t channel = 0, vl; channel < run.channels; channel += vl) {
+      const size_t corner = pixel * run.x_step + channel;
+      int8_t *out = run.y + pixel * run.y_step + channel;
+      vl = __riscv_vsetvl_e32m8(run.channels - channel);
+      vint32m8_t sum = __riscv_vmv_v_x_i32m8(run.bias, vl);
+      for (size_t i = 0; i < run.counts[0]; i++) {
+        for (size_t j = 0; j < run.counts[1]; j++) {
+          const int8_t *tap = run.x + corner + i * run.steps[0] + j * run.steps[1];
+          for (size_t k = 0; k < run.counts[2];) {
+            const size_t end = RVVK_MIN(run.counts[2], k + 256);
+            vint16m4_t some =
+                __riscv_vwcvt_x_x_v_i16m4(__riscv_vle8_v_i8m2(tap + k * run.steps[2], vl), vl);
+            for (k++; k < end; k++) {
+              some =
+                  __riscv_vwadd_wv_i16m4(some, __riscv_vle8_v_i8m2(tap + k * run.steps[2], vl), vl);
+            }
+            sum = __riscv_vwadd_wv_i32m8(sum, some, vl);
+          }
+        }
+      }
+      const vfloat32m8_t sum_real =
+          __riscv_vfmul_vf_f32m8(__riscv_vfcvt_f_x_v_f32m8(sum, vl), run.scale, vl);
+      vint16m4_t sum_half = __riscv_vfncvt_x_f_w_i16m4(sum_real, vl);
+      sum_half = __riscv_vmin_vx_i16m4(__riscv_vmax_vx_i16m4(sum_half,
+          (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+      const vint8m2_t sum_out =
+          __riscv_vadd_vx_i8m2(__riscv_vncvt_x_x_w_i8m2(sum_half, vl), levels.zero, vl);
+      __riscv_vse8_v_i8m2(out, sum_out, vl);
+    }
+  }
+}
+
+// lmul=8.
+RVVK_V static rvvk_status qs8_pool_lmul8(const rvvk_pooling *pooling, const int8_t *x,
+    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
+  return rvvk_qs8_run_pooling(pooling, x, input, y, output, work,
+      (rvvk_qs8_pool_tiles){qs8_pool_lmul8_max, qs8_pool_lmul8_average});
+}
+
 static rvvk_status qs8_pool_for_spacemit_k1(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
-  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 128) {
+  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 48) {
+    return qs8_pool_lmul1(pooling, x, input, y, output, work);
+  } else {
+    if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 96) {
+      return qs8_pool_lmul2(pooling, x, input, y, output, work);
+    } else {
+      if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 256) {
+        return qs8_pool_lmul4(pooling, x, input, y, output, work);
+      } else {
+        return qs8_pool_lmul8(pooling, x, input, y, output, work);
+      }
+    }
+  }
+}
+
+static rvvk_status qs8_pool_for_sifive_x280(const rvvk_pooling *pooling, const int8_t *x,
+    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
+  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 96) {
+    return qs8_pool_lmul2(pooling, x, input, y, output, work);
+  } else {
+    return qs8_pool_lmul8(pooling, x, input, y, output, work);
+  }
+}
+
+static rvvk_status qs8_pool_for_generic(const rvvk_pooling *pooling, const int8_t *x,
+    rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
+  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 256) {
     return qs8_pool_lmul2(pooling, x, input, y, output, work);
   } else {
     return qs8_pool_lmul8(pooling, x, input, y, output, work);
@@ -367,16 +462,20 @@ static rvvk_status qs8_pool_for_spacemit_k1(const rvvk_pooling *pooling, const i
 
 static rvvk_status qs8_pool_for_k230(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
-  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 128) {
-    return qs8_pool_lmul4(pooling, x, input, y, output, work);
+  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 48) {
+    return qs8_pool_lmul2(pooling, x, input, y, output, work);
   } else {
-    return qs8_pool_lmul8(pooling, x, input, y, output, work);
+    if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 96) {
+      return qs8_pool_lmul4(pooling, x, input, y, output, work);
+    } else {
+      return qs8_pool_lmul8(pooling, x, input, y, output, work);
+    }
   }
 }
 
 static rvvk_status qs8_pool_for_spacemit_k3_a100(const rvvk_pooling *pooling, const int8_t *x,
     rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
-  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 128) {
+  if ((pooling ? pooling->channels * (pooling->mode == RVVK_POOL_MAX ? 1 : 4) : 0) <= 256) {
     return qs8_pool_lmul1(pooling, x, input, y, output, work);
   } else {
     return qs8_pool_lmul8(pooling, x, input, y, output, work);
@@ -393,7 +492,7 @@ static rvvk_status qs8_pool_first_call(const rvvk_pooling *pooling, const int8_t
 
 rvvk_status rvvk_qs8_pool(const rvvk_pooling *pooling, const int8_t *x, rvvk_quantization input,
     int8_t *y, rvvk_qs8_output output, const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(16, 128);
+  RVVK_PROBE_DEBUG_STACK(16, 148);
 #if defined(RVVK_V)
   typedef rvvk_status function(const rvvk_pooling *pooling, const int8_t *x,
       rvvk_quantization input, int8_t *y, rvvk_qs8_output output, const rvvk_work *work);
@@ -401,8 +500,8 @@ rvvk_status rvvk_qs8_pool(const rvvk_pooling *pooling, const int8_t *x, rvvk_qua
     qs8_pool_first_call, qs8_pool_portable,
     qs8_pool_for_spacemit_k1,  // spacemit-k1
     qs8_pool_for_spacemit_k1,  // spacemit-k3
-    qs8_pool_for_spacemit_k1,  // sifive-x280
-    qs8_pool_for_spacemit_k1,  // generic
+    qs8_pool_for_sifive_x280,  // sifive-x280
+    qs8_pool_for_generic,  // generic
     qs8_pool_for_k230,  // k230
     qs8_pool_for_spacemit_k3_a100,  // spacemit-k3-a100
   };

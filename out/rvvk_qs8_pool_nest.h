@@ -13,7 +13,7 @@ typedef struct {
   const int8_t *x;  // under the first tap
   int8_t *y;
   size_t pixels, channels;
-  size_t x_step;               // from a window to the next
+  size_t x_step, y_step;       // from a window to the next
   size_t counts[3], steps[3];  // of the taps, by depth, height and width
   int32_t bias;                // of an average's sum
   float scale;

@@ -101,6 +101,7 @@ static size_t winograd_prepare_a(rvvk_plan *plan, rvvk_block *block) {
   float *inputs = (void *)(plan->scratch + plan->a_at);
   block->a = inputs;
   block->a_stride = p->side * p->side * (p->blocks.depth + RVVK_WINOGRAD_GAP);
+  block->a_gap = block->a_stride * sizeof *inputs;
   for (size_t i = 0; i < block->rows && depth > 0; i++) {
     winograd_transform_inputs(p, block->row + i, block->step, depth, inputs + i * block->a_stride);
   }
@@ -148,15 +149,14 @@ static void winograd_multiply(rvvk_plan *plan, rvvk_block *all) {
 
 static void winograd_store(const winograd_plan *p, const rvvk_conv_outputs *outputs) {
   const rvvk_conv_call *call = p->call;
-  const bool in_registers = rvvk_in_registers(p->functions->applies, call->post);
-  const bool finishes = !in_registers && rvvk_has_postops(call->post);
-  const rvvk_postop *steps = in_registers ? call->post->steps : NULL;
+  const rvvk_applies applies = p->functions->applies;
+  rvvk_tail tail;
   if (call->conv->layout != RVVK_NHWC) {
-    rvvk_store_channels(call, outputs, steps, finishes);
-  } else if (finishes || p->functions->store_pixels == NULL) {
+    rvvk_store_channels(call, outputs, applies);
+  } else if (p->functions->store_pixels == NULL || !rvvk_find_tail(applies, call->post, &tail)) {
     rvvk_finish_pixels(call, outputs);
   } else {
-    p->functions->store_pixels(call, outputs, steps);
+    p->functions->store_pixels(call, outputs, &tail);
   }
 }
 
@@ -273,7 +273,8 @@ rvvk_status rvvk_run_winograd(const rvvk_conv_call *call, const rvvk_tiling *til
   enum { FEW_TILES = 16, COLUMNS_SHARED = 32 };
   const size_t parts = call->work ? RVVK_MAX(call->work->parts, 1) : 1;
   const bool by_columns = tiles / parts < FEW_TILES && n / COLUMNS_SHARED >= parts;
-  p.plan.split = (rvvk_split){1, tiles, n, by_columns ? tiles : 1, by_columns ? COLUMNS_SHARED : n};
+  p.plan.split =
+      (rvvk_pieces){1, tiles, n, by_columns ? tiles : 1, by_columns ? COLUMNS_SHARED : n};
   rvvk_drive(&p.plan, winograd_plan_blocks);
   return RVVK_OK;
 }

@@ -84,8 +84,4 @@ static inline rvvk_winograd_scratch rvvk_lay_out_winograd(rvvk_winograd_blocks b
   return at;
 }
 
-RVVK_HIDDEN rvvk_status rvvk_pack_winograd(const rvvk_convolution *conv, size_t tile,
-                                           const float *weights, const float *bias, void *packed,
-                                           size_t panel);
-
 #endif  // RVVK_WINOGRAD_FILTER_H

@@ -89,7 +89,7 @@ static inline rvvk_convolution grouped_convolution(rvvk_layout layout, size_t nu
   // Groups, and the inputs and outputs of each.
   static const size_t sizes[GROUPED_CASES][3] = {{70, 1, 1}, {35, 1, 2}, {3, 1, 9},
                                                  {19, 2, 4}, {64, 4, 1}, {5, 3, 2}};
-  const size_t *s = sizes[number];
+  const size_t *s = sizes[number % GROUPED_CASES];
   rvvk_convolution conv = random_convolution(layout, s[0], s[1], s[2], 2, 4);
   conv.width.kernel += 3 * (number % 2);
   return conv;
