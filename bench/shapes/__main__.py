@@ -95,7 +95,7 @@ def _summary(pairs: Sequence[tuple[Call, Call]]) -> Table:
 @click.command()
 @click.argument("kernels", nargs=-1, type=click.Choice([*FAMILIES]), metavar="[KERNEL]...")
 @click.option("--seed", default=1, help="Which shapes are drawn [1].")
-@click.option("--count", default=4, type=click.IntRange(1), help="Pairs for each target [4].")
+@click.option("--count", default=2, type=click.IntRange(1), help="Pairs for each target [2].")
 @click.option("--target", "targets", multiple=True, help="Repeatable [the five cores and generic].")
 @click.option("--results", multiple=True, help="Results to use over the built-in ones.")
 @click.option(

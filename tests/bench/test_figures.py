@@ -36,7 +36,7 @@ def test_an_update_replaces_only_the_marked_table(old, new):
 
 def test_the_manual_holds_each_table_once():
     text = "".join((ROOT / page).read_text() for page in ("README.md", "docs/performance.md"))
-    assert sorted(re.findall(r"<!-- figures: (\S+) -->\n\n\|", text)) == sorted(TABLES)
+    assert sorted(re.findall(r"<!-- figures: (\S+) -->\n\n\|", text)) == sorted([*TABLES, "shapes"])
 
 
 def test_peers_figures_are_of_valid_workloads_and_none_is_recorded_twice():
