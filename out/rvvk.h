@@ -251,7 +251,7 @@ void rvvk_f32_log(size_t n, const float *x, float *y);
 void rvvk_f32_sin(size_t n, const float *x, float *y);
 
 // y = cos x
-// Bound: 3.5 ULP, or 2^-22 where abs(x) > 1. Worst seen: 2.12 ULP at 0x1.e43ffep-14.
+// Bound: 3.5 ULP, or 2^-22 where abs(x) > 1. Worst of all x: 2.12 ULP at 0x1.e43ffep-14.
 void rvvk_f32_cos(size_t n, const float *x, float *y);
 
 // y = tanh x

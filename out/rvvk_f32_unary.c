@@ -3047,7 +3047,7 @@ RVVK_V RVVK_INLINE vfloat32m4_t f32_cos_lmul4_degree9_reduce(vfloat32m4_t x, siz
 }
 
 // lmul=4, unroll=2, loads=ahead, scheme=horner, constants=1, degree=9.
-// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3179,7 +3179,7 @@ RVVK_V static void f32_cos_lmul4_unroll2(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=in_turn, scheme=horner, constants=1, degree=9.
-// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3234,7 +3234,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_in_turn(size_t n, const float *x, float
 }
 
 // lmul=2, unroll=3, loads=ahead, scheme=horner, constants=1, degree=9.
-// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul2_unroll3_constants1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3422,7 +3422,7 @@ RVVK_V RVVK_INLINE vfloat32m1_t f32_cos_lmul1_constants2_reduce(vfloat32m1_t x, 
 }
 
 // lmul=1, unroll=3, loads=ahead, scheme=horner, constants=2, degree=9.
-// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3586,7 +3586,7 @@ RVVK_V static void f32_cos_lmul1_unroll3(size_t n, const float *x, float *y) {
 }
 
 // lmul=4, unroll=1, loads=ahead, scheme=horner, constants=2, degree=9.
-// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
@@ -3687,7 +3687,7 @@ RVVK_V static void f32_cos_lmul4_unroll1_ahead(size_t n, const float *x, float *
 }
 
 // lmul=1, unroll=1, loads=in_turn, scheme=horner, constants=2, degree=9.
-// Worst error seen: 2.12 ULP at -0x1.e3d48cp-14.
+// Worst error seen: 2.12 ULP at 0x1.e43ffep-14.
 RVVK_V static void f32_cos_lmul1_unroll1(size_t n, const float *x, float *y) {
   const float half_pi = 0x1.921fb6p+0f;  // 1.5707963
   const float inv_pi = 0x1.45f306p-2f;  // 0.31830989
