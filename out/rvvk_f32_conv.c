@@ -4,7 +4,6 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_conv_outputs.h"
 #include "rvvk_conv_plan.h"
 #include "rvvk_f32_shared.h"
 
@@ -788,73 +787,6 @@ RVVK_V static void f32_conv_rows14_lmul2_merged(const rvvk_block *block, size_t 
   f32_lmul2_vectors1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
 }
 
-RVVK_V static void f32_conv_vectors1_edge3_copy(const rvvk_patch_copy *copy) {
-  const rvvk_patch_copy c = *copy;
-  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
-  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
-      2 * c.channels < c.pixels && c.channels <= 8;
-  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
-      c.channels : c.pixels;
-  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
-  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t line = 0; line < lines; line++) {
-    const float *from = c.from != NULL ? (const float *)c.from + line * from_line : NULL;
-    float *to = (float *)c.to + line * (along_pixels ? 1 : c.to_stride);
-    // No prefetcher foresees the next channel.
-    if (along_pixels && from != NULL && line + 1 < lines) {
-      (void)*(const volatile char *)(from + from_line);
-    }
-    for (size_t i = 0, vl; i < length; i += vl) {
-      vl = __riscv_vsetvl_e32m4(length - i);
-      vfloat32m4_t x;
-      if (from == NULL) {
-        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-      } else {
-        x = from_step == 1 ? __riscv_vle32_v_f32m4(from + i * from_step, vl) :
-            __riscv_vlse32_v_f32m4(from + i * from_step,
-            (ptrdiff_t)(from_step * sizeof(float)), vl);
-      }
-      if (along_pixels) {
-        __riscv_vsse32_v_f32m4(to + i * c.to_stride,
-            (ptrdiff_t)(c.to_stride * sizeof(float)), x, vl);
-      } else {
-        __riscv_vse32_v_f32m4(to + i, x, vl);
-      }
-    }
-  }
-}
-
-RVVK_V static void f32_conv_rows14_lmul2_store_channel(size_t n, const void *values, size_t stride,
-    void *run, const rvvk_tail *tail, size_t index, size_t channel) {
-  (void)tail, (void)index, (void)channel;
-  const float *column = values;
-  float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (tail->residual != NULL) {
-      x = __riscv_vfadd_vv_f32m2(x,
-          __riscv_vle32_v_f32m2((const float *)tail->residual + index, vl), vl);
-    }
-    if (tail->clips) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
-      vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
-      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
-      x = y;
-    }
-    if (tail->gates) {
-      vfloat32m2_t gate =
-          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
-      // A NaN that this drops comes back with x.
-      gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
-      vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
-      x = y;
-    }
-    __riscv_vse32_v_f32m2(out, x, vl);
-  }
-}
-
 RVVK_V static void f32_conv_vectors1_edge3_pad(void *to, size_t length, size_t first,
     const void *values, size_t count) {
   const float *from = values;
@@ -906,8 +838,8 @@ RVVK_V static rvvk_status f32_conv_rows14_lmul2(const rvvk_convolution *conv, co
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_rows14_lmul2_store_channel,
-        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_vectors1_store_channel, .pad =
+        f32_conv_vectors1_edge3_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
@@ -1359,6 +1291,7 @@ RVVK_V static void f32_conv_lmul4_vectors1_store_channel(size_t n, const void *v
           __riscv_vle32_v_f32m4((const float *)tail->residual + index, vl), vl);
     }
     if (tail->clips) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
       vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
       vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
       y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
@@ -1367,6 +1300,7 @@ RVVK_V static void f32_conv_lmul4_vectors1_store_channel(size_t n, const void *v
     if (tail->gates) {
       vfloat32m4_t gate =
           __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+      // A NaN that this drops comes back with x.
       gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
       vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
       x = y;
@@ -1411,8 +1345,8 @@ RVVK_V static rvvk_status f32_conv_rows7_lmul4_halves(const rvvk_convolution *co
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel,
-        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel, .pad =
+        f32_conv_vectors1_edge3_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
@@ -1755,8 +1689,8 @@ RVVK_V static rvvk_status f32_conv_rows5_lmul4(const rvvk_convolution *conv, con
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel,
-        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel, .pad =
+        f32_conv_vectors1_edge3_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }
@@ -1914,8 +1848,8 @@ RVVK_V static rvvk_status f32_conv_rows7_lmul4_asm(const rvvk_convolution *conv,
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_vectors1_edge3_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel,
-        .pad = f32_conv_vectors1_edge3_pad, .merged = &merged,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_lmul4_vectors1_store_channel, .pad =
+        f32_conv_vectors1_edge3_pad, .merged = &merged,
   };
   return rvvk_run_convolution(&call, &tiling);
 }

@@ -919,73 +919,6 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_outputs4(size_t n, const flo
   }
 }
 
-RVVK_V static void f32_conv_winograd_rows7_vectors1_copy(const rvvk_patch_copy *copy) {
-  const rvvk_patch_copy c = *copy;
-  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
-  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
-      2 * c.channels < c.pixels && c.channels <= 8;
-  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
-      c.channels : c.pixels;
-  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
-  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
-  for (size_t line = 0; line < lines; line++) {
-    const float *from = c.from != NULL ? (const float *)c.from + line * from_line : NULL;
-    float *to = (float *)c.to + line * (along_pixels ? 1 : c.to_stride);
-    // No prefetcher foresees the next channel.
-    if (along_pixels && from != NULL && line + 1 < lines) {
-      (void)*(const volatile char *)(from + from_line);
-    }
-    for (size_t i = 0, vl; i < length; i += vl) {
-      vl = __riscv_vsetvl_e32m4(length - i);
-      vfloat32m4_t x;
-      if (from == NULL) {
-        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-      } else {
-        x = from_step == 1 ? __riscv_vle32_v_f32m4(from + i * from_step, vl) :
-            __riscv_vlse32_v_f32m4(from + i * from_step,
-            (ptrdiff_t)(from_step * sizeof(float)), vl);
-      }
-      if (along_pixels) {
-        __riscv_vsse32_v_f32m4(to + i * c.to_stride,
-            (ptrdiff_t)(c.to_stride * sizeof(float)), x, vl);
-      } else {
-        __riscv_vse32_v_f32m4(to + i, x, vl);
-      }
-    }
-  }
-}
-
-RVVK_V static void f32_conv_winograd_rows7_vectors1_store_channel(size_t n, const void *values,
-    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
-  (void)tail, (void)index, (void)channel;
-  const float *column = values;
-  float *out = run;
-  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
-    vl = __riscv_vsetvl_e32m2(n);
-    vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
-    if (tail->residual != NULL) {
-      x = __riscv_vfadd_vv_f32m2(x,
-          __riscv_vle32_v_f32m2((const float *)tail->residual + index, vl), vl);
-    }
-    if (tail->clips) {
-      // vfmax and vfmin would drop a NaN, so they skip it.
-      vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
-      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
-      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
-      x = y;
-    }
-    if (tail->gates) {
-      vfloat32m2_t gate =
-          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
-      // A NaN that this drops comes back with x.
-      gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
-      vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
-      x = y;
-    }
-    __riscv_vse32_v_f32m2(out, x, vl);
-  }
-}
-
 RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv_call *call,
     const rvvk_conv_outputs *outputs, const rvvk_tail *given) {
   const rvvk_tail own = *given, *const tail = &own;
@@ -1002,6 +935,7 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv
             __riscv_vle32_v_f32m2((const float *)tail->residual + first + i * stride + j, vl), vl);
       }
       if (tail->clips) {
+        // vfmax and vfmin would drop a NaN, so they skip it.
         vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
         vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
         y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
@@ -1010,6 +944,7 @@ RVVK_V static void f32_conv_winograd_rows7_vectors1_store_pixels(const rvvk_conv
       if (tail->gates) {
         vfloat32m2_t gate =
             __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+        // A NaN that this drops comes back with x.
         gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
         vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
         x = y;
@@ -1051,8 +986,7 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16(const rvvk_conv
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_vectors1_store_channel,
   };
   static const rvvk_winograd_functions functions = {
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
@@ -1331,8 +1265,7 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll4(const rvvk_convo
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_vectors1_store_channel,
   };
   static const rvvk_winograd_functions functions = {
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
@@ -1370,8 +1303,7 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_block_bytes1966
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_vectors1_store_channel,
   };
   static const rvvk_winograd_functions functions = {
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
@@ -1409,8 +1341,7 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul4_unroll16_block_bytes9830
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_vectors1_store_channel,
   };
   static const rvvk_winograd_functions functions = {
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},
@@ -1624,8 +1555,7 @@ RVVK_V static rvvk_status f32_conv_winograd_rows7_lmul2(const rvvk_convolution *
     .format = &RVVK_F32_FORMAT,
     .conv = conv, .x = x, .packed = packed, .y = y, .post = post, .work = work,
     .finish = rvvk_f32_finish_block,
-    .copy = f32_conv_winograd_rows7_vectors1_copy, .store_channel =
-        f32_conv_winograd_rows7_vectors1_store_channel,
+    .copy = f32_conv_vectors1_copy, .store_channel = f32_conv_vectors1_store_channel,
   };
   static const rvvk_winograd_functions functions = {
     .inputs = {f32_conv_winograd_rows7_vectors1_inputs2, f32_conv_winograd_rows7_vectors1_inputs4},

@@ -1352,7 +1352,7 @@ RVVK_V static void f32_q4_0_gemm_rows1_lmul8_whole(const rvvk_block *block, size
   f32_q4_0_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows1_chains2_half_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1459,7 +1459,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q4_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
-      .half = f32_q4_0_gemm_rows1_lmul8_half_whole,
+      .half = f32_q4_0_gemm_rows1_chains2_half_whole,
     },
     .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
     .block_bytes = sizeof(rvvk_32_bytes),
@@ -2565,86 +2565,6 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul2(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v28 __asm__("v28") = c0;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 2(%[a0])\n"
-          "lb t2, 3(%[a0])\n"
-          "lb t3, 1(%[a0])\n"
-          ".irp at, 0, 4, 8, 12, 16, 20, 24, 28\n"
-          "vmulhu.vx v2, v0, %[by16]\n"
-          "vmulhu.vx v3, v1, %[by16]\n"
-          "vnmsac.vx v0, %[by16], v2\n"
-          "vnmsac.vx v1, %[by16], v3\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v2, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v2; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v26, v0, t1; lb t1, \\at+6(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v26, t1, v0; lb t1, \\at+6(%[a0])\n"
-          ".endif\n"
-          ".if \\at < 28; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t2, v1; lb t2, \\at+7(%[a0])\n"
-          ".if \\at < 28; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v26, t3, v3; lb t3, \\at+5(%[a0])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v4, (%[d])\n"
-          "vadd.vv v24, v24, v26\n"
-          "lh t4, 36(%[a0]); vsub.vx v24, v24, t4\n"
-          "vwmul.vx v0, v4, %[to_float]\n"
-          "vfwcvt.f.x.v v4, v24\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
-          : [w] "+&r"(w), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by16] "r"(16),
-          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
-          "v4", "v5", "v6", "v7", "v24", "v25", "v26", "v27");
-      c0 = in_v28;
-    }
-    a0 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q4_0_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -2661,8 +2581,8 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows1_lmul4(size_t m, size_t n, size_t k
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows1_lmul4_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q4_0_gemm_rows1_lmul4_whole, .edge_rows = 1,
+      .whole = f32_q4_0_gemm_rows1_chains2_half_whole, .rows = 1, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows1_chains2_half_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q4_0_gemm_rows1_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =

@@ -831,7 +831,7 @@ RVVK_V static void f32_q5_0_gemm_rows3_lmul4_whole(const rvvk_block *block, size
   f32_q5_0_gemm_chains2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_V static void f32_q5_0_gemm_lmul4_chains2_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_0_gemm_chains2_chunks1_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -958,7 +958,7 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q5_0_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 1, .vectors = 1,
-      .edge = f32_q5_0_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .edge = f32_q5_0_gemm_chains2_chunks1_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q5_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -1113,111 +1113,6 @@ RVVK_V static void f32_q5_0_gemm_rows1_lmul8_whole(const rvvk_block *block, size
   f32_q5_0_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
 }
 
-RVVK_V static void f32_q5_0_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v28 __asm__("v28") = c0;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 3(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulh.vx v5, v0, %[by32]\n"
-          "vmulh.vx v6, v1, %[by32]\n"
-          "vmul.vx v1, v1, %[by32]\n"
-          "vmulh.vx v7, v2, %[by32]\n"
-          "vnmsac.vx v0, %[by8], v5\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v5, t0; lb t0, \\at+4(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v5; lb t0, \\at+4(%[a0])\n"
-          ".endif\n"
-          "vmulh.vx v5, v3, %[by32]\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v26, v6, t1; lb t1, \\at+5(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v26, t1, v6; lb t1, \\at+5(%[a0])\n"
-          ".endif\n"
-          "vmacc.vx v1, %[by4], v0\n"
-          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v6, v4, %[by32]\n"
-          "vnmsac.vx v2, %[by8], v7\n"
-          "vwmacc.vx v24, t2, v7; lb t2, \\at+6(%[a0])\n"
-          "vmulh.vx v7, v1, %[by4]\n"
-          "vnmsac.vx v3, %[by8], v5\n"
-          "vwmacc.vx v26, t3, v5; lb t3, \\at+7(%[a0])\n"
-          "vmul.vx v5, v1, %[by4]\n"
-          "vnmsac.vx v4, %[by8], v6\n"
-          "vwmacc.vx v24, t0, v6; lb t0, \\at+8(%[a0])\n"
-          "vmul.vx v6, v1, %[by16]\n"
-          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmulh.vx v5, v5, %[by4]\n"
-          "vmacc.vx v2, %[by8], v7\n"
-          "vmulh.vx v6, v6, %[by4]\n"
-          "vmacc.vx v3, %[by8], v5\n"
-          "vwmacc.vx v26, t1, v2; lb t1, \\at+9(%[a0])\n"
-          ".if \\at < 24; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vmacc.vx v4, %[by8], v6\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-          ".if \\at < 24; vle8.v v3, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v26, t3, v4; lb t3, \\at+11(%[a0])\n"
-          ".if \\at < 24; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v4, (%[d])\n"
-          "vwmul.vx v0, v4, %[to_float]\n"
-          "vwadd.vv v4, v24, v26\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
-          "vfcvt.f.x.v v4, v4\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
-          : [w] "+&r"(w), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by32] "r"(32),
-          [by8] "r"(8), [by4] "r"(4), [by16] "r"(16), [d] "r"(head + lane),
-          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "ft0", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v24", "v25", "v26", "v27");
-      c0 = in_v28;
-    }
-    a0 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q5_0_gemm_chains2_chunks1_store(block, row, column, c, c0, &tail, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_0_gemm_rows1_lmul8_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -1245,7 +1140,7 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
-      .half = f32_q5_0_gemm_rows1_lmul8_half_whole,
+      .half = f32_q5_0_gemm_chains2_chunks1_edge,
     },
     .narrow = f32_q5_0_gemm_chains2_chunks1_narrow, .block_steps = 32,
     .block_bytes = sizeof(rvvk_32_bytes),
@@ -1538,7 +1433,7 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows2_lmul4(size_t m, size_t n, size_t k
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q5_0_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q5_0_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .edge = f32_q5_0_gemm_chains2_chunks1_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q5_0_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =

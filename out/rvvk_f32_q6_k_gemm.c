@@ -1158,7 +1158,7 @@ RVVK_V static void f32_q6_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
   f32_q6_k_gemm_rows1_lmul8_store(block, row, column, c, c0, &tail, vl);
 }
 
-RVVK_V static void f32_q6_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q6_k_gemm_chains2_chunks1_half_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1278,7 +1278,7 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q6_k_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
-      .half = f32_q6_k_gemm_rows1_lmul8_half_whole,
+      .half = f32_q6_k_gemm_chains2_chunks1_half_whole,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
     .block_bytes = sizeof(rvvk_256_bytes),
@@ -1430,99 +1430,6 @@ RVVK_V static void f32_q6_k_gemm_rows3_lmul4_whole(const rvvk_block *block, size
   f32_q6_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
-RVVK_V static void f32_q6_k_gemm_lmul4_chains2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[1][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 18 * w_stride;
-
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
-    {
-      register vint32m4_t in_v28 __asm__("v28") = whole0;
-      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-      for (size_t step = 0; step < 256; step += 16) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 1(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 3(%[a0])\n"
-            ".irp at, 0, 4, 8, 12\n"
-            "vmulh.vx v3, v0, %[by64]\n"
-            "vmulh.vx v4, v1, %[by64]\n"
-            "vmulh.vx v5, v2, %[by64]\n"
-            "vmul.vx v2, v2, %[by64]\n"
-            "vnmsac.vx v0, %[by4], v3\n"
-            "vnmsac.vx v1, %[by4], v4\n"
-            "vmulh.vx v2, v2, %[by64]\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
-            ".endif\n"
-            "vmacc.vx v1, %[by4], v0\n"
-            ".if \\at < 12; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v0, (%[factors]); .endif\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v26, v4, t1; lb t1, \\at+5(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v26, t1, v4; lb t1, \\at+5(%[a0])\n"
-            ".endif\n"
-            "vmacc.vx v2, %[by1], v1\n"
-            ".if \\at < 12; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
-            "vwmacc.vx v26, t3, v2; lb t3, \\at+7(%[a0])\n"
-            ".if \\at < 12; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v2, v0\n"
-            "vwmacc.vv v28, v2, v24\n"
-            "vwmacc.vv v28, v2, v26\n"
-            : [w] "+&r"(w), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v24", "v25", "v26", "v27");
-        factors += w_stride;
-      }
-      whole0 = in_v28;
-    }
-    __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
-    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
-    a0 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -1544,7 +1451,7 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge1(size_t m, size_t n, si
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q6_k_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 1, .vectors = 1,
-      .edge = f32_q6_k_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .edge = f32_q6_k_gemm_chains2_chunks1_half_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -1840,7 +1747,7 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows2_lmul4(size_t m, size_t n, size_t k
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q6_k_gemm_rows2_lmul4_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q6_k_gemm_lmul4_chains2_edge, .edge_rows = 1,
+      .edge = f32_q6_k_gemm_chains2_chunks1_half_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q6_k_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =

@@ -1369,7 +1369,7 @@ RVVK_V RVVK_INLINE void f32_q8_0_gemm_chunks1_half_store(const rvvk_block *block
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_q8_0_gemm_rows1_lmul8_half_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q8_0_gemm_chains2_chunks1_half_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1475,7 +1475,7 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows1_lmul8(size_t m, size_t n, size_t k
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q8_0_gemm_rows1_lmul8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
-      .half = f32_q8_0_gemm_rows1_lmul8_half_whole,
+      .half = f32_q8_0_gemm_chains2_chunks1_half_whole,
     },
     .narrow = f32_q8_0_gemm_chunks1_narrow, .block_steps = 32,
     .block_bytes = sizeof(rvvk_32_bytes),
@@ -1997,85 +1997,6 @@ RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains2_whole(const rvvk_block *blo
   f32_q8_0_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
-RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v28 __asm__("v28") = c0;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 1(%[a0])\n"
-          ".irp at, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30\n"
-          ".if (\\at & 3) == 0\n"
-          "vwmul.vx v24, v4, t0; lb t0, \\at+2(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v4; lb t0, \\at+2(%[a0])\n"
-          ".endif\n"
-          ".if \\at < 30; vle8.v v4, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if (\\at & 3) == 0\n"
-          "vwmul.vx v26, v5, t1; lb t1, \\at+3(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v26, t1, v5; lb t1, \\at+3(%[a0])\n"
-          ".endif\n"
-          ".if \\at < 30; vle8.v v5, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if (\\at & 3) == 2\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          ".if \\at < 4\n"
-          "vwadd.vv v0, v24, v26\n"
-          ".else\n"
-          "vwadd.wv v0, v0, v24\n"
-          "vwadd.wv v0, v0, v26\n"
-          ".endif\n"
-          ".if \\at < 30; vsetvli zero, %[vl], e8, m1, ta, ma; .endif\n"
-          ".endif\n"
-          ".endr\n"
-          "vle16.v v24, (%[d])\n"
-          "vwmul.vx v4, v24, %[to_float]\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v4, v4, %[float_bits]; vfmul.vf v4, v4, %[rebias]\n"
-          "vfcvt.f.x.v v0, v0\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v0, v0, v4; vfmacc.vf v28, ft0, v0\n"
-          : [w] "+&r"(w), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [d] "r"(head + lane),
-          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "ft0", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
-          "v7", "v24", "v25", "v26", "v27");
-      c0 = in_v28;
-    }
-    a0 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q8_0_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q8_0_gemm_rows2_lmul4_chains2_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -2094,7 +2015,7 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains2(size_t m, size_t n, 
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q8_0_gemm_rows2_lmul4_chains2_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q8_0_gemm_rows2_lmul4_chains2_edge, .edge_rows = 1,
+      .edge = f32_q8_0_gemm_chains2_chunks1_half_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -2629,7 +2550,7 @@ RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_whole(const rvvk_block *blo
   f32_q8_0_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
 }
 
-RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q8_0_gemm_rows2_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -2720,7 +2641,7 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384(siz
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q8_0_gemm_rows2_lmul4_chains1_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q8_0_gemm_rows2_lmul4_chains1_edge, .edge_rows = 1,
+      .edge = f32_q8_0_gemm_rows2_lmul4_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -2762,7 +2683,7 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536(siz
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_q8_0_gemm_rows2_lmul4_chains1_whole, .rows = 2, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q8_0_gemm_rows2_lmul4_chains1_edge, .edge_rows = 1,
+      .edge = f32_q8_0_gemm_rows2_lmul4_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
       .block_bytes = f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =

@@ -7,6 +7,7 @@
 #define RVVK_F32_SHARED_H
 
 #include "rvvk_blocks.h"
+#include "rvvk_conv_outputs.h"
 #include "rvvk_copies.h"
 #include "rvvk_estimate.h"
 #include "rvvk_f32_tiles.h"
@@ -69,6 +70,73 @@ RVVK_MAYBE_UNUSED RVVK_V static void shared_vectors1_copy_row(const void *row, s
       const size_t some = RVVK_MIN(bytes - at, vl);
       __riscv_vse8_v_u8m2(to, __riscv_vle8_v_u8m2(from, some), some);
     }
+  }
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_conv_vectors1_copy(const rvvk_patch_copy *copy) {
+  const rvvk_patch_copy c = *copy;
+  // Vectors run along the channels, unless those are scattered, or few beside the pixels.
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
+  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
+      c.channels : c.pixels;
+  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
+  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
+  for (size_t line = 0; line < lines; line++) {
+    const float *from = c.from != NULL ? (const float *)c.from + line * from_line : NULL;
+    float *to = (float *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    // No prefetcher foresees the next channel.
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e32m4(length - i);
+      vfloat32m4_t x;
+      if (from == NULL) {
+        x = __riscv_vfmv_v_f_f32m4(0.0f, vl);
+      } else {
+        x = from_step == 1 ? __riscv_vle32_v_f32m4(from + i * from_step, vl) :
+            __riscv_vlse32_v_f32m4(from + i * from_step,
+            (ptrdiff_t)(from_step * sizeof(float)), vl);
+      }
+      if (along_pixels) {
+        __riscv_vsse32_v_f32m4(to + i * c.to_stride,
+            (ptrdiff_t)(c.to_stride * sizeof(float)), x, vl);
+      } else {
+        __riscv_vse32_v_f32m4(to + i, x, vl);
+      }
+    }
+  }
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_conv_vectors1_store_channel(size_t n, const void *values,
+    size_t stride, void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
+  const float *column = values;
+  float *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
+    vl = __riscv_vsetvl_e32m2(n);
+    vfloat32m2_t x = __riscv_vlse32_v_f32m2(column, (ptrdiff_t)(stride * sizeof(float)), vl);
+    if (tail->residual != NULL) {
+      x = __riscv_vfadd_vv_f32m2(x,
+          __riscv_vle32_v_f32m2((const float *)tail->residual + index, vl), vl);
+    }
+    if (tail->clips) {
+      // vfmax and vfmin would drop a NaN, so they skip it.
+      vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+      vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+      y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+      x = y;
+    }
+    if (tail->gates) {
+      vfloat32m2_t gate =
+          __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+      // A NaN that this drops comes back with x.
+      gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+      vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+      x = y;
+    }
+    __riscv_vse32_v_f32m2(out, x, vl);
   }
 }
 
@@ -1962,6 +2030,49 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_asm_edge(const rvvk_bl
 #endif
 
 #if defined(RVVK_IME)
+
+// The last row fills its group. Any bytes fill the last 8 steps, since the weights there are zeros.
+RVVK_MAYBE_UNUSED RVVK_V static void shared_rows12_lmul1_narrow(const void *a, size_t a_stride,
+    size_t rows, size_t steps, void *to, size_t to_stride) {
+  char *out = to;
+  for (size_t row = 0; row < rows; row += 4, out += to_stride) {
+    const char *x0 = (const char *)a + row * a_stride;
+    const char *x1 = row + 1 < rows ? x0 + a_stride : x0;
+    const char *x2 = row + 2 < rows ? x1 + a_stride : x1;
+    const char *x3 = row + 3 < rows ? x2 + a_stride : x2;
+    size_t step = 0;
+    for (; step + 32 < steps; step += 64) {
+      const size_t vl = RVVK_MIN(steps - step, 64);
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v2, (%[x1])\n"
+          "vle8.v v4, (%[x2])\n"
+          "vle8.v v6, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m2, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+    }
+    if (step < steps) {
+      const size_t vl = steps - step;
+      __asm__ volatile(
+          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+          "vle8.v v0, (%[x0])\n"
+          "vle8.v v1, (%[x1])\n"
+          "vle8.v v2, (%[x2])\n"
+          "vle8.v v3, (%[x3])\n"
+          "vsetvli zero, %[eights], e64, m1, ta, ma\n"
+          "vsseg4e64.v v0, (%[out])\n"
+          :
+      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
+          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
+          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3");
+    }
+  }
+}
 
 RVVK_V RVVK_INLINE void qs8_rows12_lmul1_finish(const rvvk_block *block, size_t row, size_t rows,
     const int32_t *sums) {

@@ -4,7 +4,6 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_conv_outputs.h"
 #include "rvvk_conv_plan.h"
 #include "rvvk_ime_conv.h"
 #include "rvvk_qs8_exact_conv.h"
@@ -362,49 +361,6 @@ static rvvk_status qs8_conv_portable(const rvvk_convolution *conv, const int8_t 
 
 #if defined(RVVK_IME)
 
-// The last row fills its group. Any bytes fill the last 8 steps, since the weights there are zeros.
-RVVK_V static void qs8_conv_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
-    size_t steps, void *to, size_t to_stride) {
-  char *out = to;
-  for (size_t row = 0; row < rows; row += 4, out += to_stride) {
-    const char *x0 = (const char *)a + row * a_stride;
-    const char *x1 = row + 1 < rows ? x0 + a_stride : x0;
-    const char *x2 = row + 2 < rows ? x1 + a_stride : x1;
-    const char *x3 = row + 3 < rows ? x2 + a_stride : x2;
-    size_t step = 0;
-    for (; step + 32 < steps; step += 64) {
-      const size_t vl = RVVK_MIN(steps - step, 64);
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m2, ta, ma\n"
-          "vle8.v v0, (%[x0])\n"
-          "vle8.v v2, (%[x1])\n"
-          "vle8.v v4, (%[x2])\n"
-          "vle8.v v6, (%[x3])\n"
-          "vsetvli zero, %[eights], e64, m2, ta, ma\n"
-          "vsseg4e64.v v0, (%[out])\n"
-          :
-      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
-          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
-          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
-    }
-    if (step < steps) {
-      const size_t vl = steps - step;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v0, (%[x0])\n"
-          "vle8.v v1, (%[x1])\n"
-          "vle8.v v2, (%[x2])\n"
-          "vle8.v v3, (%[x3])\n"
-          "vsetvli zero, %[eights], e64, m1, ta, ma\n"
-          "vsseg4e64.v v0, (%[out])\n"
-          :
-      : [vl] "r"(vl), [x0] "r"(x0 + step), [x1] "r"(x1 + step), [x2] "r"(x2 + step),
-          [x3] "r"(x3 + step), [eights] "r"((vl + 7) / 8), [out] "r"(out + 4 * step)
-          : "memory", "vl", "vtype", "v0", "v1", "v2", "v3");
-    }
-  }
-}
-
 RVVK_V RVVK_INLINE void qs8_conv_rows12_lmul1_transpose(void *out, const void *lines,
     size_t stride, size_t vl) {
   __asm__ volatile(
@@ -628,7 +584,7 @@ RVVK_V static rvvk_status qs8_conv_rows12_lmul1(const rvvk_convolution *conv, co
       .block_rows = qs8_conv_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows12_lmul1_widen,
     },
-    .narrow = qs8_conv_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
+    .narrow = shared_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
     .scratch_size = scratch_size,
     .stack_size = RVVK_MIN(scratch_size, 72 * 1024), .copy_runs = qs8_conv_rows12_lmul1_copy_runs,
   };

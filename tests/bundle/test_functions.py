@@ -24,8 +24,9 @@ def test_no_long_function_repeats_another():
     bodies = Counter(
         re.sub(r"\b(f16|f32|qd8|qs8)_\w+|\s", r"\1", body)
         for path in OUT.glob("*.[ch]")
-        for body in re.findall(r"(?ms)^\w[^;{}]*?\) {$(.*?)^}$", path.read_text())
+        for head, body in re.findall(r"(?ms)^(\w[^;{}]*?\)) {$(.*?)^}$", path.read_text())
         if body.count("\n") >= 30 and "tiling = {" not in body  # which only names its tiles
+        if "_for_" not in head  # which only names a target's winners
     )
     assert len(bodies) > 200
     assert [body[:200] for body, count in bodies.items() if count > 1] == []

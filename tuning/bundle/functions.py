@@ -13,7 +13,7 @@ from rvvtune.generator.variants import Variant, requirements
 from rvvtune.tuning.bundle.naming import distinct_names
 
 # A shorter function is not worth a trip to another file.
-_SHARED_FROM_STATEMENTS = 20
+_SHARED_FROM_STATEMENTS, _SHARED_FROM_LINES = 20, 25
 _OWN_NAME = re.compile(rf"{VARIANT_NAME}\w*")
 
 
@@ -76,6 +76,9 @@ class FunctionSet:
         for own in declared or [_Undeclared(self._renderer.variant(spec, variant))]:
             callees = {x: earlier[x] for x in _OWN_NAME.findall(own.code) if x in earlier}
             code = code_of(own.code).replace(f"{own.name}(", "(", 1)
+            # A callee counts by what it is, whatever this variant calls it.
+            for place, name in enumerate(callees):
+                code = re.sub(rf"\b{name}\b", f"callee{place}", code)
             blocks = [variant.params[x] for x in spec.blocks if BLOCKS_TABLE in own.code]
             owner = spec.name if blocks or not own.role else spec.type
             identity = digest(code, owner, needs, [x.identity for x in callees.values()])
@@ -97,7 +100,9 @@ class FunctionSet:
         for function in (x for each in self._by_file.values() for x in each.values()):
             copies.setdefault(function.identity, []).append(function)
         for first, *others in reversed(copies.values()):
-            is_long = first.definition.code.count(";") >= _SHARED_FROM_STATEMENTS
+            code = first.definition.code
+            is_long = code.count(";") >= _SHARED_FROM_STATEMENTS
+            is_long |= code.count("\n") >= _SHARED_FROM_LINES
             if first.is_shared or (others and is_long):
                 for function in (first, *others):
                     function.is_shared = True
