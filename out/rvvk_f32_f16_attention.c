@@ -105,234 +105,6 @@ static rvvk_status f32_f16_attention_portable(const rvvk_attention *attention, c
 
 #if defined(RVVK_ZVFH)
 
-RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul8_rows3_columns(
-    const rvvk_attention_tile *tile, size_t first, size_t end) {
-  const size_t rows = tile->rows;
-  const float *const *a = tile->a;
-  float *const *c = tile->c;
-  const float *factors = tile->factors;
-  const size_t b_stride = tile->b_stride;
-  bool is_finite = true;
-  for (size_t j = first, vl; j < end; j += vl) {
-    const size_t end_of_run = RVVK_END_OF_RUN(tile->columns, j);
-    vl = __riscv_vsetvl_e32m8(RVVK_MIN(end_of_run, end) - j);
-    vfloat32m8_t c0 = __riscv_vundefined_f32m8(), c1 = c0, c2 = c0;
-    c0 = tile->adds ? __riscv_vle32_v_f32m8(c[0] + j, vl) : __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    if (rows > 1) c1 = tile->adds ? __riscv_vle32_v_f32m8(c[1] + j, vl) :
-        __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    if (rows > 2) c2 = tile->adds ? __riscv_vle32_v_f32m8(c[2] + j, vl) :
-        __riscv_vfmv_v_f_f32m8(0.0f, vl);
-    const rvvk_f16 *strip = (const rvvk_f16 *)tile->b + j + RVVK_JUMPS_BEFORE(tile->columns, j);
-    size_t k = tile->depth.begin;
-    do {
-      const size_t stop = RVVK_END_OF_RUN(tile->depth, k);
-      const rvvk_f16 *b = strip + k * b_stride + RVVK_JUMPS_BEFORE(tile->depth, k);
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e32, m8, ta, ma\n"
-          ".irp count, 3, 2, 1\n"
-          "li t0, \\count\n"
-          "bne t0, %[rows], 2f\n"
-          "ld t0, (%[a])\n"
-          ".if \\count > 1; ld t1, 8(%[a]); .endif\n"
-          ".if \\count > 2; ld t2, 16(%[a]); .endif\n"
-          "add t0, t0, %[skipped]\n"
-          ".if \\count > 1; add t1, t1, %[skipped]; .endif\n"
-          ".if \\count > 2; add t2, t2, %[skipped]; .endif\n"
-          "1:\n"
-          "vle16.v v4, (%[b])\n"
-          "flw ft0, (t0)\n"
-          ".if \\count > 1; flw ft1, (t1); .endif\n"
-          "vsetvli zero, zero, e16, m4, ta, ma\n"
-          "vfwmul.vf v0, v4, %[one]\n"
-          "vsetvli zero, zero, e32, m8, ta, ma\n"
-          "vfmacc.vf %[c0], ft0, v0\n"
-          ".if \\count > 2; flw ft2, (t2); .endif\n"
-          "addi t0, t0, 4\n"
-          "add %[b], %[b], %[b_stride]\n"
-          ".if \\count > 1; vfmacc.vf %[c1], ft1, v0; .endif\n"
-          ".if \\count > 1; addi t1, t1, 4; .endif\n"
-          ".if \\count > 2; vfmacc.vf %[c2], ft2, v0; .endif\n"
-          ".if \\count > 2; addi t2, t2, 4; .endif\n"
-          "bne t0, %[end], 1b\n"
-          "j 3f\n"
-          "2:\n"
-          ".endr\n"
-          "3:\n"
-          : [b] "+&r"(b), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2)
-          : [vl] "r"(vl), [rows] "r"(rows), [a] "r"(a), [skipped] "r"(k * sizeof **a),
-          [one] "f"((_Float16)1), [b_stride] "r"(b_stride * sizeof *b), [end] "r"(a[0] + stop)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "ft2", "v0", "v1", "v2", "v3",
-          "v4", "v5", "v6", "v7");
-      k = stop;
-    } while (k < tile->depth.end);
-    if (tile->is_output) {
-      vfloat32m8_t zero = __riscv_vfmv_v_f_f32m8(0.0f, vl);
-      c0 = __riscv_vfmadd_vf_f32m8(c0, factors[0], zero, vl);
-      if (rows > 1) c1 = __riscv_vfmadd_vf_f32m8(c1, factors[1], zero, vl);
-      if (rows > 2) c2 = __riscv_vfmadd_vf_f32m8(c2, factors[2], zero, vl);
-      zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c0, vl);
-      if (rows > 1) zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c1, vl);
-      if (rows > 2) zero = __riscv_vfmacc_vf_f32m8(zero, 0.0f, c2, vl);
-      __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
-      if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
-      if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
-      is_finite &= !(__riscv_vfirst_m_b4(__riscv_vmfne_vf_f32m8_b4(zero, 0.0f, vl), vl) >= 0);
-      continue;
-    }
-    if (factors) {
-      c0 = __riscv_vfmul_vf_f32m8(c0, factors[0], vl);
-      if (rows > 1) c1 = __riscv_vfmul_vf_f32m8(c1, factors[1], vl);
-      if (rows > 2) c2 = __riscv_vfmul_vf_f32m8(c2, factors[2], vl);
-    }
-    __riscv_vse32_v_f32m8(c[0] + j, c0, vl);
-    if (rows > 1) __riscv_vse32_v_f32m8(c[1] + j, c1, vl);
-    if (rows > 2) __riscv_vse32_v_f32m8(c[2] + j, c2, vl);
-  }
-  return is_finite;
-}
-
-RVVK_ZVFH static bool f32_f16_attention_lmul8_rows3_multiply(const rvvk_attention_tile *tile) {
-  const size_t first = tile->columns.begin, end = tile->columns.end;
-  // A short vl costs as much as a full one, so a last strip that is at most half full
-  // takes smaller groups.
-  const size_t lanes = __riscv_vsetvlmax_e32m8(), last = RVVK_MAX((end - 1) & -lanes, first);
-  if (2 * (end - last) <= lanes) {
-    const bool is_finite = last == first ||
-        f32_f16_attention_lmul8_rows3_columns(tile, first, last);
-    return rvvk_f16_attention_multiply_few(tile, last) && is_finite;
-  }
-  return f32_f16_attention_lmul8_rows3_columns(tile, first, end);
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_f16_attention_unroll1_softmax_lmul4_max(vfloat32m4_t m4) {
-  const vfloat32m2_t m2 =
-      __riscv_vfmax_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
-      __riscv_vsetvlmax_e32m2());
-  const vfloat32m1_t m1 =
-      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
-      __riscv_vsetvlmax_e32m1());
-  return __riscv_vfmv_f_s_f32m1_f32(
-      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_f16_attention_unroll1_softmax_lmul4_largest(size_t n,
-    float *scores, const float *mask, float earlier) {
-  vfloat32m4_t largest = __riscv_vfmv_v_f_f32m4(earlier, __riscv_vsetvlmax_e32m4());
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    vfloat32m4_t score = __riscv_vle32_v_f32m4(scores, vl);
-    if (mask) {
-      const vfloat32m4_t addend = __riscv_vle32_v_f32m4(mask, vl);
-      const vbool8_t is_seen = __riscv_vmfne_vf_f32m4_b8(addend, -INFINITY, vl);
-      score = __riscv_vfadd_vv_f32m4_mu(is_seen, addend, addend, score, vl);
-      __riscv_vse32_v_f32m4(scores, score, vl);
-      mask += vl;
-    }
-    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, score, vl);
-
-    n -= vl;
-    scores += vl;
-  }
-  return f32_f16_attention_unroll1_softmax_lmul4_max(largest);
-}
-
-RVVK_ZVFH static void f32_f16_attention_unroll1_softmax_lmul4_weigh(
-    const rvvk_attention_scores *given) {
-  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
-  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
-  const float rounder = 0x1.8000fep+23f;  // 12583039
-  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
-  const uint32_t exponent_unit = 0x800000;  // 8388608
-  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
-  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
-  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
-  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
-  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
-
-  // The weights are summed down columns and then across in order, which no VLEN or LMUL changes.
-  enum { COLUMNS = 32 };
-  if (given->tokens.end - given->tokens.begin <= RVVK_MIN(COLUMNS, __riscv_vsetvlmax_e32m4())) {
-    rvvk_f16_attention_weigh_few(given);
-    return;
-  }
-  const rvvk_attention_scores tile = *given;
-  for (size_t row = 0; row < tile.rows; row++) {
-    const size_t first = tile.tokens.begin - tile.span, end = tile.tokens.end - tile.span;
-    const rvvk_range seen =
-        {RVVK_PLACE_OF(tile, tile.seen[row].begin), RVVK_PLACE_OF(tile, tile.seen[row].end)};
-    if (seen.begin > first || seen.end < end) {
-      rvvk_f16_attention_clear(tile.scores[row], first, seen.begin);
-      rvvk_f16_attention_clear(tile.scores[row], seen.end, end);
-    }
-    if (seen.begin >= seen.end) {
-      tile.sums[row] = 0;
-      continue;
-    }
-    const size_t n = seen.end - seen.begin;
-    float *scores = tile.scores[row] + seen.begin;
-    const float *mask = tile.masks[row] ? tile.masks[row] + tile.span + seen.begin : NULL;
-    const float shift =
-        f32_f16_attention_unroll1_softmax_lmul4_largest(n, scores, mask, tile.largest[row]);
-    const size_t columns = RVVK_MIN(n, COLUMNS);
-    vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
-    for (size_t j = 0, width; j < columns; j += width) {
-      width = __riscv_vsetvl_e32m4(columns - j);
-      vfloat32m4_t sums = __riscv_vfmv_v_f_f32m4(0.0f, width);
-      for (size_t i = j; i < n; i += COLUMNS) {
-        const size_t vl = RVVK_MIN(width, n - i);
-        const vfloat32m4_t score = __riscv_vle32_v_f32m4(scores + i, vl);
-        vfloat32m4_t z = __riscv_vfsub_vf_f32m4(score, shift, vl);
-        // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
-        z = __riscv_vreinterpret_v_u32m4_f32m4(
-            __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
-        // e^z = 2^k e^r, with z = k ln 2 + r
-        vfloat32m4_t t =
-            __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
-        vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
-        vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
-        vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
-        vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r, p5, vl);
-        p = __riscv_vfadd_vf_f32m4(p, p4, vl);
-        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
-        p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
-        p = __riscv_vfadd_vf_f32m4(p, p2, vl);
-        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
-        p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
-        vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
-            __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
-        vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
-        sums = __riscv_vfadd_vv_f32m4_tu(sums, sums, e, vl);
-        __riscv_vse32_v_f32m4(scores + i, e, vl);
-      }
-      total = __riscv_vfredosum_vs_f32m4_f32m1(sums, total, width);
-    }
-    tile.largest[row] = shift;
-    tile.sums[row] = __riscv_vfmv_f_s_f32m1_f32(total);
-  }
-}
-
-RVVK_ZVFH static void f32_f16_attention_unroll1_softmax_lmul4_rescale(size_t n, float *y,
-    float factor) {
-  while (n > 0) {
-    const size_t vl = __riscv_vsetvl_e32m4(n);
-    __riscv_vse32_v_f32m4(y, __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(y, vl), factor, vl), vl);
-
-    n -= vl;
-    y += vl;
-  }
-}
-
-// lmul=8, rows=3, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
-// Worst error seen: 0.16 of the bound.
-RVVK_ZVFH static rvvk_status f32_f16_attention_lmul8_rows3(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
-  static const rvvk_attention_steps steps =
-      {sizeof(rvvk_f16), 3, f32_f16_attention_lmul8_rows3_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
-  return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
-}
-
 RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul4_rows6_asm_columns(
     const rvvk_attention_tile *tile, size_t first, size_t end) {
   const size_t rows = tile->rows;
@@ -458,6 +230,8 @@ RVVK_ZVFH RVVK_NOINLINE static bool f32_f16_attention_lmul4_rows6_asm_columns(
 
 RVVK_ZVFH static bool f32_f16_attention_lmul4_rows6_asm_multiply(const rvvk_attention_tile *tile) {
   const size_t first = tile->columns.begin, end = tile->columns.end;
+  // A short vl costs as much as a full one, so a last strip that is at most half full
+  // takes smaller groups.
   const size_t lanes = __riscv_vsetvlmax_e32m4(), last = RVVK_MAX((end - 1) & -lanes, first);
   if (2 * (end - last) <= lanes) {
     const bool is_finite = last == first ||
@@ -467,6 +241,121 @@ RVVK_ZVFH static bool f32_f16_attention_lmul4_rows6_asm_multiply(const rvvk_atte
   return f32_f16_attention_lmul4_rows6_asm_columns(tile, first, end);
 }
 
+RVVK_ZVFH RVVK_INLINE float f32_f16_attention_lmul4_unroll1_max(vfloat32m4_t m4) {
+  const vfloat32m2_t m2 =
+      __riscv_vfmax_vv_f32m2(__riscv_vget_v_f32m4_f32m2(m4, 0), __riscv_vget_v_f32m4_f32m2(m4, 1),
+      __riscv_vsetvlmax_e32m2());
+  const vfloat32m1_t m1 =
+      __riscv_vfmax_vv_f32m1(__riscv_vget_v_f32m2_f32m1(m2, 0), __riscv_vget_v_f32m2_f32m1(m2, 1),
+      __riscv_vsetvlmax_e32m1());
+  return __riscv_vfmv_f_s_f32m1_f32(
+      __riscv_vfredmax_vs_f32m1_f32m1(m1, m1, __riscv_vsetvlmax_e32m1()));
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_f16_attention_lmul4_unroll1_largest(size_t n, float *scores,
+    const float *mask, float earlier) {
+  vfloat32m4_t largest = __riscv_vfmv_v_f_f32m4(earlier, __riscv_vsetvlmax_e32m4());
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    vfloat32m4_t score = __riscv_vle32_v_f32m4(scores, vl);
+    if (mask) {
+      const vfloat32m4_t addend = __riscv_vle32_v_f32m4(mask, vl);
+      const vbool8_t is_seen = __riscv_vmfne_vf_f32m4_b8(addend, -INFINITY, vl);
+      score = __riscv_vfadd_vv_f32m4_mu(is_seen, addend, addend, score, vl);
+      __riscv_vse32_v_f32m4(scores, score, vl);
+      mask += vl;
+    }
+    largest = __riscv_vfmax_vv_f32m4_tu(largest, largest, score, vl);
+
+    n -= vl;
+    scores += vl;
+  }
+  return f32_f16_attention_lmul4_unroll1_max(largest);
+}
+
+RVVK_ZVFH static void f32_f16_attention_lmul4_unroll1_weigh(const rvvk_attention_scores *given) {
+  const uint32_t lowest_bits = 0xc2b00f34;  // -88.029692
+  const float inv_ln2 = 0x1.715476p+0f;  // 1.442695
+  const float rounder = 0x1.8000fep+23f;  // 12583039
+  const float minus_ln2 = -0x1.62e43p-1f;  // -0.69314718
+  const uint32_t exponent_unit = 0x800000;  // 8388608
+  const float p1 = 0x1.fffff6p-1f;  // 0.9999997
+  const float p2 = 0x1.fffdc6p-2f;  // 0.49999151
+  const float p3 = 0x1.555a7ap-3f;  // 0.16667648
+  const float p4 = 0x1.573a2ap-5f;  // 0.041897852
+  const float p5 = 0x1.0fa34p-7f;  // 0.0082897246
+
+  // The weights are summed down columns and then across in order, which no VLEN or LMUL changes.
+  enum { COLUMNS = 32 };
+  if (given->tokens.end - given->tokens.begin <= RVVK_MIN(COLUMNS, __riscv_vsetvlmax_e32m4())) {
+    rvvk_f16_attention_weigh_few(given);
+    return;
+  }
+  const rvvk_attention_scores tile = *given;
+  for (size_t row = 0; row < tile.rows; row++) {
+    const size_t first = tile.tokens.begin - tile.span, end = tile.tokens.end - tile.span;
+    const rvvk_range seen =
+        {RVVK_PLACE_OF(tile, tile.seen[row].begin), RVVK_PLACE_OF(tile, tile.seen[row].end)};
+    if (seen.begin > first || seen.end < end) {
+      rvvk_f16_attention_clear(tile.scores[row], first, seen.begin);
+      rvvk_f16_attention_clear(tile.scores[row], seen.end, end);
+    }
+    if (seen.begin >= seen.end) {
+      tile.sums[row] = 0;
+      continue;
+    }
+    const size_t n = seen.end - seen.begin;
+    float *scores = tile.scores[row] + seen.begin;
+    const float *mask = tile.masks[row] ? tile.masks[row] + tile.span + seen.begin : NULL;
+    const float shift = f32_f16_attention_lmul4_unroll1_largest(n, scores, mask, tile.largest[row]);
+    const size_t columns = RVVK_MIN(n, COLUMNS);
+    vfloat32m1_t total = __riscv_vfmv_s_f_f32m1(0.0f, 1);
+    for (size_t j = 0, width; j < columns; j += width) {
+      width = __riscv_vsetvl_e32m4(columns - j);
+      vfloat32m4_t sums = __riscv_vfmv_v_f_f32m4(0.0f, width);
+      for (size_t i = j; i < n; i += COLUMNS) {
+        const size_t vl = RVVK_MIN(width, n - i);
+        const vfloat32m4_t score = __riscv_vle32_v_f32m4(scores + i, vl);
+        vfloat32m4_t z = __riscv_vfsub_vf_f32m4(score, shift, vl);
+        // z is never positive, so one clamp will do. It keeps NaN, and its end gives exactly 0.
+        z = __riscv_vreinterpret_v_u32m4_f32m4(
+            __riscv_vminu_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(z), lowest_bits, vl));
+        // e^z = 2^k e^r, with z = k ln 2 + r
+        vfloat32m4_t t =
+            __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(z, inv_ln2, vl), rounder, vl);
+        vfloat32m4_t k = __riscv_vfsub_vf_f32m4(t, rounder, vl);
+        vfloat32m4_t r = __riscv_vfmacc_vf_f32m4(z, minus_ln2, k, vl);
+        vfloat32m4_t r_squared = __riscv_vfmul_vv_f32m4(r, r, vl);
+        vfloat32m4_t p = __riscv_vfmul_vf_f32m4(r, p5, vl);
+        p = __riscv_vfadd_vf_f32m4(p, p4, vl);
+        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m4(p, p3, r, vl);
+        p = __riscv_vfadd_vf_f32m4(p, p2, vl);
+        p = __riscv_vfmul_vv_f32m4(p, r_squared, vl);
+        p = __riscv_vfmacc_vf_f32m4(p, p1, r, vl);
+        vfloat32m4_t s = __riscv_vreinterpret_v_u32m4_f32m4(
+            __riscv_vmul_vx_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(t), exponent_unit, vl));
+        vfloat32m4_t e = __riscv_vfmadd_vv_f32m4(p, s, s, vl);
+        sums = __riscv_vfadd_vv_f32m4_tu(sums, sums, e, vl);
+        __riscv_vse32_v_f32m4(scores + i, e, vl);
+      }
+      total = __riscv_vfredosum_vs_f32m4_f32m1(sums, total, width);
+    }
+    tile.largest[row] = shift;
+    tile.sums[row] = __riscv_vfmv_f_s_f32m1_f32(total);
+  }
+}
+
+RVVK_ZVFH static void f32_f16_attention_lmul4_unroll1_rescale(size_t n, float *y, float factor) {
+  while (n > 0) {
+    const size_t vl = __riscv_vsetvl_e32m4(n);
+    __riscv_vse32_v_f32m4(y, __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(y, vl), factor, vl), vl);
+
+    n -= vl;
+    y += vl;
+  }
+}
+
 // lmul=4, rows=6, unroll=1, softmax_lmul=4, steps_in=asm, widen=multiply.
 // Worst error seen: 0.16 of the bound.
 RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_asm(const rvvk_attention *attention,
@@ -474,7 +363,7 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_asm(const rvvk_attent
     const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_asm_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
+    f32_f16_attention_lmul4_unroll1_weigh, f32_f16_attention_lmul4_unroll1_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -632,7 +521,7 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows7_softmax_lmul4(
     size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 7, f32_f16_attention_lmul4_rows7_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
+    f32_f16_attention_lmul4_unroll1_weigh, f32_f16_attention_lmul4_unroll1_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -748,7 +637,7 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul4_rows6_intrinsics(
     size_t y_stride, const rvvk_work *work) {
   static const rvvk_attention_steps steps =
       {sizeof(rvvk_f16), 6, f32_f16_attention_lmul4_rows6_intrinsics_multiply,
-    f32_f16_attention_unroll1_softmax_lmul4_weigh, f32_f16_attention_unroll1_softmax_lmul4_rescale};
+    f32_f16_attention_lmul4_unroll1_weigh, f32_f16_attention_lmul4_unroll1_rescale};
   return rvvk_attend(&steps, attention, q, q_stride, cache, y, y_stride, work);
 }
 
@@ -1045,39 +934,20 @@ RVVK_ZVFH static rvvk_status f32_f16_attention_lmul2_rows7(const rvvk_attention 
 static rvvk_status f32_f16_attention_for_spacemit_k1(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 3) {
-    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
+  if (rvvk_attention_rows(attention) <= 8) {
+    return f32_f16_attention_lmul4_rows6_asm(attention, q, q_stride, cache, y, y_stride, work);
   } else {
-    if (rvvk_attention_rows(attention) <= 8) {
-      return f32_f16_attention_lmul4_rows6_asm(attention, q, q_stride, cache, y, y_stride, work);
-    } else {
-      return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
-          y_stride, work);
-    }
+    return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
+        y_stride, work);
   }
 }
 
 static rvvk_status f32_f16_attention_for_spacemit_k3(const rvvk_attention *attention,
     const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
     const rvvk_work *work) {
-  if (rvvk_attention_rows(attention) <= 3) {
-    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
-  } else {
-    if (rvvk_attention_rows(attention) <= 8) {
-      return f32_f16_attention_lmul4_rows6_intrinsics(attention, q, q_stride, cache, y,
-          y_stride, work);
-    } else {
-      return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
-          y_stride, work);
-    }
-  }
-}
-
-static rvvk_status f32_f16_attention_for_sifive_x280(const rvvk_attention *attention,
-    const float *q, size_t q_stride, const void *cache, float *y, size_t y_stride,
-    const rvvk_work *work) {
   if (rvvk_attention_rows(attention) <= 8) {
-    return f32_f16_attention_lmul8_rows3(attention, q, q_stride, cache, y, y_stride, work);
+    return f32_f16_attention_lmul4_rows6_intrinsics(attention, q, q_stride, cache, y,
+        y_stride, work);
   } else {
     return f32_f16_attention_lmul4_rows7_softmax_lmul4(attention, q, q_stride, cache, y,
         y_stride, work);
@@ -1118,7 +988,7 @@ rvvk_status rvvk_f32_f16_attention(const rvvk_attention *attention, const float 
     f32_f16_attention_first_call, f32_f16_attention_portable,
     f32_f16_attention_for_spacemit_k1,  // spacemit-k1
     f32_f16_attention_for_spacemit_k3,  // spacemit-k3
-    f32_f16_attention_for_sifive_x280,  // sifive-x280
+    f32_f16_attention_lmul4_rows7_softmax_lmul4,  // sifive-x280
     f32_f16_attention_for_generic,  // generic
     f32_f16_attention_for_spacemit_k3,  // k230
     f32_f16_attention_lmul2_rows7,  // spacemit-k3-a100
