@@ -17,6 +17,8 @@ WORK = ROOT / "build/lint"
 PACKAGES = ("generator", "tuning", "runtime", "bench")
 C_FOLDERS = (*PACKAGES, "tests", "examples")
 STORED = ("tests/release*/project/kernels/*/*", "tests/manuals/release*/*/*")
+# tests/full/test_llama_cpp.py runs clang-tidy on these, as it has ggml's headers.
+NEED_GGML = ("bundle/ggml/*", "tests/full/ggml_*")
 
 
 def mypy():
@@ -80,7 +82,9 @@ def main():
         ["ruff", "check", "--quiet"],
         ["ruff", "format", "--check", "--quiet"],
         ["clang-format-22", "--dry-run", "--Werror", *c_files, *ROOT.glob("tests/full/*.cpp")],
-        *clang_tidy(file for file in c_files if file.suffix == ".c"),
+        *clang_tidy(
+            file for file in c_files if file.suffix == ".c" and not any(map(file.match, NEED_GGML))
+        ),
     ]
     with ThreadPoolExecutor(CORES) as pool:
         passed = list(pool.map(run, commands))

@@ -25,7 +25,7 @@ class Selection:
     postops: tuple[str, ...] | None = None
     prefix: str | None = None
     single_file: bool | None = None
-    format: Literal["rvvk", "xnnpack"] | None = None
+    format: Literal["rvvk", "xnnpack", "ggml"] | None = None
     variant: str | None = None
     prefer: tuple[str, ...] = ()
     # A model's, each as "KERNEL WORKLOAD". Those kernels get only the winners of these.

@@ -1,9 +1,14 @@
 // rvvk_use_ime on a chip that the arguments describe: VLEN, vendor, architecture, and the thread's
-// CPUs as bits.
+// CPUs as bits. With one more, its vmadot does nothing.
 
+#define _GNU_SOURCE
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <ucontext.h>
+
+#include "ime.h"
 
 static char **described;
 
@@ -22,8 +27,17 @@ static long rvvk_syscall(long number, long thread, long size, long set, long unu
 
 #include "rvvk_ime.c"  // NOLINT(bugprone-suspicious-include)
 
+static void skip_instruction(int number, siginfo_t *fault, void *frame) {
+  (void)number, (void)fault;
+  ((ucontext_t *)frame)->uc_mcontext.__gregs[REG_PC] += 4;
+}
+
 int main(int argc, char **argv) {
-  (void)argc;
+  ime_emulate();
+  if (argc > 5) {
+    const struct sigaction skip = {.sa_sigaction = skip_instruction, .sa_flags = SA_SIGINFO};
+    sigaction(SIGILL, &skip, NULL);
+  }
   described = argv;
   const rvvk_status status = rvvk_use_ime(1);
   printf("%d %d", (int)status, rvvk_thread_has_ime);

@@ -6,6 +6,7 @@ from gguf_problems import TYPES, Problem, build
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import (
+    ROOT,
     TILE,
     C,
     clang,
@@ -102,11 +103,13 @@ def test_only_a_thread_that_opts_in_uses_ime(program, tmp_path, name):
         assert (mixed != ime).any() and (mixed != plain).any()
 
 
-def test_opting_in_is_refused_unless_all_the_threads_cpus_have_ime(program, tmp_path):
+def test_opting_in_is_refused_unless_all_the_threads_cpus_have_ime_that_works(program, tmp_path):
     out, mock = program.parent.with_name("out"), tmp_path / "mock"
-    run(*clang(), "-fuse-ld=lld", "-static", C / "mock_ime.c", f"-I{out}", "-o", mock)
+    sources = (C / "mock_ime.c", ROOT / "bench/ime.c", f"-I{out}", f"-I{ROOT}/bench")
+    run(*clang(), "-fuse-ld=lld", "-static", *sources, "-o", mock)
     for chip, has in {
         (256, 0x710, X60, 0x0F): True,
+        (256, 0x710, X60, 0x0F, "with wrong sums"): False,
         (256, 0x710, X60, 0x10): False,
         (256, 0x710, X60, 0xFF): False,
         (256, 0x710, X100, 0xFF): True,

@@ -9,14 +9,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from downloads import cached, from_conda_forge, python_for
+from downloads import python_for
+from llama_cpp import EXAMPLE, for_the_host, smollm
 from model_files import llama_tensors, write_gguf
 from scipy.special import rel_entr, softmax
-from support import ROOT, compile_bundle, qemu, run, rvvtune
+from support import compile_bundle, qemu, run, rvvtune
 
 HERE = Path(__file__).parent
-EXAMPLE = ROOT / "examples/smollm"
-LLAMA_CPP = "llama.cpp=*=cpu*"
 PROMPT = "The chemical symbol for gold is"
 NEW_TOKENS = 3
 MOST_DIVERGENCE = 0.01
@@ -35,20 +34,12 @@ def python():
 
 @pytest.fixture(scope="module")
 def llama():
-    return cached("llama.cpp", LLAMA_CPP, lambda x: from_conda_forge(x, LLAMA_CPP)) / "bin"
+    return for_the_host() / "bin"
 
 
 @pytest.fixture(scope="module")
-def model(python, llama):
-    converter = EXAMPLE / "convert.py"
-
-    def make(folder):
-        folder.mkdir()
-        run(python, converter, folder / "f32.gguf")
-        run(llama / "llama-quantize", folder / "f32.gguf", folder / "model.gguf", "Q4_K_M")
-        (folder / "f32.gguf").unlink()
-
-    return cached("smollm-model", [LLAMA_CPP, converter.read_text()], make) / "model.gguf"
+def model():
+    return smollm("Q4_K_M")
 
 
 @pytest.fixture(scope="module")

@@ -7,6 +7,7 @@ from pathlib import Path
 from rvvtune.generator.chains import POSTOPS, find_postop
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec
+from rvvtune.tuning.bundle import ggml
 from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.bundle.freshness import require_checked
 from rvvtune.tuning.bundle.joining import as_single_file, with_small_files_joined
@@ -109,7 +110,10 @@ def find_drift(project: Project, asked: Selection, check: SourceCheck) -> str:
 def _selection(project: Project, asked: Selection) -> Selection:
     config = project.config
     present = _recorded(project) or Selection(config.kernel, config.target)
-    asked = with_models(project, asked.over(config.bundle))
+    asked = asked.over(config.bundle)
+    if (asked.format or present.format) == "ggml":
+        ggml.require_fit_for_ggml(project, asked)
+    asked = with_models(project, asked)
     return _over(project, asked, replace(present, workloads=()) if asked.kernels else present)
 
 
@@ -135,6 +139,8 @@ def _postops(selection: Selection) -> list[str]:
 
 
 def _render(project: Project, selection: Selection, check: SourceCheck) -> dict[str, str]:
+    if selection.format == "ggml":
+        selection = ggml.plugin_selection(project, selection)
     prefix = check_prefix(selection.prefix)
     preferred = [project.target(name).name for name in selection.prefer]
     names = selection.targets or ((GENERIC,) if selection.format == "xnnpack" else ())
@@ -158,6 +164,12 @@ def _render(project: Project, selection: Selection, check: SourceCheck) -> dict[
         specs = with_operators(project, specs, selection)
         bundle = Bundle(project.renderer, specs, targets, winners, ())
         return with_manifest(xnnpack_files(project, bundle, selection, check), record)
+    if selection.format == "ggml":
+        specs = ggml.plugin_specs(project, selection)
+        bundle = Bundle(project.renderer, specs, targets, winners, ())
+        require_checked(project, bundle)
+        files = ggml.plugin_files(bundle, bundle.files(project.library.built_in_sources))
+        return with_manifest(files, record)
     if selection.variant:
         raise UserError("--variant is for --format xnnpack; use `rvvtune tune --where` otherwise")
     specs = project.catalog.with_needs(specs, postops)

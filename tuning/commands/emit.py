@@ -32,8 +32,8 @@ from rvvtune.tuning.console import say
 @click.option("--postops", metavar="LIST", help="Include only these post-ops, such as clip,add.")
 @click.option(
     "--format",
-    type=options.choice("rvvk", "xnnpack"),
-    help="Write a bundle, or micro-kernels for XNNPACK [rvvk].",
+    type=options.choice("rvvk", "xnnpack", "ggml"),
+    help="Write a bundle, micro-kernels for XNNPACK, or a plug-in for llama.cpp [rvvk].",
 )
 @click.option(
     "--variant",

@@ -1,8 +1,16 @@
 #include "rvvk_ime_product.h"
+#include "rvvk_shared_rows.h"
 
 static size_t ime_product_prepare_a(rvvk_plan *plan, rvvk_block *block) {
   const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
   const rvvk_product *p = x->product;
+  const char *shared = rvvk_shared_rows(p->work);
+  if (shared != NULL) {
+    block->a_stride = rvvk_divide_up(p->k, plan->a_steps) * plan->a_bytes;
+    block->a = shared + block->row / RVVK_IME_GROUP * block->a_stride +
+               block->step / plan->a_steps * plan->a_bytes;
+    return p->k;
+  }
   const size_t steps = RVVK_MIN(x->a_depth, p->k - block->step);
   char *to = rvvk_point_at_ime_a(plan, block, x->a_depth);
   if (steps > 0) {
@@ -23,6 +31,10 @@ rvvk_status rvvk_run_ime_product(const rvvk_product *product, const rvvk_ime_til
   rvvk_product_plan x;
   const rvvk_status status = rvvk_begin_product(&x, product);
   if (status == RVVK_OK) {
+    const size_t bytes =
+        rvvk_divide_up(product->k, RVVK_IME_STEPS) * RVVK_IME_GROUP * tiling->row_bytes;
+    const rvvk_narrowing narrowing = {tiling->narrow, bytes, RVVK_IME_GROUP, bytes};
+    rvvk_share_rows(product, &narrowing);
     x.plan.tiling = &tiling->tiles;
     rvvk_drive(&x.plan, ime_product_plan);
   }
