@@ -10,6 +10,7 @@
 #include "rvvk_blocks.h"
 #include "rvvk_narrowed.h"
 #include "rvvk_scratch.h"
+#include "rvvk_shared_rows.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__

@@ -18,6 +18,7 @@
 #include "rvvk_narrowed.h"
 #include "rvvk_qs8_exact.h"
 #include "rvvk_scratch.h"
+#include "rvvk_shared_rows.h"
 
 #if defined(RVVK_V)
 
