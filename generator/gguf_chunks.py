@@ -38,11 +38,22 @@ class Multiply:
 
 
 @dataclass(frozen=True)
+class LookUp:
+    """Each byte of the source is an index into the type's table. The target must be another."""
+
+    target: Register
+    source: Register
+
+
+@dataclass(frozen=True)
 class Ready:
     """The register now holds a step's codes, and is free once they have been used."""
 
     target: Register
     step: int
+
+
+Operation = Multiply | LookUp | Ready
 
 
 @dataclass(frozen=True)
@@ -51,7 +62,7 @@ class Chunk:
     lines: int
     is_signed: bool  # whether codes come out in two's complement
     pieces: tuple[Piece, ...]
-    operations: tuple[Multiply | Ready, ...]
+    operations: tuple[Operation, ...]
 
     @property
     def line_registers(self) -> list[Register]:
@@ -77,13 +88,13 @@ class Chunk:
     def placed_in(self, groups: list[Group]) -> dict[Register, Group]:
         return dict(zip(self.registers, groups, strict=True))
 
-    def operations_with_lines_freed(self) -> Iterator[tuple[Multiply | Ready, list[Register]]]:
+    def operations_with_lines_freed(self) -> Iterator[tuple[Operation, list[Register]]]:
         """After each, the lines that can be loaded for the next chunk. They load in their order."""
         waiting = self.line_registers
         for done, operation in enumerate(self.operations, 1):
             later = self.operations[done:]
             needed = {x.target for x in later} | {
-                x.source for x in later if isinstance(x, Multiply)
+                x.source for x in later if not isinstance(x, Ready)
             }
             freed = []
             while waiting and waiting[0] not in needed:
@@ -94,9 +105,10 @@ class Chunk:
         """So many consecutive chunks as one, whose operations take turns."""
 
         def register(x: Register, copy: int) -> Register:
-            return f"{x[0]}{int(x[1:]) + copy * self.lines}"
+            count = self.lines if x[0] == "b" else max(self.lines, len(self.temporaries))
+            return f"{x[0]}{int(x[1:]) + copy * count}"
 
-        def operation(x: Multiply | Ready, copy: int) -> Multiply | Ready:
+        def operation(x: Operation, copy: int) -> Operation:
             if isinstance(x, Ready):
                 return Ready(register(x.target, copy), x.step + copy * self.steps)
             return replace(x, target=register(x.target, copy), source=register(x.source, copy))
@@ -125,7 +137,7 @@ class _Unpacker:
     """Records operations on vectors of bytes, and gives each new value the first free register."""
 
     def __init__(self, is_signed: bool) -> None:
-        self.operations: list[Multiply | Ready] = []
+        self.operations: list[Operation] = []
         self._high_half = "vmulh" if is_signed else "vmulhu"
         self._in_use: set[Register] = set()
 
@@ -145,9 +157,19 @@ class _Unpacker:
         """total -= x << shift"""
         self._multiply("vnmsac", total, x, 1 << shift)
 
+    def looked_up(self, x: Register) -> Register:
+        """table[x], after which x is free."""
+        target = self._new()
+        self.operations.append(LookUp(target, x))
+        self.free(x)
+        return target
+
+    def free(self, x: Register) -> None:
+        self._in_use.discard(x)
+
     def ready(self, step: int, x: Register) -> None:
         self.operations.append(Ready(x, step))
-        self._in_use.discard(x)
+        self.free(x)
 
     def _new(self) -> Register:
         temporaries = (f"t{number}" for number in itertools.count())
@@ -158,6 +180,52 @@ class _Unpacker:
     def _multiply(self, name: str, target: Register, source: Register, factor: int) -> Register:
         self.operations.append(Multiply(name, target, source, factor))
         return target
+
+
+def _two_bits(u: _Unpacker, *lines: Register) -> None:
+    for turn, bits in enumerate((2, 4, 6)):
+        codes = [u.top(line, bits) for line in lines]
+        for line, code in zip(lines, codes, strict=True):
+            u.subtract(line, code, 8 - bits)
+        for i, code in enumerate(codes):
+            u.ready(2 * turn + i, code)
+    for i, line in enumerate(lines):
+        u.ready(6 + i, line)
+
+
+def _three_bits(u: _Unpacker, *lines: Register) -> None:
+    """The last two codes have their high bits in b0 and b1, and their lowest in b2."""
+    b0, b1, b2 = lines
+    for first in (0, 3):
+        codes = [u.top(line, 3) for line in lines]
+        for i, line in enumerate(reversed(lines)):
+            u.shifted_up(line, 3, in_place=True)
+            u.ready(first + i, codes[i])
+    # A lone bit comes out as 0 or -1.
+    low6 = u.top(b2, 1)
+    u.shifted_up(b2, 1, in_place=True)
+    u.top(b0, 3, in_place=True)
+    u.top(b1, 3, in_place=True)
+    u.top(b2, 1, in_place=True)
+    u.subtract(b0, low6, 0)
+    u.subtract(b1, b2, 0)
+    u.ready(6, b0)
+    u.ready(7, b1)
+
+
+def _four_bits_looked_up(u: _Unpacker, b0: Register, b1: Register) -> None:
+    high0 = u.top(b0, 4)
+    high1 = u.top(b1, 4)
+    u.subtract(b0, high0, 4)
+    u.subtract(b1, high1, 4)
+    q0 = u.looked_up(high0)
+    q1 = u.looked_up(high1)
+    u.ready(0, q0)
+    q2 = u.looked_up(b0)
+    u.ready(1, q1)
+    q3 = u.looked_up(b1)
+    u.ready(2, q2)
+    u.ready(3, q3)
 
 
 def _four_bits(u: _Unpacker, b0: Register, b1: Register) -> None:
@@ -241,9 +309,19 @@ def _chunk(
     return Chunk(steps, len(lines), is_signed, (*sorted(pieces),), (*unpacker.operations,))
 
 
+_NIBBLES = [(0, 3, 0), (2, 3, 0)], [(1, 3, 0), (3, 3, 0)]
+LOOKED_UP = _chunk(_four_bits_looked_up, False, *_NIBBLES)
 # By the bits of a code.
 CHUNKS = {
-    4: _chunk(_four_bits, False, [(0, 3, 0), (2, 3, 0)], [(1, 3, 0), (3, 3, 0)]),
+    2: _chunk(_two_bits, False, *([(step, 1, 0) for step in range(i, 8, 2)] for i in (0, 1))),
+    3: _chunk(
+        _three_bits,
+        True,
+        [(0, 2, 0), (3, 2, 0), (6, 2, 1)],
+        [(1, 2, 0), (4, 2, 0), (7, 2, 1)],
+        [(2, 2, 0), (5, 2, 0), (6, 0, 0), (7, 0, 0)],
+    ),
+    4: _chunk(_four_bits, False, *_NIBBLES),
     5: _chunk(
         _five_bits,
         True,

@@ -9,11 +9,10 @@ from functools import cache
 from typing import Any
 
 from rvvtune.generator.errors import UserError, unknown
-from rvvtune.generator.gguf_chunks import CHUNKS, Chunk
+from rvvtune.generator.gguf_chunks import CHUNKS, LOOKED_UP, Chunk
 from rvvtune.generator.gguf_types import BlockType, Values, block_types
 
 _INT8_MAX, _INT16_MAX = 127, 32767
-_TOTAL_STEPS = 32  # narrowed activations come with the total of each so many
 
 
 @dataclass(frozen=True)
@@ -36,7 +35,23 @@ class Layout:
 
     @property
     def has_minimums(self) -> bool:
-        return self.type.dmin is not None
+        return self.type.minimum is not None
+
+    @property
+    def has_addend(self) -> bool:
+        """Whether dmin is added to each weight as it is."""
+        return self.type.dmin is not None and not self.has_minimums
+
+    @property
+    def can_widen(self) -> bool:
+        """Whether via_f16.j2 takes it. That splits off one scale for each 32 steps."""
+        return not self.has_addend and (not self.has_minimums or self.group_steps == 32)
+
+    @property
+    def activations(self) -> str:
+        """The C type of a block of int8 activations. Minimums need a total for each group."""
+        is_fine = self.has_minimums and self.group_steps < 32
+        return f"rvvk_{self.type.name if is_fine else self.block_steps}_bytes"
 
     @property
     def group_steps(self) -> int:
@@ -51,8 +66,14 @@ class Layout:
         return 2 * len(self.type.scales)
 
     @property
+    def has_nibbles(self) -> bool:
+        """Whether each minimum is the high half of its factor's byte."""
+        factor, minimum = self.type.factor, self.type.minimum
+        return all(x and 0 <= min(x.levels) <= max(x.levels) < 16 for x in (factor, minimum))
+
+    @property
     def first_minimum(self) -> int:
-        return self.scale_lines + self.factors
+        return self.scale_lines + self.factors * (not self.has_nibbles)
 
     @property
     def head_lines(self) -> int:
@@ -67,7 +88,7 @@ class Layout:
 
     @property
     def chunk(self) -> Chunk:
-        return CHUNKS[self.bits]
+        return LOOKED_UP if self.table else CHUNKS[self.bits]
 
     @property
     def flipped(self) -> int:
@@ -98,8 +119,8 @@ class Layout:
     @property
     def run(self) -> int:
         """How many products with int8 activations a 16-bit sum holds."""
-        # Without factors the offset comes off in 16 bits, so the sum may wrap until then.
-        offset = self.offset if self.factors else 0
+        # With only d, the offset comes off in 16 bits, so the sum may wrap until then.
+        offset = self.offset if self.factors or self.has_addend else 0
         largest = max(abs(level + offset) for level in self.type.code.levels)
         return max(x for x in (2, 4, 8, 16, 32) if x * _INT8_MAX * largest <= _INT16_MAX)
 
@@ -113,12 +134,29 @@ class Layout:
         return self.run == self.block_steps
 
     @property
+    def _scaled_codes(self) -> list[int]:
+        factors = self.type.factor.levels if self.type.factor else [1]
+        ends = min(factors), max(factors)
+        return [x * factor for x in self.type.code.levels for factor in ends]
+
+    @property
+    def is_negated(self) -> bool:
+        """Whether IME's tile negates the factors and d, as a code times its factor then fits a byte."""
+        scaled = self._scaled_codes
+        return (max(scaled), self.has_minimums) == (128, False) and min(scaled) > -128
+
+    @property
+    def planes(self) -> int:
+        """The bytes that a code times its factor takes there."""
+        return 1 if self.is_negated or all(-128 <= x < 128 for x in self._scaled_codes) else 2
+
+    @property
     def limitation(self) -> str:
         """What the type has that no tile multiplies, if anything."""
         code, minimum = self.type.code, self.type.minimum
         if self.bits not in CHUNKS:
             return f"codes of {self.bits} bits, which have no chunk in gguf_chunks.py"
-        if (code.table and self.chunk.is_signed) or (code.signed and not self.chunk.is_signed):
+        if (code.table and self.bits != 4) or (code.signed and not self.chunk.is_signed):
             return f"codes of {self.bits} bits that are {'signed' if code.signed else 'looked up'}"
         if any(x.table or (x.signed and x.bits < 8) for x in (self.type.factor, minimum) if x):
             return "factors or minimums that are looked up, or signed in less than a byte"
@@ -126,12 +164,12 @@ class Layout:
             return "negative minimums"
         if (self.block_steps, self.factors) not in ((32, 0), (256, 8), (256, 16)):
             return f"blocks of {self.block_steps} weights with {self.factors} factors"
-        if (minimum.count if minimum else 0) != self.factors * self.has_minimums:
+        if minimum and (self.type.dmin is None or minimum.count != self.factors):
             return "minimums without dmin, or that are not one for each factor"
-        if self.has_minimums and (not self.factors or self.group_steps != _TOTAL_STEPS):
-            return f"a minimum for each {self.group_steps} weights of {self.block_steps}"
+        if self.has_addend and (self.factors or self.is_short or code.zero):
+            return "a dmin without minimums, beside factors, a zero or codes of under 4 bits"
         if self.offset and not (
-            self.group_steps == _TOTAL_STEPS if self.factors else self.is_short
+            self.group_steps == 32 if self.factors else self.is_short or self.has_addend
         ):
             return f"codes of {self.bits} bits with a zero of {code.zero} in such blocks"
         return ""

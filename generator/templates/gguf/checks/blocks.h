@@ -64,6 +64,8 @@ static inline void dequantize(const struct block *b, float *weights) {
     }
     if (TYPE.minimums.count) {
       minimum = (float)half_value(b->dmin) * (float)TYPE.minimums.levels[b->minimums[group]];
+    } else if (TYPE.scales > 1) {
+      minimum = -(float)half_value(b->dmin);
     }
     for (const size_t end = i + (TYPE.steps / groups); i < end; i++) {
       weights[i] = (scale * (float)TYPE.codes.levels[b->codes[i]]) - minimum;
@@ -102,15 +104,30 @@ static inline void *as_in_file(const struct block *blocks, size_t count) {
   return file;
 }
 
-// Codes of more than 4 bits are packed in two's complement, with the lowest level as the lowest.
+// Codes of other than 2 or 4 bits are packed in two's complement, with the lowest level as the
+// lowest.
 static inline int packed_code(uint8_t pattern) {
   const int half = 1 << (TYPE.codes.bits - 1);
   const bool is_signed = TYPE.codes.levels[half] < TYPE.codes.levels[0];
-  return TYPE.codes.bits == 4 ? pattern : is_signed ? TYPE.codes.levels[pattern] : pattern - half;
+  const bool stays = TYPE.codes.bits == 2 || TYPE.codes.bits == 4;
+  return stays ? pattern : is_signed ? TYPE.codes.levels[pattern] : pattern - half;
 }
 
 // The bytes of one column that hold these packed codes. Returns how many steps those are.
 static inline size_t chunk_bytes(const int *q, int *bytes) {
+  if (TYPE.codes.bits == 2) {
+    for (size_t i = 0; i < 2; i++) {
+      bytes[i] = (q[i] * 64) + (q[i + 2] * 16) + (q[i + 4] * 4) + q[i + 6];
+    }
+    return 8;
+  }
+  if (TYPE.codes.bits == 3) {
+    const int last[3] = {q[6] >> 1 & 3, q[7] >> 1 & 3, ((q[6] & 1) * 2) + (q[7] & 1)};
+    for (size_t i = 0; i < 3; i++) {
+      bytes[i] = (q[i] * 32) + ((q[i + 3] & 7) * 4) + last[i];
+    }
+    return 8;
+  }
   if (TYPE.codes.bits == 4) {
     bytes[0] = (q[0] * 16) + q[2];
     bytes[1] = (q[1] * 16) + q[3];
@@ -140,9 +157,14 @@ static inline size_t panels_at(size_t n) {
   return padded(sizeof(struct header) + (n * sizeof(float)));
 }
 
+// Minimums of four bits share their factors' lines.
+static inline size_t minimum_lines(void) {
+  return TYPE.minimums.bits == 4 && TYPE.factors.bits == 4 ? 0 : TYPE.minimums.count;
+}
+
 static inline size_t packed_block_bytes(void) {
   const size_t code_bytes = TYPE.steps * (size_t)TYPE.codes.bits / 8;
-  return (2 * TYPE.scales) + TYPE.factors.count + TYPE.minimums.count + code_bytes;
+  return (2 * TYPE.scales) + TYPE.factors.count + minimum_lines() + code_bytes;
 }
 
 static inline size_t size_when_packed(size_t n, size_t k) {
@@ -154,9 +176,10 @@ static inline void pack_block(const struct block *b, uint8_t *out, size_t lane, 
     memcpy(out + (2 * lane), i ? &b->dmin : &b->d, 2);
   }
   for (size_t i = 0; i < TYPE.factors.count; i++, out += width) {
-    out[lane] = (uint8_t)TYPE.factors.levels[b->factors[i]];
+    const int shared = minimum_lines() < TYPE.minimums.count ? b->minimums[i] * 16 : 0;
+    out[lane] = (uint8_t)(TYPE.factors.levels[b->factors[i]] + shared);
   }
-  for (size_t i = 0; i < TYPE.minimums.count; i++, out += width) {
+  for (size_t i = 0; i < minimum_lines(); i++, out += width) {
     out[lane] = (uint8_t)TYPE.minimums.levels[b->minimums[i]];
   }
   int codes[256] = {0};

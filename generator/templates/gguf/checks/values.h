@@ -60,6 +60,10 @@ static inline struct block hard_block(enum values values) {
     fill_with_extremes(&b);
     b.d &= random_below(2) ? 0xffff : 0xfff0;
     b.dmin = nearest_half(TYPE.codes.levels[b.codes[0]] * half_value(b.d));
+  } else if (values == CANCELLING && TYPE.scales > 1) {
+    memset(b.codes, b.codes[0], sizeof b.codes);
+    b.d &= random_below(2) ? 0xffff : 0xffe0;
+    b.dmin = nearest_half(-TYPE.codes.levels[b.codes[0]] * half_value(b.d));
   }
   return b;
 }
