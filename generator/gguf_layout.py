@@ -141,7 +141,7 @@ class Layout:
 
     @property
     def is_negated(self) -> bool:
-        """Whether IME's tile negates the factors and d, as a code times its factor then fits a byte."""
+        """Whether IME negates the factors and d, as a code times its factor then fits a byte."""
         scaled = self._scaled_codes
         return (max(scaled), self.has_minimums) == (128, False) and min(scaled) > -128
 

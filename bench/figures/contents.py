@@ -27,6 +27,8 @@ TABLES: dict[str, Callable[[Meter], Table]] = {
     "int8": int8.products,
     "ime": int8.ime,
     "gguf": language.block_products,
+    "gguf-types": language.every_type,
+    "llama-cpp": language.token_times,
     "gguf-dram": language.from_dram,
     "attention": language.attention,
     "images": spatial.against_xnnpack,

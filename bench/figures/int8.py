@@ -4,10 +4,6 @@ from rvvtune.bench.figures.conv import layer
 from rvvtune.bench.figures.meter import Meter, speed_columns
 from rvvtune.bench.figures.recorded import XNNPACK
 from rvvtune.bench.figures.tables import Table, per_cycle, times
-from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import IME
-from rvvtune.tuning.explaining.cases import winner_for
-from rvvtune.tuning.records.winners import find_winners
 
 _LAYERS = (
     ("qs8_conv", "mb1ic64ih28oc64oh28kh3ph1,nhwc=1"),
@@ -39,18 +35,9 @@ def products(meter: Meter) -> Table:
 
 
 def ime(meter: Meter) -> Table:
-    """The harness does not opt in to IME, so it is given the winner itself."""
     rows = []
     for kernel, text in _WITH_IME:
-        spec, library = meter.checker(kernel).spec, meter.backends.project.library
-        serving = find_winners(spec, meter.target, library)
-        winner = serving and winner_for(spec, meter.target, serving, meter.workload(kernel, text))
-        if not winner:
-            raise UserError(f"{kernel} has not been tuned")
-        subject = meter.checker(kernel).sources.variant(winner)
-        if IME not in subject.requires:
-            raise UserError(f"{kernel}'s winner for {text} does not use IME")
-        cost = meter.cost(kernel, text, subject)
+        cost = meter.cost_with_ime(kernel, text)
         gain = meter.cost(kernel, text) / cost
         rows.append([f"`{kernel}`", _shape(meter, kernel, text), per_cycle(cost), times(gain)])
     return Table(["kernel", "shape", ">MACs a cycle with IME", ">speed-up over our RVV"], rows)

@@ -7,11 +7,14 @@ from dataclasses import dataclass
 from rvvtune.bench.figures.recorded import Record, records_of
 from rvvtune.bench.figures.tables import cycles, per_cycle, times
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.extensions import IME
 from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.checking.checks import Checker
+from rvvtune.tuning.explaining.cases import winner_for
 from rvvtune.tuning.problems.workloads import Workload, parse_workload
 from rvvtune.tuning.records.results import Outcome
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target
+from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.toolchain.subjects import Subject
 
 
@@ -79,6 +82,19 @@ class Meter:
         if ranking.failures:
             raise UserError(f"{kernel}, {subject.name}: {ranking.failures[subject.name]}")
         return ranking.times[subject.name] / workload.work(checker.spec)
+
+    def cost_with_ime(self, kernel: str, text: str) -> float:
+        """The harness does not opt in to IME, so it is given the winner itself."""
+        checker = self.checker(kernel)
+        spec, workload = checker.spec, self.workload(kernel, text)
+        serving = find_winners(spec, self.target, self.backends.project.library)
+        winner = serving and winner_for(spec, self.target, serving, workload)
+        if not winner:
+            raise UserError(f"{kernel} has not been tuned")
+        subject = checker.sources.variant(winner)
+        if IME not in subject.requires:
+            raise UserError(f"{kernel}'s winner for {text} does not use IME")
+        return self.cost(kernel, text, subject)
 
     def compare(self, record: Record, kernel: str = "", with_clip: bool = False) -> Comparison:
         """`kernel` takes the place of the record's."""

@@ -19,6 +19,8 @@ from support import (
     run,
 )
 
+from rvvtune.generator.gguf_types import block_types
+
 K1 = "spacemit-k1"
 X60, X100 = 0x8000000058000001, 0x8000000058000002
 
@@ -70,7 +72,7 @@ def test_the_rms_error_and_the_packed_size(program, tmp_path, name, m):
     st.integers(-110, 100),
 )
 def test_any_shape_far_outside_the_range_of_f16(program, tmp_path_factory, name, m, n, k, exponent):
-    problem = Problem.random(name, m, n, k * (256 if name.endswith("K") else 96))
+    problem = Problem.random(name, m, n, k * max(block_types()[name.lower()].code.count, 96))
     problem.a *= np.float32(2.0**exponent)
     packed = tmp_path_factory.mktemp("any") / "packed"
     problem.run(*qemu(), program, *problem.arguments(K1, packed))
@@ -101,6 +103,16 @@ def test_only_a_thread_that_opts_in_uses_ime(program, tmp_path, name):
         assert plain.tobytes() == ime.tobytes()
     else:
         assert (mixed != ime).any() and (mixed != plain).any()
+
+
+@pytest.mark.parametrize("name", ["Q2_K", "Q3_K", "Q4_K"])
+def test_ime_gives_a_k_type_the_bits_of_its_int8_tiles(program, tmp_path, name):
+    problem, packed = Problem.random(name, 32, 9, 256), tmp_path / "packed"
+    assert any(map(is_vmadot, instructions(program, problem, tmp_path, K1, "ime")))
+    plain, ime = (
+        problem.run(*qemu(), program, *problem.arguments(K1, packed, x)) for x in ("plain", "ime")
+    )
+    assert plain.tobytes() == ime.tobytes()
 
 
 def test_opting_in_is_refused_unless_all_the_threads_cpus_have_ime_that_works(program, tmp_path):

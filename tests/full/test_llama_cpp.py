@@ -14,7 +14,9 @@ from rvvtune.generator.gguf_types import block_types
 
 HERE = Path(__file__).parent
 TYPES = [x.gguf_type for x in block_types().values()]
-TYPES_WITH_IME = [block_types()[name].gguf_type for name in ("q4_0", "q8_0")]
+TYPES_WITH_IME = [block_types()[name].gguf_type for name in ("q4_0", "q8_0", "q4_k", "q3_k")]
+FILES = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "IQ4_NL", "IQ4_XS"]
+FILES += ["Q2_K", "Q3_K_M", "Q4_K_M", "Q5_K_M"]
 PROMPT = "The chemical symbol for gold is"
 GREEDY = ("-p", PROMPT, "--temp", 0, "-no-cnv", "--no-display-prompt", "--no-warmup", "-c", 256)
 MOST_DIVERGENCE = 0.02
@@ -147,7 +149,7 @@ def test_every_type_and_form_of_product_is_within_the_bound(host, threads):
     assert (report["products"], report["with experts"]) == (3 * len(TYPES) + 8, len(TYPES) + 2)
 
 
-@pytest.mark.parametrize("kind", ["Q4_0", "Q8_0", "Q4_K_M", "Q5_K_M"])
+@pytest.mark.parametrize("kind", FILES)
 def test_every_product_of_a_model_with_experts_is_ours(host, mixture, tmp_path, kind):
     (tmp_path / "text").write_text(PROMPT * 20)
     options = ["-m", quantised(host, mixture, kind), "-f", tmp_path / "text", "-c", 256, "-t", 2]

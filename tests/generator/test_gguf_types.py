@@ -10,55 +10,9 @@ from hypothesis import strategies as st
 from support import ROOT, SHARED_WORK, rvvtune
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.gguf_chunks import CHUNKS, Ready
+from rvvtune.generator.gguf_chunks import CHUNKS, LOOKED_UP, LookUp, Ready
 from rvvtune.generator.gguf_layout import Layout
 from rvvtune.generator.gguf_types import FOLDER, Field, block_types
-
-LOOKED_UP = f"table = {list(gguf.quants.IQ4_NL.kvalues)}"
-# Types without kernels, which the tables must describe too, and what the tiles lack for each.
-OTHERS = {
-    "q4_1": (
-        "d = 0\ndmin = 2\ncode = { count = 32, fields = [{ bits = 4, at = 4, run = 16 }] }",
-        "a minimum for each 32 weights of 32",
-    ),
-    "q5_1": (
-        """d = 0\ndmin = 2
-        code = { count = 32, fields = [{ bits = 4, at = 8, run = 16 }, { bits = 1, at = 4 }] }""",
-        "a minimum for each 32 weights of 32",
-    ),
-    "q2_k": (
-        """d = 80\ndmin = 82
-        code = { count = 256, fields = [{ bits = 2, at = 16, run = 32 }] }
-        factor = { count = 16, fields = [{ bits = 4, run = 16 }] }
-        minimum = { count = 16, fields = [{ bits = 4, run = 16, shift = 4 }] }""",
-        "codes of 2 bits",
-    ),
-    "q3_k": (
-        """d = 108
-        code.fields = [{ bits = 2, at = 32, run = 32 }, { bits = 1, run = 32 }]
-        code.count = 256\ncode.zero = 4
-        factor.fields = [{ bits = 4, at = 96, run = 8 }, { bits = 2, at = 104, run = 4 }]
-        factor.count = 16\nfactor.zero = 32""",
-        "codes of 3 bits",
-    ),
-    "iq4_nl": (
-        f"d = 0\n[code]\ncount = 32\nfields = [{{ bits = 4, at = 2, run = 16 }}]\n{LOOKED_UP}",
-        "",
-    ),
-    "iq4_xs": (
-        f"""d = 0
-        factor.fields = [{{ bits = 4, at = 4 }}, {{ bits = 2, at = 2 }}]
-        factor.count = 8\nfactor.zero = 32
-        [code]\ncount = 256\nfields = [{{ bits = 4, at = 8, run = 16 }}]\n{LOOKED_UP}""",
-        "",
-    ),
-}
-
-
-def write_table(folder, name):
-    kind = gguf.GGMLQuantizationType[name.upper()]
-    head = f"gguf_type = {kind.value}\nkind = 99\nbytes = {gguf.GGML_QUANT_SIZES[kind][1]}\n"
-    (folder / f"{name}.toml").write_text(head + OTHERS[name][0])
 
 
 def dequantised(block, data):
@@ -79,11 +33,9 @@ def dequantised(block, data):
     return weights + dmin[0] if dmin else weights
 
 
-@pytest.mark.parametrize("name", [*block_types(), *OTHERS])
-def test_a_table_gives_the_gguf_packages_weights(tmp_path, name):
-    if name in OTHERS:
-        write_table(tmp_path, name)
-    block = block_types(tmp_path if name in OTHERS else FOLDER)[name]
+@pytest.mark.parametrize("name", block_types())
+def test_a_table_gives_the_gguf_packages_weights(name):
+    block = block_types()[name]
     kind, random = gguf.GGMLQuantizationType(block.gguf_type), np.random.default_rng(0)
     assert kind.name == name.upper()
     for data in random.integers(0, 256, (8, block.bytes), np.uint8):
@@ -91,18 +43,26 @@ def test_a_table_gives_the_gguf_packages_weights(tmp_path, name):
         assert dequantised(block, data.tobytes()).tobytes() == gguf.dequantize(data, kind).tobytes()
 
 
-@pytest.mark.parametrize("name", OTHERS)
-def test_what_the_tiles_cannot_multiply_is_named(tmp_path, name):
-    write_table(tmp_path, name)
-    limitation, expected = Layout(block_types(tmp_path)[name]).limitation, OTHERS[name][1]
-    assert expected in limitation and bool(limitation) == bool(expected)
+@pytest.mark.parametrize(
+    ("name", "old", "new", "limitation"),
+    [
+        ("q4_0", "zero = 8", "signed = true", "codes of 4 bits that are signed"),
+        ("q5_0", "zero = 16", f"table = {[*range(32)]}", "codes of 5 bits that are looked up"),
+        ("q3_k", "zero = 4", "zero = 3", "codes of 3 bits with a zero of 3"),
+        ("q4_1", "count = 32", "count = 32\nzero = 8", "a dmin without minimums"),
+    ],
+)
+def test_what_the_tiles_cannot_multiply_is_named(tmp_path, name, old, new, limitation):
+    (tmp_path / "new.toml").write_text((FOLDER / f"{name}.toml").read_text().replace(old, new))
+    assert limitation in Layout(block_types(tmp_path)["new"]).limitation
 
 
 def test_stored_kinds_stay_and_new_ones_are_free():
     kinds = {name: x.kind for name, x in block_types().items()}
     stored = {"q4_0": 6, "q5_0": 7, "q8_0": 8, "q4_k": 9, "q6_k": 10, "q5_k": 15}
+    stored |= {"q4_1": 16, "q5_1": 17, "q2_k": 18, "q3_k": 19, "iq4_nl": 20, "iq4_xs": 21}
     assert stored.items() <= kinds.items()
-    assert all(kind >= 15 for name, kind in kinds.items() if name not in stored)
+    assert all(kind >= 22 for name, kind in kinds.items() if name not in stored)
 
 
 @pytest.mark.parametrize(
@@ -143,9 +103,13 @@ def test_the_packers_c_finds_a_field_in_its_places(bits, at, run, shift, count):
 
 
 @settings(derandomize=True)
-@given(st.sampled_from([*CHUNKS]), st.integers(1, 2), st.binary(min_size=10, max_size=10))
-def test_a_chunks_multiplies_give_the_codes_that_its_pieces_hold(bits, copies, data):
-    chunk = CHUNKS[bits].side_by_side(copies)
+@given(
+    st.sampled_from([*CHUNKS.values(), LOOKED_UP]),
+    st.integers(1, 2),
+    st.binary(min_size=10, max_size=10),
+)
+def test_a_chunks_multiplies_give_the_codes_that_its_pieces_hold(one, copies, data):
+    chunk, bits = one.side_by_side(copies), 8 * one.lines // one.steps
     registers = dict(zip(chunk.line_registers, data, strict=False))
     sign = chunk.is_signed << (bits - 1)
     codes = [(eval(chunk.code_in_c(x), dict(registers)) ^ sign) - sign for x in range(chunk.steps)]
@@ -153,6 +117,9 @@ def test_a_chunks_multiplies_give_the_codes_that_its_pieces_hold(bits, copies, d
     for x, freed in chunk.operations_with_lines_freed():
         if isinstance(x, Ready):
             found[x.step] = (registers[x.target] ^ 128) - 128
+        elif isinstance(x, LookUp):  # in a table of its own indices
+            assert x.target != x.source
+            registers[x.target] = range(16)[registers[x.source]]
         else:
             source = registers[x.source]
             product = x.factor * ((source ^ 128) - 128 if x.instruction == "vmulh" else source)
@@ -166,13 +133,16 @@ def test_a_chunks_multiplies_give_the_codes_that_its_pieces_hold(bits, copies, d
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["iq4_nl", "iq4_xs"])
-def test_a_type_that_is_added_by_the_manuals_recipe_passes_its_checks(tmp_path, name):
+def test_a_type_that_is_added_by_the_manuals_recipe_passes_its_checks(tmp_path):
+    name = "reversed"
     for package in ("generator", "runtime", "bench", "tuning"):
         ignored = shutil.ignore_patterns("results", "__pycache__")
         shutil.copytree(ROOT / package, tmp_path / "rvvtune" / package, ignore=ignored)
     family = tmp_path / "rvvtune/generator/templates/gguf"
-    write_table(family / "types", name)
+    levels = f"table = {[*range(120, -121, -16)]}"
+    table = (FOLDER / "q4_0.toml").read_text().replace("zero = 8", levels)
+    table = table.replace("gguf_type = 2", "gguf_type = 99").replace("kind = 6", "kind = 99")
+    (family / f"types/{name}.toml").write_text(table)
     with (family / "spec.toml").open("a") as spec:
         for suffix, like in (("gemm_pack", "_block_pack"), ("gemm", "_block_gemm")):
             spec.write(f'[f32_{name}_{suffix}]\nlike = "{like}"\nblock_type = "{name}"\n')
@@ -180,9 +150,9 @@ def test_a_type_that_is_added_by_the_manuals_recipe_passes_its_checks(tmp_path, 
     packer = ("--kernel", f"f32_{name}_gemm_pack", "--workload", "n=8,k=256", "--variant")
     for options, instruction in [
         ((*packer, "lmul=1"), "vlse8.v"),
-        ((*product, "rows=2,lmul=2,via=int8,loop=asm"), "vluxei8.v"),
-        ((*product, "rows=2,lmul=2,via=int8,loop=intrinsics"), "vluxei8.v"),
-        ((*product, "rows=2,lmul=2,via=f16,loop=asm"), "f16"),
+        ((*product, "rows=1,lmul=4,via=int8,loop=asm"), "vrgather.vv"),
+        ((*product, "rows=1,lmul=4,via=int8,loop=intrinsics"), "vrgather.vv"),
+        ((*product, "rows=2,lmul=2,via=f16,strip=4,loop=asm"), "f16"),
     ]:
         env = {"PYTHONPATH": str(tmp_path)}
         assert (

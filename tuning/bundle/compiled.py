@@ -32,7 +32,7 @@ def require_room_for(models: Mapping[str, Selection], selection: Selection) -> N
     for name, needs in models.items():
         if any(f"{name.lower()}_".startswith(f"{x}_") for x in (prefix, "rvvk")):
             raise UserError(f"--name {name} starts as the bundle's own names do; choose another")
-        if selection.format == "xnnpack" or check_prefix(needs.prefix) != prefix:
+        if selection.format in ("xnnpack", "ggml") or check_prefix(needs.prefix) != prefix:
             raise UserError(
                 f"{name}.c calls a bundle with the prefix {check_prefix(needs.prefix)}, which this "
                 f"would not be; delete {name}.c, or use another --out"
