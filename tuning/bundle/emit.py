@@ -147,7 +147,8 @@ def _over(project: Project, asked: Selection, present: Selection) -> Selection:
 
 def _specs(project: Project, selection: Selection) -> list[Spec]:
     specs = project.catalog.select(selection.kernels)
-    return [spec for spec in specs if selection.kernels or not spec.optional]
+    has_optional = selection.kernels or selection.format == "ggml"
+    return [spec for spec in specs if has_optional or not spec.optional]
 
 
 def _postops(selection: Selection) -> list[str]:

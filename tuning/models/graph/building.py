@@ -33,6 +33,7 @@ Fold = Callable[..., Array]
 Operand = Tensor | float
 MOVES = ("reshape", "transpose", "slice", "expand", "gather", "concat")
 COMPARISONS = ("ge", "gt", "le", "lt", "eq", "ne")
+_OF_NOTHING = {"sum": 0, "mean": np.nan, "max": -np.inf, "min": np.inf}
 
 _UNARY_FOLDS: dict[str, Fold] = {
     "abs": lambda x, *_: np.abs(x),
@@ -270,7 +271,7 @@ class Builder:
             return self.cast(self.binary("add", b, change), type)
         shape = np.broadcast_shapes(condition.shape, a.shape, b.shape)
         inputs = [require_floats(a), b, condition]
-        return self.node("select", inputs, shape, None, lambda x, y, c: np.where(c, x, y))
+        return self.node("select", inputs, shape, None, _selected)
 
     def rounded(self, x: Tensor) -> Tensor:
         """To the nearest integer, with ties to even, if x is f32 and within 2^22."""
@@ -298,6 +299,8 @@ class Builder:
         # Floats hold every value of the smallest types.
         if kind in ("sum", "mean") or x.type.itemsize > 2 or not x.size:
             require_floats(x)
+        if not x.size:
+            return self.expand(constant(_OF_NOTHING[kind], x.type), shape)
         y = self.node("reduce", [self.cast(x, F32)], shape, kind=kind, axes=axes)
         return self.cast(y, x.type)
 
@@ -311,6 +314,10 @@ class Builder:
         if not a.size:
             return self.expand(constant(0, a.type), shape)
         return self.node("matmul", [require_floats(a), b], shape)
+
+
+def _selected(a: Array, b: Array, condition: Array) -> Array:
+    return np.where(condition, a, b)
 
 
 def _tensor(operand: Operand, type: Type) -> Tensor:
