@@ -4,15 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_copies.h"
-#include "rvvk_estimate.h"
-#include "rvvk_f32_tiles.h"
-#include "rvvk_blocks.h"
-#include "rvvk_ime.h"
-#include "rvvk_ime_product.h"
-#include "rvvk_narrowed.h"
-#include "rvvk_scratch.h"
-#include "rvvk_shared_rows.h"
+#include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -437,46 +429,6 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, vo
   }
 }
 
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
-  (void)block, (void)row, (void)column, (void)tail;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (tail->residual != NULL) {
-    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
-        block->index + row * block->index_stride + column, vl), vl);
-  }
-  if (tail->clips) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
-    x = y;
-  }
-  if (tail->gates) {
-    vfloat32m4_t gate =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
-    // A NaN that this drops comes back with x.
-    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m4(out, x, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_finish(const rvvk_block *block, size_t row,
-    size_t rows, const float *sums) {
-  const size_t vl = block->width;
-  const rvvk_tail tail = block->tail;
-  float *c = (float *)block->c + row * block->c_stride;
-  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
-    vfloat32m4_t sum =
-        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
-
-    f32_q4_0_gemm_lmul1_chains1_store(block, row + i, 0, c, sum, &tail, vl);
-  }
-}
-
 RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
@@ -769,7 +721,7 @@ RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size
     }
   }
   if (block->last) {
-    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
+    f32_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
@@ -905,6 +857,7 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
         block->index + row * block->index_stride + column, vl), vl);
   }
   if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
     vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
     y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
@@ -913,6 +866,7 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
   if (tail->gates) {
     vfloat32m4_t gate =
         __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
@@ -1927,7 +1881,7 @@ RVVK_V static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block, size_
     }
   }
   if (block->last) {
-    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
+    f32_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 

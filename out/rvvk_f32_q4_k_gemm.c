@@ -4,13 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_copies.h"
-#include "rvvk_estimate.h"
-#include "rvvk_f32_tiles.h"
-#include "rvvk_blocks.h"
-#include "rvvk_narrowed.h"
-#include "rvvk_scratch.h"
-#include "rvvk_shared_rows.h"
+#include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -422,11 +416,321 @@ static rvvk_status f32_q4_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_q4_k_gemm_vector_narrow_m2(const float *x, rvvk_256_bytes *out) {
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE void f32_q4_k_gemm_rows12_lmul1_put_total(int8_t *out, size_t group, int total) {
+  const int high = (total + 128) >> 8;
+  out += 1024 + group / 8 * 32 + group % 8;
+  out[0] = (int8_t)high;
+  out[32] = (int8_t)(total - 256 * high);
+}
+
+RVVK_V RVVK_INLINE float f32_q4_k_gemm_rows12_lmul1_narrow_block(const float *x, int8_t *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m4_t bits =
+        __riscv_vreinterpret_v_f32m4_u32m4(__riscv_vle32_v_f32m4(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m4(largest, __riscv_vadd_vv_u32m4(bits, bits, vl), vl);
+  }
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m4_t scaled =
+        __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + i * vl, vl), inverse, vl);
+    const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+    __riscv_vsse64_v_u64m1((void *)(out + 128 * i), 32,
+        __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+    f32_q4_k_gemm_rows12_lmul1_put_total(out, i, __riscv_vmv_x_s_i16m1_i16(
+        __riscv_vwredsum_vs_i8m1_i16m1(bytes, __riscv_vmv_s_x_i16m1(0, vl), vl)));
+  }
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 1216) {
+      const float scale = f32_q4_k_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+      float *scales = (float *)(void *)(out + 1088) + row % 4;
+      for (size_t i = 0; i < 32; i += 4) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_k_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 17664) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 2; i++) {
+      for (size_t j = 0; j < vl; j += 16) {
+        const size_t count = RVVK_MIN(vl - j, 16);
+        const vfloat32m2_t d =
+            f32_q4_k_gemm_rows12_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        // Adding 0 to its bits copies a vector in half the time of a move.
+        {
+          register vfloat32m2_t in_v0 __asm__("v0") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e32.v v0, (%[to])\n"
+              : "+&vr"(in_v0)
+              : [count] "r"(count), [to] "r"(out + 16640 + 16 * (i * RVVK_IME_STRIP + j))
+              : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    for (size_t group = 0; group < 8; group += 8) {
+      const vint8m1_t minimum0 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl);
+      const vint8m1_t minimum1 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (13 + group) * w_stride, vl);
+      const vint8m1_t minimum2 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (14 + group) * w_stride, vl);
+      const vint8m1_t minimum3 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (15 + group) * w_stride, vl);
+      const vint8m1_t minimum4 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (16 + group) * w_stride, vl);
+      const vint8m1_t minimum5 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (17 + group) * w_stride, vl);
+      const vint8m1_t minimum6 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (18 + group) * w_stride, vl);
+      const vint8m1_t minimum7 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (19 + group) * w_stride, vl);
+      const vuint16m2_t minimum_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum0),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum1), vl);
+      const vuint16m2_t minimum_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum2),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum3), vl);
+      const vuint16m2_t minimum_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum4),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum5), vl);
+      const vuint16m2_t minimum_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum6),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = minimum_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = minimum_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = minimum_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = minimum_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + 16384 + group * RVVK_IME_STRIP)
+            : "memory", "vl", "vtype");
+      }
+    }
+    w += 20 * w_stride;
+    for (size_t step = 0; step < 256; step += 8) {
+      const vint8m1_t factor =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + step / 32) * w_stride, vl);
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2, t3;
+      t0 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b0), 16, vl));
+      t2 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b2), 16, vl));
+      t1 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b1), 16, vl));
+      t3 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b3), 16, vl));
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 16, t0, vl);
+      b2 = __riscv_vnmsac_vx_i8m1(b2, 16, t2, vl);
+      b1 = __riscv_vnmsac_vx_i8m1(b1, 16, t1, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 16, t3, vl);
+      const vint8m1_t level0 = t0;
+      const vint8m1_t level4 = t2;
+      const vint8m1_t level2 = b0;
+      const vint8m1_t level6 = b2;
+      const vint8m1_t level3 = b1;
+      const vint8m1_t level7 = b3;
+      const vint8m1_t level1 = t1;
+      const vint8m1_t level5 = t3;
+      const vint8m1_t low0 = __riscv_vmul_vv_i8m1(level0, factor, vl);
+      const vint8m1_t low1 = __riscv_vmul_vv_i8m1(level1, factor, vl);
+      const vint8m1_t low2 = __riscv_vmul_vv_i8m1(level2, factor, vl);
+      const vint8m1_t low3 = __riscv_vmul_vv_i8m1(level3, factor, vl);
+      const vint8m1_t low4 = __riscv_vmul_vv_i8m1(level4, factor, vl);
+      const vint8m1_t low5 = __riscv_vmul_vv_i8m1(level5, factor, vl);
+      const vint8m1_t low6 = __riscv_vmul_vv_i8m1(level6, factor, vl);
+      const vint8m1_t low7 = __riscv_vmul_vv_i8m1(level7, factor, vl);
+      // A low byte that is negative has borrowed from the high one.
+      const vint8m1_t high0 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level0, factor, vl),
+          __riscv_vmulh_vx_i8m1(low0, 1, vl), vl);
+      const vint8m1_t high1 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level1, factor, vl),
+          __riscv_vmulh_vx_i8m1(low1, 1, vl), vl);
+      const vint8m1_t high2 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level2, factor, vl),
+          __riscv_vmulh_vx_i8m1(low2, 1, vl), vl);
+      const vint8m1_t high3 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level3, factor, vl),
+          __riscv_vmulh_vx_i8m1(low3, 1, vl), vl);
+      const vint8m1_t high4 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level4, factor, vl),
+          __riscv_vmulh_vx_i8m1(low4, 1, vl), vl);
+      const vint8m1_t high5 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level5, factor, vl),
+          __riscv_vmulh_vx_i8m1(low5, 1, vl), vl);
+      const vint8m1_t high6 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level6, factor, vl),
+          __riscv_vmulh_vx_i8m1(low6, 1, vl), vl);
+      const vint8m1_t high7 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level7, factor, vl),
+          __riscv_vmulh_vx_i8m1(low7, 1, vl), vl);
+      const vuint16m2_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high0),
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl);
+      const vuint16m2_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high2),
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl);
+      const vuint16m2_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high4),
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl);
+      const vuint16m2_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high6),
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = high_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = high_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = high_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + step * RVVK_IME_STRIP)
+            : "memory", "vl", "vtype");
+      }
+      const vuint16m2_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low0),
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl);
+      const vuint16m2_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low2),
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl);
+      const vuint16m2_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low4),
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl);
+      const vuint16m2_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low6),
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = low_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = low_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = low_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + (256 + step) * RVVK_IME_STRIP)
+            : "memory", "vl", "vtype");
+      }
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_k_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen: 0.013
+// at an output of 0.44, where the bound is 0.026. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q4_k_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows12_lmul1_2_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_rows12_lmul1_2_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q4_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q4_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_k_gemm_rows12_lmul1_widen,
+    },
+    .narrow = f32_q4_k_gemm_rows12_lmul1_narrow, .row_bytes = 304, .column_bytes = 552,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
+RVVK_V RVVK_INLINE float f32_q4_k_gemm_vector_narrow_m2(const float *x, rvvk_256_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   for (size_t i = 1; i < 8; i++) {
@@ -2137,10 +2441,31 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 161.0f, 7.18f, 0.0f, 0.03f, 0.024f, 2.55f},
+      {12, 4, 16, 8, 704.0f, 6.34f, 4.47f, 0.00281f, 0.731f, 5.23f},
+      {2, 1, 64, 8, 608.0f, 14.1f, 11.0f, 1.47e-05f, 0.0114f, 2.24f},
+      {4, 3, 32, 8, 70.4f, 14.7f, 11.6f, 0.0f, 0.0249f, 2.95f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 215.0f, 8.04f, 0.0f, 0.0196f, 0.0198f, 1.69f},
-    {2, 1, 64, 8, 626.0f, 14.5f, 11.4f, 0.0f, 0.00381f, 1.74f},
-    {4, 3, 32, 8, 199.0f, 15.1f, 11.7f, 0.0f, 0.0195f, 2.11f},
+    {1, 1, 64, 8, 161.0f, 7.18f, 0.0f, 0.03f, 0.024f, 2.55f},
+    {2, 1, 64, 8, 608.0f, 14.1f, 11.0f, 1.47e-05f, 0.0114f, 2.24f},
+    {4, 3, 32, 8, 70.4f, 14.7f, 11.6f, 0.0f, 0.0249f, 2.95f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2155,10 +2480,31 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q4_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 153.0f, 6.53f, 0.0f, 0.0251f, 0.00412f, 2.11f},
+      {12, 4, 16, 8, 198.0f, 5.05f, 3.57f, 0.00292f, 0.574f, 3.96f},
+      {2, 1, 64, 8, 546.0f, 13.6f, 9.93f, 0.0f, 0.000368f, 1.31f},
+      {4, 3, 32, 8, 228.0f, 12.9f, 10.4f, 0.0f, 0.00686f, 1.7f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 189.0f, 6.85f, 0.0f, 0.0195f, 0.00498f, 1.83f},
-    {2, 1, 64, 8, 507.0f, 13.6f, 9.98f, 0.0f, 0.000254f, 1.34f},
-    {4, 3, 32, 8, 295.0f, 12.8f, 10.3f, 0.0f, 0.00825f, 1.51f},
+    {1, 1, 64, 8, 153.0f, 6.53f, 0.0f, 0.0251f, 0.00412f, 2.11f},
+    {2, 1, 64, 8, 546.0f, 13.6f, 9.93f, 0.0f, 0.000368f, 1.31f},
+    {4, 3, 32, 8, 228.0f, 12.9f, 10.4f, 0.0f, 0.00686f, 1.7f},
     {4, 1, 32, 8, 556.0f, 10.4f, 5.84f, 0.0129f, 0.0204f, 1.75f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {

@@ -374,14 +374,195 @@ static rvvk_status f32_q5_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE float f32_q5_0_gemm_rows12_lmul1_narrow_block(const float *x, char *out) {
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
+  const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+  const vint8m1_t steps = bytes;
+  __riscv_vsse64_v_u64m1((void *)out, 32,
+      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(steps)), 4);
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q5_0_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    char *out = (char *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 160) {
+      float *scales = (float *)(void *)(out + 128) + row % 4;
+      scales[0] = scales[4] = f32_q5_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_0_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q5_0_gemm_rows12_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
+}
+
+RVVK_V static void f32_q5_0_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * RVVK_IME_STRIP) {
+    for (size_t j = 0; j < vl; j += 16) {
+      const size_t count = RVVK_MIN(vl - j, 16);
+      const vfloat32m2_t d = f32_q5_0_gemm_rows12_lmul1_scales(w + j, block->lane + j, count);
+      // Adding 0 to its bits copies a vector in half the time of a move.
+      {
+        register vfloat32m2_t in_v0 __asm__("v0") = d;
+        __asm__ volatile(
+            "vsetvli zero, %[count], e32, m2, ta, ma\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
+            "vsseg4e32.v v0, (%[to])\n"
+            : "+&vr"(in_v0)
+            : [count] "r"(count), [to] "r"(out + 32 * RVVK_IME_STRIP + 16 * j)
+            : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
+      }
+    }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 4; line++, out += 8 * RVVK_IME_STRIP) {
+      int8_t lines[8][RVVK_IME_STRIP];
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2;
+      t0 = __riscv_vmulh_vx_i8m1(b0, 32, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b1, 32, vl);
+      b1 = __riscv_vmul_vx_i8m1(b1, 32, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b2, 32, vl);
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 8, t0, vl);
+      __riscv_vse8_v_i8m1(lines[0], t0, vl);
+      t0 = __riscv_vmulh_vx_i8m1(b3, 32, vl);
+      __riscv_vse8_v_i8m1(lines[1], t1, vl);
+      b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b4, 32, vl);
+      b2 = __riscv_vnmsac_vx_i8m1(b2, 8, t2, vl);
+      __riscv_vse8_v_i8m1(lines[2], t2, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b1, 4, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 8, t0, vl);
+      __riscv_vse8_v_i8m1(lines[3], t0, vl);
+      t0 = __riscv_vmul_vx_i8m1(b1, 4, vl);
+      b4 = __riscv_vnmsac_vx_i8m1(b4, 8, t1, vl);
+      __riscv_vse8_v_i8m1(lines[4], t1, vl);
+      t1 = __riscv_vmul_vx_i8m1(b1, 16, vl);
+      t0 = __riscv_vmulh_vx_i8m1(t0, 4, vl);
+      b2 = __riscv_vmacc_vx_i8m1(b2, 8, t2, vl);
+      t1 = __riscv_vmulh_vx_i8m1(t1, 4, vl);
+      b3 = __riscv_vmacc_vx_i8m1(b3, 8, t0, vl);
+      __riscv_vse8_v_i8m1(lines[5], b2, vl);
+      b4 = __riscv_vmacc_vx_i8m1(b4, 8, t1, vl);
+      __riscv_vse8_v_i8m1(lines[6], b3, vl);
+      __riscv_vse8_v_i8m1(lines[7], b4, vl);
+      f32_q5_0_gemm_rows12_lmul1_transpose(out, lines, RVVK_IME_STRIP, vl);
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q5_0_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.00082 at an output of 0.367, where the bound is 0.0016. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q5_0_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows12_lmul1_1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_rows12_lmul1_1_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q5_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q5_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q5_0_gemm_rows12_lmul1_widen,
+    },
+    .narrow = f32_q5_0_gemm_rows12_lmul1_narrow, .row_bytes = 40, .column_bytes = 48,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q5_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 #if defined(RVVK_ZVFH)
 
 RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m2(const float *x,
     rvvk_32_halves *out) {
-  // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -530,6 +711,73 @@ RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_widen(const rvvk_block *block, v
   }
 }
 
+RVVK_ZVFH static void f32_q5_0_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const rvvk_f16 *w = weights;
+  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const rvvk_32_halves *a0 = (const rvvk_32_halves *)block->a + row * a_stride;
+  vfloat32m2_t c0;
+  if (block->first) {
+    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
+  } else {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    c0 = __riscv_vle32_v_f32m2(sums, vl);
+  }
+  const size_t whole_depth = block->depth;
+
+  size_t depth = whole_depth;
+  for (; depth != 0; depth -= 32) {
+    const rvvk_f16 *scales = w;
+    w += w_stride;
+    {
+      register vfloat32m2_t in_v30 __asm__("v30") = c0;
+      __asm__ volatile(
+          "flh ft0, (%[a0])\n"
+          ".set .Lstep, 0\n"
+          ".rept 2\n"
+          "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+          "add t0, %[w], %[gap]\n"
+          "add t1, t0, %[gap]\n"
+          "add t2, t1, %[gap]\n"
+          "vl4re16.v v4, (%[w]); add %[w], t2, %[gap]\n"
+          ".irp line, v4, v5, v6, v7, v0, v1, v2, v3, v4, v5, v6, v7, v0, v1, v2, v3\n"
+          ".if (.Lstep & 15) == 0; vl4re16.v v0, (t0); .endif\n"
+          ".if (.Lstep & 15) == 4; vl4re16.v v4, (t1); .endif\n"
+          ".if (.Lstep & 15) == 8; vl4re16.v v0, (t2); .endif\n"
+          ".if (.Lstep & 15) == 15; vle16.v v7, (%[scales]); .endif\n"
+          ".if (.Lstep & 15) == 0\n"
+          "vfmul.vf v28, \\line, ft0; flh ft0, 2*.Lstep+2(%[a0])\n"
+          ".else\n"
+          "vfmacc.vf v28, ft0, \\line; flh ft0, 2*.Lstep+2(%[a0])\n"
+          ".endif\n"
+          ".set .Lstep, .Lstep + 1\n"
+          ".endr\n"
+          "vfwmul.vv v0, v28, v7; flw ft1, 64(%[a0])\n"
+          "vsetvli zero, %[vl], e32, m2, ta, ma\n"
+          "vfmacc.vf v30, ft1, v0\n"
+          ".endr\n"
+          : [w] "+&r"(w), "+&vr"(in_v30)
+          : [a0] "r"(a0), [vl] "r"(vl), [gap] "r"(4 * w_stride * sizeof *w), [scales] "r"(scales)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "ft0", "ft1", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v28", "v29");
+      c0 = in_v30;
+    }
+    a0 += 1;
+  }
+
+  if (!block->last) {
+    const size_t width = block->width;
+    float *sums = (float *)block->sums + row * width + column;
+    __riscv_vse32_v_f32m2(sums, c0, vl);
+    return;
+  }
+  const rvvk_tail tail = block->tail;
+  const size_t stride = block->c_stride;
+  float *c = (float *)block->c + row * stride + column;
+  f32_lmul2_chains1_store(block, row, column, c, c0, &tail, vl);
+}
+
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_0_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -548,7 +796,7 @@ RVVK_ZVFH static rvvk_status f32_q5_0_gemm_rows8_lmul2(size_t m, size_t n, size_
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
       .whole = f32_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
-      .edge = f32_rows8_lmul2_edge, .edge_rows = 1,
+      .edge = f32_q5_0_gemm_rows8_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
       .block_bytes = f32_q5_0_gemm_rows8_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
@@ -2225,12 +2473,29 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows6_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 351.0f, 8.62f, 0.0f, 0.0452f, 0.0092f, 2.74f},
+      {12, 4, 8, 8, 330.0f, 2.23f, 1.29f, 0.00465f, 0.622f, 5.13f},
+      {3, 1, 32, 8, 236.0f, 9.91f, 6.24f, 0.0167f, 0.0492f, 3.07f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
+      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 284.0f, 8.33f, 0.0f, 0.0599f, 0.0f, 2.87f},
-      {3, 1, 32, 8, 0.0f, 12.5f, 8.01f, 0.0065f, 0.0154f, 2.78f},
-      {8, 1, 16, 8, 740.0f, 10.4f, 3.41f, 0.0147f, 0.658f, 4.39f},
+      {1, 1, 64, 8, 351.0f, 8.62f, 0.0f, 0.0452f, 0.0092f, 2.74f},
+      {3, 1, 32, 8, 236.0f, 9.91f, 6.24f, 0.0167f, 0.0492f, 3.07f},
+      {8, 1, 16, 8, 721.0f, 11.7f, 4.4f, 0.00475f, 0.554f, 4.54f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2243,8 +2508,8 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 284.0f, 8.33f, 0.0f, 0.0599f, 0.0f, 2.87f},
-    {3, 1, 32, 8, 0.0f, 12.5f, 8.01f, 0.0065f, 0.0154f, 2.78f},
+    {1, 1, 64, 8, 351.0f, 8.62f, 0.0f, 0.0452f, 0.0092f, 2.74f},
+    {3, 1, 32, 8, 236.0f, 9.91f, 6.24f, 0.0167f, 0.0492f, 3.07f},
   };
   switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:
@@ -2257,13 +2522,33 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 1040.0f, 5.02f, 0.0f, 0.0741f, 0.00124f, 0.97f},
+      {12, 4, 8, 8, 282.0f, 1.85f, 1.2f, 0.00347f, 0.416f, 3.45f},
+      {2, 1, 32, 8, 335.0f, 6.36f, 4.22f, 0.0256f, 0.0328f, 2.09f},
+      {3, 1, 32, 8, 683.0f, 9.2f, 4.09f, 0.0123f, 0.0346f, 1.39f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 561.0f, 5.77f, 0.0f, 0.0712f, 0.000208f, 2.29f},
-      {2, 1, 32, 8, 48.0f, 7.09f, 4.88f, 0.0202f, 0.0305f, 2.82f},
-      {3, 1, 32, 8, 137.0f, 10.2f, 5.12f, 0.00905f, 0.0315f, 2.38f},
-      {4, 1, 32, 8, 516.0f, 8.91f, 3.31f, 0.0047f, 0.388f, 3.18f},
+      {1, 1, 64, 8, 1040.0f, 5.02f, 0.0f, 0.0741f, 0.00124f, 0.97f},
+      {2, 1, 32, 8, 335.0f, 6.36f, 4.22f, 0.0256f, 0.0328f, 2.09f},
+      {3, 1, 32, 8, 683.0f, 9.2f, 4.09f, 0.0123f, 0.0346f, 1.39f},
+      {4, 1, 32, 8, 516.0f, 8.9f, 3.3f, 0.0052f, 0.387f, 3.07f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2278,9 +2563,9 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 561.0f, 5.77f, 0.0f, 0.0712f, 0.000208f, 2.29f},
-    {2, 1, 32, 8, 48.0f, 7.09f, 4.88f, 0.0202f, 0.0305f, 2.82f},
-    {3, 1, 32, 8, 137.0f, 10.2f, 5.12f, 0.00905f, 0.0315f, 2.38f},
+    {1, 1, 64, 8, 1040.0f, 5.02f, 0.0f, 0.0741f, 0.00124f, 0.97f},
+    {2, 1, 32, 8, 335.0f, 6.36f, 4.22f, 0.0256f, 0.0328f, 2.09f},
+    {3, 1, 32, 8, 683.0f, 9.2f, 4.09f, 0.0123f, 0.0346f, 1.39f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:

@@ -364,205 +364,295 @@ static rvvk_status f32_q6_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-#if defined(RVVK_ZVFH)
+#if defined(RVVK_IME)
 
-RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_chains1_chunks1_narrow_m2(const float *x,
-    rvvk_32_halves *out) {
+RVVK_V RVVK_INLINE float f32_q6_k_gemm_rows12_lmul1_narrow_block(const float *x, int8_t *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
-  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
-  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
-  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
-      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
-  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
-      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
-  const union {
-    uint32_t bits;
-    float value;
-  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
-  const float inverse = 0.5f / magnitude.value;
-  const vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(values, inverse, vl);
-  __riscv_vse16_v_f16m1((_Float16 *)(out->values), __riscv_vfncvt_f_f_w_f16m1(scaled, vl), vl);
-  return magnitude.value * (1 / 0.5f);
-}
-
-RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_chains1_chunks1_narrow_m4(const float *x,
-    rvvk_32_halves *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
   vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
       __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m4_t bits =
+        __riscv_vreinterpret_v_f32m4_u32m4(__riscv_vle32_v_f32m4(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m4(largest, __riscv_vadd_vv_u32m4(bits, bits, vl), vl);
+  }
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
       __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
   const union {
     uint32_t bits;
     float value;
   } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
-  const float inverse = 0.5f / magnitude.value;
-  const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
-  __riscv_vse16_v_f16m2((_Float16 *)(out->values), __riscv_vfncvt_f_f_w_f16m2(scaled, vl), vl);
-  return magnitude.value * (1 / 0.5f);
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m4_t scaled =
+        __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + i * vl, vl), inverse, vl);
+    const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+    __riscv_vsse64_v_u64m1((void *)(out + 128 * i), 32,
+        __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+  }
+  return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_chains1_chunks1_narrow_m8(const float *x,
-    rvvk_32_halves *out) {
-  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
-  vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
-  vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
-      __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
-  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
-      __riscv_vredmaxu_vs_u32m8_u32m1(largest, __riscv_vget_v_u32m8_u32m1(largest, 0), vl));
-  const union {
-    uint32_t bits;
-    float value;
-  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
-  const float inverse = 0.5f / magnitude.value;
-  const vfloat32m8_t scaled = __riscv_vfmul_vf_f32m8(values, inverse, vl);
-  __riscv_vse16_v_f16m4((_Float16 *)(out->values), __riscv_vfncvt_f_f_w_f16m4(scaled, vl), vl);
-  return magnitude.value * (1 / 0.5f);
-}
-
-RVVK_ZVFH static void f32_q6_k_gemm_chains1_chunks1_narrow(const void *a, size_t a_stride,
-    size_t rows, size_t steps, void *to, size_t to_stride) {
-  const size_t lanes = __riscv_vsetvlmax_e32m1();
+RVVK_V static void f32_q6_k_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
   for (size_t row = 0; row < rows; row++) {
-    const float *x = (const float *)a + row * a_stride, *const end = x + steps;
-    rvvk_32_halves *out = (rvvk_32_halves *)to + row * to_stride;
-    for (; x != end && lanes >= 16; x += 32, out++) {
-      out->scale = f32_q6_k_gemm_chains1_chunks1_narrow_m2(x, out);
-    }
-    for (; x != end && lanes >= 8; x += 32, out++) {
-      out->scale = f32_q6_k_gemm_chains1_chunks1_narrow_m4(x, out);
-    }
-    for (; x != end; x += 32, out++) {
-      out->scale = f32_q6_k_gemm_chains1_chunks1_narrow_m8(x, out);
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 1152) {
+      const float scale = f32_q6_k_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+      float *scales = (float *)(void *)(out + 1024) + row % 4;
+      for (size_t i = 0; i < 32; i += 4) {
+        scales[i] = scale;
+      }
     }
   }
 }
 
-RVVK_ZVFH RVVK_INLINE void f32_q6_k_gemm_rows8_lmul2_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q6_k_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
-  __riscv_vse16_v_f16m1((_Float16 *)out, __riscv_vget_v_f16m2_f16m1(x, 0), vl);
-  __riscv_vse16_v_f16m1((_Float16 *)(out + gap), __riscv_vget_v_f16m2_f16m1(x, 1), vl);
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_ZVFH static void f32_q6_k_gemm_rows8_lmul2_widen(const rvvk_block *block, void *widened) {
-  const size_t w_stride = block->w_stride, lanes = __riscv_vsetvlmax_e16m1();
-  const size_t lines = block->depth / 32 * 33, gap = lines * lanes;
-  for (size_t column = 0, vl; column < block->width; column += vl) {
-    vl = RVVK_MIN(block->width - column, __riscv_vsetvlmax_e16m2());
-    const uint8_t *head = (const uint8_t *)block->w + column;
-    const size_t lane = block->lane + column;
-    rvvk_f16 *out = (rvvk_f16 *)widened + column * lines;
-    size_t step = block->step % 256;
-    for (size_t depth = block->depth; depth != 0; depth -= 32) {
-      f32_q6_k_gemm_rows8_lmul2_put(out, gap,
-          __riscv_vle16_v_f16m2((const _Float16 *)(head + lane), vl), lanes);
-      out += lanes;
-      const uint8_t *w = head + (18 + step / 8 * 6) * w_stride;
-      for (const size_t end = step + 32; step < end;) {
-        const vint8m1_t factor =
-            __riscv_vle8_v_i8m1((const int8_t *)head + (2 + step / 16) * w_stride, vl);
-        for (size_t i = 0; i < 2; i++, step += 8) {
-          vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-          w += w_stride;
-          vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-          w += w_stride;
-          vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-          w += w_stride;
-          vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-          w += w_stride;
-          vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-          w += w_stride;
-          vint8m1_t b5 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-          w += w_stride;
-          vint8m1_t t0, t1, t2, t3, t4, t5;
-          t0 = __riscv_vmulh_vx_i8m1(b0, 64, vl);
-          t3 = __riscv_vmulh_vx_i8m1(b3, 64, vl);
-          t1 = __riscv_vmulh_vx_i8m1(b1, 64, vl);
-          t4 = __riscv_vmulh_vx_i8m1(b4, 64, vl);
-          t2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
-          t5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
-          b2 = __riscv_vmul_vx_i8m1(b2, 64, vl);
-          b5 = __riscv_vmul_vx_i8m1(b5, 64, vl);
-          b0 = __riscv_vnmsac_vx_i8m1(b0, 4, t0, vl);
-          b3 = __riscv_vnmsac_vx_i8m1(b3, 4, t3, vl);
-          b1 = __riscv_vnmsac_vx_i8m1(b1, 4, t1, vl);
-          b4 = __riscv_vnmsac_vx_i8m1(b4, 4, t4, vl);
-          b2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
-          b5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
-          vint16m2_t p0 = __riscv_vwmul_vv_i16m2(t0, factor, vl);
-          vint16m2_t p4 = __riscv_vwmul_vv_i16m2(t3, factor, vl);
-          b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
-          b4 = __riscv_vmacc_vx_i8m1(b4, 4, b3, vl);
-          vint16m2_t p1 = __riscv_vwmul_vv_i16m2(t1, factor, vl);
-          vint16m2_t p5 = __riscv_vwmul_vv_i16m2(t4, factor, vl);
-          b2 = __riscv_vmacc_vx_i8m1(b2, 1, b1, vl);
-          b5 = __riscv_vmacc_vx_i8m1(b5, 1, b4, vl);
-          vint16m2_t p2 = __riscv_vwmul_vv_i16m2(t2, factor, vl);
-          vint16m2_t p6 = __riscv_vwmul_vv_i16m2(t5, factor, vl);
-          vint16m2_t p3 = __riscv_vwmul_vv_i16m2(b2, factor, vl);
-          vint16m2_t p7 = __riscv_vwmul_vv_i16m2(b5, factor, vl);
-          __asm__ volatile("" : "+vr"(p0), "+vr"(p1), "+vr"(p2), "+vr"(p3), "+vr"(p4), "+vr"(p5),
-              "+vr"(p6), "+vr"(p7));
-          vfloat16m2_t x0 = __riscv_vfcvt_f_x_v_f16m2(p0, vl);
-          vfloat16m2_t x1 = __riscv_vfcvt_f_x_v_f16m2(p1, vl);
-          vfloat16m2_t x2 = __riscv_vfcvt_f_x_v_f16m2(p2, vl);
-          vfloat16m2_t x3 = __riscv_vfcvt_f_x_v_f16m2(p3, vl);
-          vfloat16m2_t x4 = __riscv_vfcvt_f_x_v_f16m2(p4, vl);
-          vfloat16m2_t x5 = __riscv_vfcvt_f_x_v_f16m2(p5, vl);
-          vfloat16m2_t x6 = __riscv_vfcvt_f_x_v_f16m2(p6, vl);
-          vfloat16m2_t x7 = __riscv_vfcvt_f_x_v_f16m2(p7, vl);
-          __asm__ volatile("" : "+vr"(x0), "+vr"(x1), "+vr"(x2), "+vr"(x3), "+vr"(x4), "+vr"(x5),
-              "+vr"(x6), "+vr"(x7));
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x0, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x1, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x2, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x3, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x4, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x5, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x6, lanes), out += lanes;
-          f32_q6_k_gemm_rows8_lmul2_put(out, gap, x7, lanes), out += lanes;
+RVVK_V static void f32_q6_k_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 16896) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 1; i++) {
+      for (size_t j = 0; j < vl; j += 16) {
+        const size_t count = RVVK_MIN(vl - j, 16);
+        const vfloat32m2_t d =
+            f32_q6_k_gemm_rows12_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        // Adding 0 to its bits copies a vector in half the time of a move.
+        {
+          register vfloat32m2_t in_v0 __asm__("v0") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e32.v v0, (%[to])\n"
+              : "+&vr"(in_v0)
+              : [count] "r"(count), [to] "r"(out + 16384 + 16 * (i * RVVK_IME_STRIP + j))
+              : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
         }
       }
-      if (step == 256) {
-        head = w;
-        step = 0;
+    }
+    w += 18 * w_stride;
+    for (size_t step = 0; step < 256; step += 8) {
+      const vint8m1_t factor =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (2 + step / 16) * w_stride, vl);
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b5 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2, t3, t4, t5;
+      t0 = __riscv_vmulh_vx_i8m1(b0, 64, vl);
+      t3 = __riscv_vmulh_vx_i8m1(b3, 64, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b1, 64, vl);
+      t4 = __riscv_vmulh_vx_i8m1(b4, 64, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
+      t5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
+      b2 = __riscv_vmul_vx_i8m1(b2, 64, vl);
+      b5 = __riscv_vmul_vx_i8m1(b5, 64, vl);
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 4, t0, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 4, t3, vl);
+      b1 = __riscv_vnmsac_vx_i8m1(b1, 4, t1, vl);
+      b4 = __riscv_vnmsac_vx_i8m1(b4, 4, t4, vl);
+      b2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
+      b5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
+      const vint8m1_t level0 = t0;
+      const vint8m1_t level4 = t3;
+      b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
+      b4 = __riscv_vmacc_vx_i8m1(b4, 4, b3, vl);
+      const vint8m1_t level1 = t1;
+      const vint8m1_t level5 = t4;
+      b2 = __riscv_vmacc_vx_i8m1(b2, 1, b1, vl);
+      b5 = __riscv_vmacc_vx_i8m1(b5, 1, b4, vl);
+      const vint8m1_t level2 = t2;
+      const vint8m1_t level6 = t5;
+      const vint8m1_t level3 = b2;
+      const vint8m1_t level7 = b5;
+      const vint8m1_t low0 = __riscv_vmul_vv_i8m1(level0, factor, vl);
+      const vint8m1_t low1 = __riscv_vmul_vv_i8m1(level1, factor, vl);
+      const vint8m1_t low2 = __riscv_vmul_vv_i8m1(level2, factor, vl);
+      const vint8m1_t low3 = __riscv_vmul_vv_i8m1(level3, factor, vl);
+      const vint8m1_t low4 = __riscv_vmul_vv_i8m1(level4, factor, vl);
+      const vint8m1_t low5 = __riscv_vmul_vv_i8m1(level5, factor, vl);
+      const vint8m1_t low6 = __riscv_vmul_vv_i8m1(level6, factor, vl);
+      const vint8m1_t low7 = __riscv_vmul_vv_i8m1(level7, factor, vl);
+      // A low byte that is negative has borrowed from the high one.
+      const vint8m1_t high0 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level0, factor, vl),
+          __riscv_vmulh_vx_i8m1(low0, 1, vl), vl);
+      const vint8m1_t high1 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level1, factor, vl),
+          __riscv_vmulh_vx_i8m1(low1, 1, vl), vl);
+      const vint8m1_t high2 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level2, factor, vl),
+          __riscv_vmulh_vx_i8m1(low2, 1, vl), vl);
+      const vint8m1_t high3 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level3, factor, vl),
+          __riscv_vmulh_vx_i8m1(low3, 1, vl), vl);
+      const vint8m1_t high4 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level4, factor, vl),
+          __riscv_vmulh_vx_i8m1(low4, 1, vl), vl);
+      const vint8m1_t high5 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level5, factor, vl),
+          __riscv_vmulh_vx_i8m1(low5, 1, vl), vl);
+      const vint8m1_t high6 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level6, factor, vl),
+          __riscv_vmulh_vx_i8m1(low6, 1, vl), vl);
+      const vint8m1_t high7 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level7, factor, vl),
+          __riscv_vmulh_vx_i8m1(low7, 1, vl), vl);
+      const vuint16m2_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high0),
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl);
+      const vuint16m2_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high2),
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl);
+      const vuint16m2_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high4),
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl);
+      const vuint16m2_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high6),
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = high_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = high_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = high_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + step * RVVK_IME_STRIP)
+            : "memory", "vl", "vtype");
+      }
+      const vuint16m2_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low0),
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl);
+      const vuint16m2_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low2),
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl);
+      const vuint16m2_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low4),
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl);
+      const vuint16m2_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low6),
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = low_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = low_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = low_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + (256 + step) * RVVK_IME_STRIP)
+            : "memory", "vl", "vtype");
       }
     }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows12_lmul1_add_block(float *sums, vfloat32m4_t scale,
+    vint32m4_t whole, vfloat32m4_t d, size_t vl) {
+  vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
+  x = __riscv_vfmul_vv_f32m4(x, d, vl);
+  __riscv_vse32_v_f32m4(sums,
+      __riscv_vfmacc_vv_f32m4(__riscv_vle32_v_f32m4(sums, vl), scale, x, vl), vl);
+  RVVK_KEEP_ORDER();
+}
+
+RVVK_V static void f32_q6_k_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  const size_t groups = (rows + 3) / 4, vl = __riscv_vsetvl_e32m4(32);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  for (size_t i = 0; block->first && i < groups * 4; i++) {
+    __riscv_vse32_v_f32m4(sums + i * RVVK_IME_STRIP, __riscv_vfmv_v_f_f32m4(0.0f, vl), vl);
+  }
+  // For each group, the integers of 16 columns, and then those of their minimums.
+  _Alignas(RVVK_CACHE_LINE) int32_t wholes[3][4 * RVVK_IME_STRIP];
+  const char *a = (const char *)block->a + row / 4 * a_stride, *strip = weights;
+  for (size_t depth = block->depth; depth != 0; depth -= 256) {
+    for (column = 0; column < block->width; column += 16) {
+      const char *w = strip + 8 * column;
+      f32_rows12_lmul1_sum_planes(*wholes, rows, 32, a, a_stride, w, a, w + 8192);
+      for (size_t j = 0; j < 64; j += 32) {
+        const float *scales = (const float *)(const void *)(strip + 16384) + 4 * column + j;
+        const vfloat32m4_t d = __riscv_vle32_v_f32m4(scales, vl);
+        for (size_t i = 0; i < groups; i++) {
+          f32_q6_k_gemm_rows12_lmul1_add_block(sums + 4 * (i * RVVK_IME_STRIP + column) + j,
+              __riscv_vle32_v_f32m4((const float *)(const void *)(a + i * a_stride + 1024), vl),
+              __riscv_vle32_v_i32m4(wholes[i] + j, vl), d, vl);
+        }
+      }
+    }
+    a += 1152;
+    strip += 16896;
+  }
+  if (block->last) {
+    f32_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows8_lmul2_f16_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q6_k_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
-// rows=8, lmul=2, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
-// Worst error seen: 0.85 at an output of -83.2, where the bound is 2.8.
-RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows8_lmul2_f16(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen: 0.043
+// at an output of -2.09, where the bound is 0.085. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
-  const rvvk_narrowed_tiling tiling = {
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
-      .edge = f32_rows8_lmul2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q6_k_gemm_rows8_lmul2_f16_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows8_lmul2_f16_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-      .widen = f32_q6_k_gemm_rows8_lmul2_widen,
+      .whole = f32_q6_k_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_q6_k_gemm_rows12_lmul1_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q6_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q6_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q6_k_gemm_rows12_lmul1_widen,
     },
-    .narrow = f32_q6_k_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves),
-    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
-    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
+    .narrow = f32_q6_k_gemm_rows12_lmul1_narrow, .row_bytes = 288, .column_bytes = 528,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
     .format = &RVVK_Q6_K_FORMAT,
@@ -573,7 +663,7 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows8_lmul2_f16(size_t m, size_t n, s
     .post = post, .finish = rvvk_f32_finish_block,
     .work = work,
   };
-  return rvvk_run_narrowed_product(&product, &tiling);
+  return rvvk_run_ime_product(&product, &tiling);
 }
 
 #endif
@@ -1477,6 +1567,78 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge1(size_t m, size_t n, si
 
 #if defined(RVVK_ZVFH)
 
+RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m2(const float *x,
+    rvvk_32_halves *out) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
+  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
+      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 0.5f / magnitude.value;
+  const vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(values, inverse, vl);
+  __riscv_vse16_v_f16m1((_Float16 *)(out->values), __riscv_vfncvt_f_f_w_f16m1(scaled, vl), vl);
+  return magnitude.value * (1 / 0.5f);
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m4(const float *x,
+    rvvk_32_halves *out) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 0.5f / magnitude.value;
+  const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
+  __riscv_vse16_v_f16m2((_Float16 *)(out->values), __riscv_vfncvt_f_f_w_f16m2(scaled, vl), vl);
+  return magnitude.value * (1 / 0.5f);
+}
+
+RVVK_ZVFH RVVK_INLINE float f32_q6_k_gemm_rows4_lmul4_narrow_m8(const float *x,
+    rvvk_32_halves *out) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m8(32) : 32;
+  vfloat32m8_t values = __riscv_vle32_v_f32m8(x, vl);
+  vuint32m8_t largest = __riscv_vadd_vv_u32m8(__riscv_vreinterpret_v_f32m8_u32m8(values),
+      __riscv_vreinterpret_v_f32m8_u32m8(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m8_u32m1(largest, __riscv_vget_v_u32m8_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 0.5f / magnitude.value;
+  const vfloat32m8_t scaled = __riscv_vfmul_vf_f32m8(values, inverse, vl);
+  __riscv_vse16_v_f16m4((_Float16 *)(out->values), __riscv_vfncvt_f_f_w_f16m4(scaled, vl), vl);
+  return magnitude.value * (1 / 0.5f);
+}
+
+RVVK_ZVFH static void f32_q6_k_gemm_rows4_lmul4_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  const size_t lanes = __riscv_vsetvlmax_e32m1();
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride, *const end = x + steps;
+    rvvk_32_halves *out = (rvvk_32_halves *)to + row * to_stride;
+    for (; x != end && lanes >= 16; x += 32, out++) {
+      out->scale = f32_q6_k_gemm_rows4_lmul4_narrow_m2(x, out);
+    }
+    for (; x != end && lanes >= 8; x += 32, out++) {
+      out->scale = f32_q6_k_gemm_rows4_lmul4_narrow_m4(x, out);
+    }
+    for (; x != end; x += 32, out++) {
+      out->scale = f32_q6_k_gemm_rows4_lmul4_narrow_m8(x, out);
+    }
+  }
+}
+
 RVVK_ZVFH RVVK_INLINE void f32_q6_k_gemm_rows4_lmul4_put(rvvk_f16 *out, size_t gap, vfloat16m2_t x,
     size_t vl) {
   (void)gap;
@@ -1595,7 +1757,7 @@ RVVK_ZVFH static rvvk_status f32_q6_k_gemm_rows4_lmul4_f16(size_t m, size_t n, s
       .applies = RVVK_APPLIES_HARDSWISH,
       .widen = f32_q6_k_gemm_rows4_lmul4_widen,
     },
-    .narrow = f32_q6_k_gemm_chains1_chunks1_narrow, .block_steps = 32,
+    .narrow = f32_q6_k_gemm_rows4_lmul4_narrow, .block_steps = 32,
     .block_bytes = sizeof(rvvk_32_halves),
     .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
     .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
@@ -2287,15 +2449,15 @@ RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows8_lmul2_int8_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q6_k_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
 };
 
 // rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.046
 // at an output of -5.99, where the bound is 0.091.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2_int8(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
@@ -2304,9 +2466,9 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2_int8(size_t m, size_t n, siz
       .whole = f32_q6_k_gemm_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
       .edge = f32_q6_k_gemm_rows8_lmul2_edge, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q6_k_gemm_rows8_lmul2_int8_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows8_lmul2_int8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+          f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
@@ -2616,30 +2778,30 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-#if defined(RVVK_ZVFH)
-  if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 47.7f, 10.5f, 0.0f, 0.0256f, 0.0228f, 1.22f},
-      {3, 1, 32, 8, 0.0f, 13.0f, 10.4f, 0.0f, 0.0227f, 1.88f},
-      {4, 3, 32, 8, 617.0f, 16.1f, 11.5f, 0.00763f, 0.0508f, 1.02f},
-      {8, 1, 16, 8, 1790.0f, 10.2f, 2.72f, 0.0168f, 0.742f, 2.39f},
+      {1, 1, 64, 8, 66.1f, 10.1f, 0.0f, 0.0208f, 0.037f, 1.42f},
+      {12, 4, 16, 8, 539.0f, 4.5f, 3.62f, 0.00328f, 0.792f, 4.53f},
+      {3, 1, 32, 8, 0.0f, 11.5f, 9.44f, 0.00375f, 0.0577f, 2.29f},
+      {4, 3, 32, 8, 674.0f, 14.4f, 10.4f, 0.00932f, 0.0795f, 1.31f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
       return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 1:
-      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q6_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 2:
-      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q6_k_gemm_rows8_lmul2_f16(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 47.7f, 10.5f, 0.0f, 0.0256f, 0.0228f, 1.22f},
-    {3, 1, 32, 8, 0.0f, 13.0f, 10.4f, 0.0f, 0.0227f, 1.88f},
-    {4, 3, 32, 8, 617.0f, 16.1f, 11.5f, 0.00763f, 0.0508f, 1.02f},
+    {1, 1, 64, 8, 66.1f, 10.1f, 0.0f, 0.0208f, 0.037f, 1.42f},
+    {3, 1, 32, 8, 0.0f, 11.5f, 9.44f, 0.00375f, 0.0577f, 2.29f},
+    {4, 3, 32, 8, 674.0f, 14.4f, 10.4f, 0.00932f, 0.0795f, 1.31f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2654,13 +2816,33 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q6_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_thread_has_ime) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 187.0f, 7.42f, 0.0f, 0.0445f, 0.0f, 2.13f},
+      {12, 4, 16, 8, 266.0f, 3.92f, 2.9f, 1.48e-05f, 0.59f, 3.8f},
+      {2, 1, 32, 8, 0.0f, 8.1f, 6.43f, 0.00578f, 0.0166f, 2.2f},
+      {4, 3, 32, 8, 204.0f, 13.5f, 10.8f, 0.00147f, 0.0239f, 1.75f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q6_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 160.0f, 7.53f, 0.0f, 0.0424f, 0.0f, 2.42f},
-      {2, 1, 32, 8, 0.0f, 8.34f, 6.6f, 0.00272f, 0.0133f, 2.34f},
-      {4, 1, 32, 8, 370.0f, 9.73f, 3.55f, 0.0f, 0.47f, 3.43f},
-      {4, 3, 32, 8, 149.0f, 13.8f, 11.0f, 0.0f, 0.0201f, 2.04f},
+      {1, 1, 64, 8, 187.0f, 7.42f, 0.0f, 0.0445f, 0.0f, 2.13f},
+      {2, 1, 32, 8, 0.0f, 8.1f, 6.43f, 0.00578f, 0.0166f, 2.2f},
+      {4, 1, 32, 8, 336.0f, 9.79f, 3.58f, 0.0f, 0.47f, 3.32f},
+      {4, 3, 32, 8, 204.0f, 13.5f, 10.8f, 0.00147f, 0.0239f, 1.75f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2675,10 +2857,10 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 160.0f, 7.53f, 0.0f, 0.0424f, 0.0f, 2.42f},
-    {2, 1, 32, 8, 0.0f, 8.34f, 6.6f, 0.00272f, 0.0133f, 2.34f},
-    {3, 1, 32, 8, 23.9f, 10.9f, 6.53f, 0.00317f, 0.0158f, 2.16f},
-    {4, 3, 32, 8, 149.0f, 13.8f, 11.0f, 0.0f, 0.0201f, 2.04f},
+    {1, 1, 64, 8, 187.0f, 7.42f, 0.0f, 0.0445f, 0.0f, 2.13f},
+    {2, 1, 32, 8, 0.0f, 8.1f, 6.43f, 0.00578f, 0.0166f, 2.2f},
+    {3, 1, 32, 8, 0.868f, 10.8f, 6.44f, 0.00465f, 0.0181f, 2.17f},
+    {4, 3, 32, 8, 204.0f, 13.5f, 10.8f, 0.00147f, 0.0239f, 1.75f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2772,7 +2954,7 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
   case 2:
     return f32_q6_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q6_k_gemm_rows8_lmul2_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 

@@ -4,7 +4,6 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_ime_product.h"
 #include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
@@ -400,324 +399,6 @@ RVVK_V static void f32_q8_0_gemm_rows12_lmul1_widen(const rvvk_block *block, voi
   }
 }
 
-RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
-  (void)block, (void)row, (void)column, (void)tail;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (tail->residual != NULL) {
-    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
-        block->index + row * block->index_stride + column, vl), vl);
-  }
-  if (tail->clips) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
-    x = y;
-  }
-  if (tail->gates) {
-    vfloat32m4_t gate =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
-    // A NaN that this drops comes back with x.
-    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m4(out, x, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_finish(const rvvk_block *block, size_t row,
-    size_t rows, const float *sums) {
-  const size_t vl = block->width;
-  const rvvk_tail tail = block->tail;
-  float *c = (float *)block->c + row * block->c_stride;
-  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
-    vfloat32m4_t sum =
-        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
-
-    f32_q8_0_gemm_rows12_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
-  }
-}
-
-RVVK_V static void f32_q8_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
-  // Sums that need not wait all pass through one place, which stays in L1.
-  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
-  for (column = 0; column < block->width; column += 8) {
-    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
-        (const char *)weights + 8 * column;
-    float *own = sums + 4 * column;
-    size_t count = block->depth / 32;
-    if (rows > 8) {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "add t1, t0, %[a_stride]\n"
-          "add t2, t1, %[a_stride]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t3, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "vsub.vv v4, v4, v4\n"
-          "vsub.vv v8, v8, v8\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
-          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
-          "addi t4, %[own], 1024; vl4re8.v v8, (t4)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "3:   vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t3, zero, e8, m1, ta, ma\n"
-          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
-          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
-          "vsub.vv v16, v16, v16; vsub.vv v17, v17, v17; vsub.vv v18, v18, v18; vsub.vv v19, v19, v19\n"
-          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          "vsub.vv v20, v20, v20; vsub.vv v21, v21, v21; vsub.vv v22, v22, v22; vsub.vv v23, v23, v23\n"
-          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "add t4, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v24, (t4); addi t4, t4, 64\n"
-          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
-          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
-          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
-          "vl2re8.v v26, (t4)\n"
-          "vsetvli t3, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "vfcvt.f.x.v v13, v13\n"
-          "vl1re8.v v31, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v14, v14\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v15, v15\n"
-          "vfmul.vv v12, v12, v24\n"
-          "vfmul.vv v13, v13, v25\n"
-          "vfmul.vv v14, v14, v26\n"
-          "vfmul.vv v15, v15, v27\n"
-          "vfmacc.vv v0, v12, v31\n"
-          "vfmacc.vv v1, v13, v31\n"
-          "vfmacc.vv v2, v14, v31\n"
-          "vfmacc.vv v3, v15, v31\n"
-          "vfcvt.f.x.v v16, v16\n"
-          "vfcvt.f.x.v v17, v17\n"
-          "vl1re8.v v31, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v18, v18\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v19, v19\n"
-          "vfmul.vv v16, v16, v24\n"
-          "vfmul.vv v17, v17, v25\n"
-          "vfmul.vv v18, v18, v26\n"
-          "vfmul.vv v19, v19, v27\n"
-          "vfmacc.vv v4, v16, v31\n"
-          "vfmacc.vv v5, v17, v31\n"
-          "vfmacc.vv v6, v18, v31\n"
-          "vfmacc.vv v7, v19, v31\n"
-          "vfcvt.f.x.v v20, v20\n"
-          "vfcvt.f.x.v v21, v21\n"
-          "vl1re8.v v31, (t2); addi t2, t2, 32\n"
-          "vfcvt.f.x.v v22, v22\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "vfcvt.f.x.v v23, v23\n"
-          "vfmul.vv v20, v20, v24\n"
-          "vfmul.vv v21, v21, v25\n"
-          "vfmul.vv v22, v22, v26\n"
-          "vfmul.vv v23, v23, v27\n"
-          "vfmacc.vv v8, v20, v31\n"
-          "vfmacc.vv v9, v21, v31\n"
-          "vfmacc.vv v10, v22, v31\n"
-          "vfmacc.vv v11, v23, v31\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
-          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
-          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
-          "addi t4, %[own], 1024; vse8.v v8, (t4)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
-          [own] "r"(own), [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-          "v30", "v31");
-    } else if (rows > 4) {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "add t1, t0, %[a_stride]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t2, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "vsub.vv v4, v4, v4\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
-          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t2, zero, e8, m1, ta, ma\n"
-          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
-          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
-          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
-          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
-          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
-          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
-          "vl2re8.v v18, (t3)\n"
-          "vsetvli t2, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v8, v8\n"
-          "vfcvt.f.x.v v9, v9\n"
-          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v11, v11\n"
-          "vfmul.vv v8, v8, v16\n"
-          "vfmul.vv v9, v9, v17\n"
-          "vfmul.vv v10, v10, v18\n"
-          "vfmul.vv v11, v11, v19\n"
-          "vfmacc.vv v0, v8, v22\n"
-          "vfmacc.vv v1, v9, v22\n"
-          "vfmacc.vv v2, v10, v22\n"
-          "vfmacc.vv v3, v11, v22\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "vfcvt.f.x.v v13, v13\n"
-          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v14, v14\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v15, v15\n"
-          "vfmul.vv v12, v12, v16\n"
-          "vfmul.vv v13, v13, v17\n"
-          "vfmul.vv v14, v14, v18\n"
-          "vfmul.vv v15, v15, v19\n"
-          "vfmacc.vv v4, v12, v22\n"
-          "vfmacc.vv v5, v13, v22\n"
-          "vfmacc.vv v6, v14, v22\n"
-          "vfmacc.vv v7, v15, v22\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
-          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
-          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
-          [own] "r"(own), [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
-          "v19", "v20", "v21", "v22");
-    } else {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t1, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t1, zero, e8, m1, ta, ma\n"
-          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
-          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
-          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
-          "vl2re8.v v10, (t2)\n"
-          "vsetvli t1, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v4, v4\n"
-          "vfcvt.f.x.v v5, v5\n"
-          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v6, v6\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v7, v7\n"
-          "vfmul.vv v4, v4, v8\n"
-          "vfmul.vv v5, v5, v9\n"
-          "vfmul.vv v6, v6, v10\n"
-          "vfmul.vv v7, v7, v11\n"
-          "vfmacc.vv v0, v4, v13\n"
-          "vfmacc.vv v1, v5, v13\n"
-          "vfmacc.vv v2, v6, v13\n"
-          "vfmacc.vv v3, v7, v13\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
-          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
-          [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
-          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-    }
-  }
-  if (block->last) {
-    f32_q8_0_gemm_rows12_lmul1_finish(block, row, rows, sums);
-  }
-}
-
 static const struct {
   size_t block_bytes, block_rows;
 } f32_q8_0_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -736,8 +417,8 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows12_lmul1(size_t m, size_t n, size_t 
   const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_q8_0_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
-      .edge = f32_q8_0_gemm_rows12_lmul1_tile, .edge_rows = 12,
+      .whole = f32_rows12_lmul1_1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .edge = f32_rows12_lmul1_1_tile, .edge_rows = 12,
       .block_bytes =
           f32_q8_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows =
@@ -1250,6 +931,7 @@ RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows1_lmul8_store(const rvvk_block *block,
         block->index + row * block->index_stride + column, vl), vl);
   }
   if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
     vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
     y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
@@ -1258,6 +940,7 @@ RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows1_lmul8_store(const rvvk_block *block,
   if (tail->gates) {
     vfloat32m8_t gate =
         __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;

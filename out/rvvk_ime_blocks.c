@@ -42,8 +42,8 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
   size_t room =
       (has_scratch ? tiling->scratch_size : tiling->stack_size) - reserved - RVVK_IME_SLACK;
 
-  // K is counted in slices of RVVK_IME_STEPS.
-  const size_t slices = RVVK_MAX(rvvk_divide_up(plan->weights.k, RVVK_IME_STEPS), 1);
+  const size_t slice = rvvk_ime_slice(plan->format);
+  const size_t slices = RVVK_MAX(rvvk_divide_up(plan->weights.k, slice), 1);
   const size_t weights = RVVK_IME_STRIP * tiling->column_bytes;
   const size_t sums = (size_t)RVVK_IME_STRIP * RVVK_SUM_SIZE;
   const size_t values = plan->epilogue != NULL ? RVVK_IME_STRIP * plan->format->output_size : 0;
@@ -68,8 +68,8 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
 
   rvvk_add_loop(plan, RVVK_M, mc);
   rvvk_add_loop(plan, RVVK_N, RVVK_IME_STRIP);
-  rvvk_add_loop(plan, RVVK_K, depth * RVVK_IME_STEPS);
-  plan->a_steps = RVVK_IME_STEPS;
+  rvvk_add_loop(plan, RVVK_K, depth * slice);
+  plan->a_steps = slice;
   plan->a_bytes = RVVK_IME_GROUP * tiling->row_bytes;
   plan->prepare_b = ime_prepare_b;
   plan->multiply = NULL;
@@ -78,5 +78,5 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
   plan->b_at = plan->values_at + mc * values;
   plan->a_at = plan->b_at + depth * weights;
   plan->scratch_size = plan->a_at + mc * a_row + RVVK_IME_SLACK + reserved;
-  return a_slices * RVVK_IME_STEPS;
+  return a_slices * slice;
 }

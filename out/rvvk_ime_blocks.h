@@ -50,10 +50,15 @@ typedef struct {
   void (*narrow)(const void *a, size_t a_stride, size_t rows, size_t steps, void *to,
                  size_t to_stride);
   void (*copy_runs)(const rvvk_ime_runs *runs);  // only for a convolution
-  size_t row_bytes, column_bytes;                // that RVVK_IME_STEPS take, once rearranged
+  size_t row_bytes, column_bytes;                // that a slice takes, once rearranged
   // What the kernel's query asks for, and what to take without it.
   size_t scratch_size, stack_size;
 } rvvk_ime_tiling;
+
+// The steps in a slice, by which K is counted.
+static inline size_t rvvk_ime_slice(const rvvk_format *format) {
+  return RVVK_MAX(format->weights->block_steps, RVVK_IME_STEPS);
+}
 
 static inline const rvvk_ime_tiling *rvvk_ime_tiling_of(const rvvk_plan *plan) {
   return (const rvvk_ime_tiling *)plan->tiling;
@@ -68,7 +73,7 @@ RVVK_HIDDEN size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved);
 static inline char *rvvk_point_at_ime_a(const rvvk_plan *plan, rvvk_block *block, size_t a_depth) {
   char *a = plan->scratch + plan->a_at;
   block->a = a;
-  block->a_stride = rvvk_divide_up(a_depth, RVVK_IME_STEPS) * plan->a_bytes;
+  block->a_stride = rvvk_divide_up(a_depth, plan->a_steps) * plan->a_bytes;
   return a;
 }
 

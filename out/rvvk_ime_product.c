@@ -34,8 +34,8 @@ rvvk_status rvvk_run_ime_product(const rvvk_product *product, const rvvk_ime_til
   rvvk_product_plan x;
   const rvvk_status status = rvvk_begin_product(&x, product);
   if (status == RVVK_OK) {
-    const size_t bytes =
-        rvvk_divide_up(product->k, RVVK_IME_STEPS) * RVVK_IME_GROUP * tiling->row_bytes;
+    const size_t slices = rvvk_divide_up(product->k, rvvk_ime_slice(product->format));
+    const size_t bytes = slices * RVVK_IME_GROUP * tiling->row_bytes;
     const rvvk_narrowing narrowing = {tiling->narrow, bytes, RVVK_IME_GROUP, bytes};
     rvvk_share_rows(product, &narrowing);
     x.plan.tiling = &tiling->tiles;

@@ -5,7 +5,6 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_format_qc8w.h"
-#include "rvvk_ime_product.h"
 #include "rvvk_f32_shared.h"
 
 // int8 activations with a scale and a zero point for each row, by the

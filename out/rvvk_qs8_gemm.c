@@ -4,7 +4,6 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_ime_product.h"
 #include "rvvk_qs8_exact_product.h"
 #include "rvvk_f32_shared.h"
 

@@ -22,6 +22,8 @@ from support import (
 from rvvtune.generator.gguf_types import block_types
 
 K1 = "spacemit-k1"
+ON_REQUEST = ("Q4_1", "Q5_1", "Q2_K", "Q3_K", "IQ4_NL", "IQ4_XS")
+EACH_TYPE = [pytest.param(x, marks=[pytest.mark.slow] * (x in ON_REQUEST)) for x in TYPES]
 X60, X100 = 0x8000000058000001, 0x8000000058000002
 
 
@@ -39,7 +41,7 @@ def instructions(program, problem, tmp_path, target, mode="plain", emulator=None
     return call
 
 
-@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("name", EACH_TYPE)
 def test_weights_packed_on_one_core_serve_every_other(program, tmp_path, name):
     places = [(128, K1), (1024, K1), (256, "portable")]
     for (vlen, target), m in zip(places, (1, 4, 17), strict=True):
@@ -49,7 +51,7 @@ def test_weights_packed_on_one_core_serve_every_other(program, tmp_path, name):
             assert whole.tobytes() == parts.tobytes()
 
 
-@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("name", EACH_TYPE)
 @pytest.mark.parametrize("m", [1, 32])
 def test_the_rms_error_and_the_packed_size(program, tmp_path, name, m):
     # One row's outputs all share its rounding errors, so a single call is too small a sample.
@@ -78,7 +80,7 @@ def test_any_shape_far_outside_the_range_of_f16(program, tmp_path_factory, name,
     problem.run(*qemu(), program, *problem.arguments(K1, packed))
 
 
-@pytest.mark.parametrize("name", TYPES)
+@pytest.mark.parametrize("name", EACH_TYPE)
 def test_without_zvfh_they_are_still_vector_code(program, tmp_path, name):
     only_v = (qemu()[0], "-cpu", "rv64,v=true,vext_spec=v1.0,vlen=256")
     problem = Problem.random(name, 17, 3, 256)
@@ -106,6 +108,7 @@ def test_only_a_thread_that_opts_in_uses_ime(program, tmp_path, name):
 
 
 @pytest.mark.parametrize("name", ["Q2_K", "Q3_K", "Q4_K"])
+@pytest.mark.slow
 def test_ime_gives_a_k_type_the_bits_of_its_int8_tiles(program, tmp_path, name):
     problem, packed = Problem.random(name, 32, 9, 256), tmp_path / "packed"
     assert any(map(is_vmadot, instructions(program, problem, tmp_path, K1, "ime")))

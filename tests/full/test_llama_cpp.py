@@ -8,6 +8,7 @@ import gguf
 import numpy as np
 import pytest
 from llama_cpp import for_riscv64, for_the_host, smollm
+from scipy.special import rel_entr, softmax
 from support import ROOT, STRICT, clang, qemu, run, rvvtune
 
 from rvvtune.generator.gguf_types import block_types
@@ -143,6 +144,14 @@ def quantised(host, model, kind):
     return path
 
 
+def saved_probabilities(path):
+    """From llama-perplexity's file, as it may exit before it has printed its own comparison."""
+    context, vocabulary, chunks = np.fromfile(path, "<i4", 3, offset=8)
+    row = [("scale", "<f4"), ("least", "<f4"), ("levels", "<u2", vocabulary + vocabulary % 2)]
+    rows = np.fromfile(path, row, offset=20 + 4 * context * chunks)
+    return softmax(rows["scale"][:, None].astype(float) * rows["levels"][:, :vocabulary], axis=1)
+
+
 @pytest.mark.parametrize("threads", [1, 3])
 def test_every_type_and_form_of_product_is_within_the_bound(host, threads):
     report = host.products(threads)
@@ -153,11 +162,13 @@ def test_every_type_and_form_of_product_is_within_the_bound(host, threads):
 def test_every_product_of_a_model_with_experts_is_ours(host, mixture, tmp_path, kind):
     (tmp_path / "text").write_text(PROMPT * 20)
     options = ["-m", quantised(host, mixture, kind), "-f", tmp_path / "text", "-c", 256, "-t", 2]
-    options += ["--chunks", 1, "--no-warmup", "--kl-divergence-base", tmp_path / "stock"]
-    host.run("llama-perplexity", *options, way=None)
-    done, report = host.run("llama-perplexity", *options, "--kl-divergence", way="LD_PRELOAD")
+    options += ["--chunks", 1, "--no-warmup", "--kl-divergence-base"]
+    host.run("llama-perplexity", *options, tmp_path / "stock", way=None)
+    _, report = host.run("llama-perplexity", *options, tmp_path / "ours", way="LD_PRELOAD")
     assert (report["products"], report["with experts"]) == (2 * 7 + 1, 2 * 3)
-    assert float(re.search(r"Mean +KLD: +(\S+)", done.stdout)[1]) < MOST_DIVERGENCE
+    stock, ours = (saved_probabilities(tmp_path / x) for x in ("stock", "ours"))
+    assert 0 < rel_entr(stock, ours).sum(1).mean() < MOST_DIVERGENCE
+    assert rel_entr(stock[1:], ours[:-1]).sum(1).mean() > 10 * MOST_DIVERGENCE
 
 
 @pytest.mark.parametrize("loading", ["--mmap", "--no-mmap"])
