@@ -98,6 +98,7 @@ def token_times(meter: Meter) -> Table:
 
     rows, ours, with_ime = [], cache(meter.cost), cache(meter.cost_with_ime)
     for file, threads in product(_FILES, (1, 4, 8)):
+        cells: list[tuple[int, Callable[[str, str], float]]]
         cells = [(1, theirs), (1, ours), (1, lambda *_: 0.0)]
         cells += [(_PROMPT_ROWS, theirs), (_PROMPT_ROWS, ours), (_PROMPT_ROWS, with_ime)]
         times = [modestly(milliseconds(file, threads, *x), 0, x[1] != theirs) for x in cells]
