@@ -620,7 +620,7 @@ RVVK_V static void f32_q6_k_gemm_rows12_lmul1_tile(const rvvk_block *block, size
     strip += 16896;
   }
   if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
+    f32_rows12_lmul1_finish_apart(block, row, rows, sums);
   }
 }
 

@@ -1040,6 +1040,12 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_edge(const rvvk_block *b
 
 #if defined(RVVK_IME)
 
+// Inlined, GCC 13 would set its vl before loading the width.
+RVVK_MAYBE_UNUSED RVVK_V RVVK_NOINLINE static void f32_rows12_lmul1_finish_apart(
+    const rvvk_block *block, size_t row, size_t rows, const float *sums) {
+  f32_lmul1_chains1_finish(block, row, rows, sums);
+}
+
 RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_sum_planes(int32_t *own, size_t rows,
     size_t lines, const char *a, size_t a_stride, const char *w, const char *low_a,
     const char *low_w) {
@@ -1245,7 +1251,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_2_tile(const rvvk_block *b
     strip += 17664;
   }
   if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
+    f32_rows12_lmul1_finish_apart(block, row, rows, sums);
   }
 }
 
