@@ -4,7 +4,14 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_f32_shared.h"
+#include "rvvk_copies.h"
+#include "rvvk_estimate.h"
+#include "rvvk_f32_tiles.h"
+#include "rvvk_blocks.h"
+#include "rvvk_ime.h"
+#include "rvvk_ime_product.h"
+#include "rvvk_narrowed.h"
+#include "rvvk_scratch.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -429,6 +436,46 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, vo
   }
 }
 
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_finish(const rvvk_block *block, size_t row,
+    size_t rows, const float *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vfloat32m4_t sum =
+        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
+
+    f32_q4_0_gemm_lmul1_chains1_store(block, row + i, 0, c, sum, &tail, vl);
+  }
+}
+
 RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
@@ -721,7 +768,7 @@ RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size
     }
   }
   if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
+    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
@@ -857,7 +904,6 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
         block->index + row * block->index_stride + column, vl), vl);
   }
   if (tail->clips) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
     vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
     y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
@@ -866,7 +912,6 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
   if (tail->gates) {
     vfloat32m4_t gate =
         __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
-    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
@@ -1881,7 +1926,7 @@ RVVK_V static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block, size_
     }
   }
   if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
+    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
@@ -2567,9 +2612,9 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 110.0f, 7.3f, 0.0f, 0.0194f, 0.0155f, 3.28f},
-      {12, 4, 8, 8, 233.0f, 2.25f, 1.56f, 0.0119f, 0.346f, 3.66f},
-      {4, 3, 32, 8, 203.0f, 12.6f, 9.79f, 0.0f, 0.038f, 3.05f},
+      {1, 1, 64, 8, 144.0f, 8.15f, 0.0f, 0.00639f, 0.0161f, 2.61f, 0.0f},
+      {12, 4, 8, 8, 214.0f, 2.48f, 1.73f, 0.00941f, 0.331f, 3.74f, 0.0f},
+      {4, 3, 32, 8, 281.0f, 10.7f, 7.78f, 0.0f, 0.0443f, 3.49f, 0.0468f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2582,9 +2627,9 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 110.0f, 7.3f, 0.0f, 0.0194f, 0.0155f, 3.28f},
-    {3, 1, 32, 8, 181.0f, 10.0f, 5.87f, 0.0f, 0.0303f, 3.0f},
-    {4, 3, 32, 8, 203.0f, 12.6f, 9.79f, 0.0f, 0.038f, 3.05f},
+    {1, 1, 64, 8, 144.0f, 8.15f, 0.0f, 0.00639f, 0.0161f, 2.61f, 0.0f},
+    {3, 1, 32, 8, 126.0f, 9.86f, 5.75f, 0.0f, 0.0281f, 3.17f, 0.00691f},
+    {4, 3, 32, 8, 281.0f, 10.7f, 7.78f, 0.0f, 0.0443f, 3.49f, 0.0468f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2602,10 +2647,10 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
 #if defined(RVVK_IME)
   if (rvvk_thread_has_ime) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 495.0f, 5.49f, 0.0f, 0.0325f, 0.00467f, 1.73f},
-      {12, 4, 8, 8, 56.3f, 2.02f, 1.45f, 0.00875f, 0.178f, 3.1f},
-      {3, 1, 32, 8, 540.0f, 7.9f, 3.28f, 0.0112f, 0.0256f, 1.94f},
-      {8, 4, 8, 8, 97.8f, 1.63f, 1.01f, 0.00625f, 0.221f, 3.13f},
+      {1, 1, 64, 8, 305.0f, 5.79f, 0.0f, 0.0336f, 0.00492f, 1.32f, 0.0f},
+      {12, 4, 8, 8, 53.2f, 1.97f, 1.41f, 0.00928f, 0.182f, 3.09f, 0.0f},
+      {3, 1, 32, 8, 531.0f, 7.82f, 3.05f, 0.01f, 0.0249f, 1.88f, 0.0077f},
+      {8, 4, 8, 8, 97.4f, 1.61f, 0.993f, 0.00662f, 0.223f, 3.1f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2620,9 +2665,9 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 495.0f, 5.49f, 0.0f, 0.0325f, 0.00467f, 1.73f},
-    {3, 1, 32, 8, 540.0f, 7.9f, 3.28f, 0.0112f, 0.0256f, 1.94f},
-    {4, 3, 32, 8, 193.0f, 11.6f, 8.93f, 0.00287f, 0.031f, 2.09f},
+    {1, 1, 64, 8, 305.0f, 5.79f, 0.0f, 0.0336f, 0.00492f, 1.32f, 0.0f},
+    {3, 1, 32, 8, 531.0f, 7.82f, 3.05f, 0.01f, 0.0249f, 1.88f, 0.0077f},
+    {4, 3, 32, 8, 256.0f, 10.8f, 8.2f, 0.00404f, 0.03f, 2.12f, 0.0179f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2638,9 +2683,9 @@ static rvvk_status f32_q4_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 44.1f, 0.906f, 0.0f, 0.0832f, 0.0162f, 5.27f},
-    {4, 1, 64, 16, 0.0f, 14.7f, 7.09f, 0.0104f, 0.0231f, 3.85f},
-    {4, 3, 64, 16, 101.0f, 12.7f, 10.3f, 0.0165f, 0.0219f, 4.07f},
+    {1, 1, 128, 16, 15.3f, 0.935f, 0.0f, 0.0893f, 0.00893f, 3.56f, 4.37e-06f},
+    {4, 1, 64, 16, 0.0f, 15.9f, 8.07f, 0.0064f, 0.0132f, 3.64f, 0.0f},
+    {4, 3, 64, 16, 9.05f, 12.4f, 9.68f, 0.011f, 0.0149f, 3.82f, 0.0338f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2656,9 +2701,9 @@ static rvvk_status f32_q4_0_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 136.0f, 6.15f, 0.0f, 0.0264f, 0.0115f, 4.09f},
-    {3, 1, 32, 8, 0.0f, 8.78f, 4.61f, 0.00572f, 0.0237f, 4.17f},
-    {4, 3, 32, 8, 5.05f, 11.7f, 9.02f, 0.0f, 0.0327f, 3.9f},
+    {1, 1, 64, 8, 0.0f, 5.8f, 0.0f, 0.0357f, 0.0125f, 3.75f, 0.0f},
+    {3, 1, 32, 8, 0.0f, 8.37f, 4.05f, 0.00335f, 0.0234f, 4.24f, 0.0187f},
+    {4, 3, 32, 8, 28.5f, 10.7f, 8.07f, 0.0f, 0.0336f, 4.14f, 0.026f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2674,9 +2719,9 @@ static rvvk_status f32_q4_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 4.88f, 0.0f, 0.119f, 0.0304f, 3.91f},
-    {3, 1, 16, 4, 198.0f, 9.71f, 4.62f, 0.00317f, 0.0297f, 4.09f},
-    {4, 3, 16, 4, 174.0f, 11.7f, 9.38f, 0.0121f, 0.0383f, 4.23f},
+    {1, 1, 32, 4, 0.0f, 5.05f, 0.0f, 0.114f, 0.031f, 3.66f, 0.0f},
+    {3, 1, 16, 4, 177.0f, 9.61f, 4.51f, 0.00201f, 0.03f, 4.2f, 0.0107f},
+    {4, 3, 16, 4, 159.0f, 11.7f, 9.36f, 0.0124f, 0.0398f, 4.34f, 0.00159f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2692,10 +2737,10 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 32, 0.0f, 7.81f, 0.0f, 0.00426f, 0.0169f, 3.77f},
-    {3, 1, 128, 32, 371.0f, 18.5f, 7.93f, 0.000635f, 0.0167f, 3.29f},
-    {4, 1, 64, 32, 296.0f, 11.9f, 5.92f, 0.00213f, 0.0209f, 3.18f},
-    {4, 3, 128, 32, 411.0f, 23.1f, 18.1f, 0.00125f, 0.0162f, 3.17f},
+    {1, 1, 128, 32, 0.0f, 7.65f, 0.0f, 0.00515f, 0.0162f, 3.85f, 2.06e-06f},
+    {3, 1, 128, 32, 449.0f, 17.6f, 6.87f, 0.0f, 0.0158f, 3.37f, 0.00846f},
+    {4, 1, 64, 32, 316.0f, 12.3f, 6.11f, 0.000575f, 0.0187f, 3.18f, 0.0f},
+    {4, 3, 128, 32, 468.0f, 22.6f, 17.6f, 0.00112f, 0.0157f, 3.26f, 0.00299f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:

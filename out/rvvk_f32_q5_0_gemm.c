@@ -374,195 +374,14 @@ static rvvk_status f32_q5_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-#if defined(RVVK_IME)
-
-RVVK_V RVVK_INLINE float f32_q5_0_gemm_rows12_lmul1_narrow_block(const float *x, char *out) {
-  // GCC 13 can hoist a vsetvli and leave its constant behind.
-  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
-  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
-  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
-      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
-  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
-      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
-  const union {
-    uint32_t bits;
-    float value;
-  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
-  const float inverse = 127.0f / magnitude.value;
-  const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
-  const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
-  const vint8m1_t steps = bytes;
-  __riscv_vsse64_v_u64m1((void *)out, 32,
-      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(steps)), 4);
-  return magnitude.value * (1 / 127.0f);
-}
-
-RVVK_V static void f32_q5_0_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
-    size_t steps, void *to, size_t to_stride) {
-  for (size_t row = 0; row < rows; row++) {
-    const float *x = (const float *)a + row * a_stride;
-    char *out = (char *)to + row / 4 * to_stride;
-    for (const float *const end = x + steps; x != end; x += 32, out += 160) {
-      float *scales = (float *)(void *)(out + 128) + row % 4;
-      scales[0] = scales[4] = f32_q5_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
-    }
-  }
-}
-
-RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_0_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
-    size_t vl) {
-  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
-      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
-  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
-      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_q5_0_gemm_rows12_lmul1_transpose(void *out, const void *lines,
-    size_t stride, size_t vl) {
-  __asm__ volatile(
-      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vwaddu.vv v0, v8, v9\n"
-      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vwaddu.vv v2, v10, v11\n"
-      "vwmaccu.vx v0, %[rest], v9\n"
-      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
-      "vwaddu.vv v4, v12, v13\n"
-      "vwmaccu.vx v2, %[rest], v11\n"
-      "vwaddu.vv v6, v14, v15\n"
-      "vwmaccu.vx v4, %[rest], v13\n"
-      "vwmaccu.vx v6, %[rest], v15\n"
-      "vsseg4e16.v v0, (%[out])\n"
-      : [lines] "+&r"(lines)
-      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
-      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
-      "v11", "v12", "v13", "v14", "v15");
-}
-
-RVVK_V static void f32_q5_0_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
-  const size_t vl = block->width, w_stride = block->w_stride;
-  const uint8_t *w = block->w;
-  char *out = widened;
-  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * RVVK_IME_STRIP) {
-    for (size_t j = 0; j < vl; j += 16) {
-      const size_t count = RVVK_MIN(vl - j, 16);
-      const vfloat32m2_t d = f32_q5_0_gemm_rows12_lmul1_scales(w + j, block->lane + j, count);
-      // Adding 0 to its bits copies a vector in half the time of a move.
-      {
-        register vfloat32m2_t in_v0 __asm__("v0") = d;
-        __asm__ volatile(
-            "vsetvli zero, %[count], e32, m2, ta, ma\n"
-            "vadd.vi v2, v0, 0\n"
-            "vadd.vi v4, v0, 0\n"
-            "vadd.vi v6, v0, 0\n"
-            "vsseg4e32.v v0, (%[to])\n"
-            : "+&vr"(in_v0)
-            : [count] "r"(count), [to] "r"(out + 32 * RVVK_IME_STRIP + 16 * j)
-            : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
-      }
-    }
-    w += 2 * w_stride;
-    for (size_t line = 0; line < 4; line++, out += 8 * RVVK_IME_STRIP) {
-      int8_t lines[8][RVVK_IME_STRIP];
-      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-      w += w_stride;
-      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-      w += w_stride;
-      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-      w += w_stride;
-      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-      w += w_stride;
-      vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
-      w += w_stride;
-      vint8m1_t t0, t1, t2;
-      t0 = __riscv_vmulh_vx_i8m1(b0, 32, vl);
-      t1 = __riscv_vmulh_vx_i8m1(b1, 32, vl);
-      b1 = __riscv_vmul_vx_i8m1(b1, 32, vl);
-      t2 = __riscv_vmulh_vx_i8m1(b2, 32, vl);
-      b0 = __riscv_vnmsac_vx_i8m1(b0, 8, t0, vl);
-      __riscv_vse8_v_i8m1(lines[0], t0, vl);
-      t0 = __riscv_vmulh_vx_i8m1(b3, 32, vl);
-      __riscv_vse8_v_i8m1(lines[1], t1, vl);
-      b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
-      t1 = __riscv_vmulh_vx_i8m1(b4, 32, vl);
-      b2 = __riscv_vnmsac_vx_i8m1(b2, 8, t2, vl);
-      __riscv_vse8_v_i8m1(lines[2], t2, vl);
-      t2 = __riscv_vmulh_vx_i8m1(b1, 4, vl);
-      b3 = __riscv_vnmsac_vx_i8m1(b3, 8, t0, vl);
-      __riscv_vse8_v_i8m1(lines[3], t0, vl);
-      t0 = __riscv_vmul_vx_i8m1(b1, 4, vl);
-      b4 = __riscv_vnmsac_vx_i8m1(b4, 8, t1, vl);
-      __riscv_vse8_v_i8m1(lines[4], t1, vl);
-      t1 = __riscv_vmul_vx_i8m1(b1, 16, vl);
-      t0 = __riscv_vmulh_vx_i8m1(t0, 4, vl);
-      b2 = __riscv_vmacc_vx_i8m1(b2, 8, t2, vl);
-      t1 = __riscv_vmulh_vx_i8m1(t1, 4, vl);
-      b3 = __riscv_vmacc_vx_i8m1(b3, 8, t0, vl);
-      __riscv_vse8_v_i8m1(lines[5], b2, vl);
-      b4 = __riscv_vmacc_vx_i8m1(b4, 8, t1, vl);
-      __riscv_vse8_v_i8m1(lines[6], b3, vl);
-      __riscv_vse8_v_i8m1(lines[7], b4, vl);
-      f32_q5_0_gemm_rows12_lmul1_transpose(out, lines, RVVK_IME_STRIP, vl);
-    }
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q5_0_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-};
-
-// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
-// 0.00082 at an output of 0.367, where the bound is 0.0016. Checked with vmadot emulated.
-RVVK_V static rvvk_status f32_q5_0_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
-  const rvvk_ime_tiling tiling = {
-    .tiles = {
-      .whole = f32_rows12_lmul1_1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
-      .edge = f32_rows12_lmul1_1_tile, .edge_rows = 12,
-      .block_bytes =
-          f32_q5_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-      .block_rows =
-          f32_q5_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q5_0_gemm_rows12_lmul1_widen,
-    },
-    .narrow = f32_q5_0_gemm_rows12_lmul1_narrow, .row_bytes = 40, .column_bytes = 48,
-    .scratch_size = scratch_size,
-    .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q5_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_ime_product(&product, &tiling);
-}
-
-#endif
-
 #if defined(RVVK_ZVFH)
 
 RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m2(const float *x,
     rvvk_32_halves *out) {
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -2473,29 +2292,12 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows6_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-#if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
-    static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 351.0f, 8.62f, 0.0f, 0.0452f, 0.0092f, 2.74f},
-      {12, 4, 8, 8, 330.0f, 2.23f, 1.29f, 0.00465f, 0.622f, 5.13f},
-      {3, 1, 32, 8, 236.0f, 9.91f, 6.24f, 0.0167f, 0.0492f, 3.07f},
-    };
-    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
-    case 0:
-      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    case 1:
-      return f32_q5_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    default:
-      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
-  }
-#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 351.0f, 8.62f, 0.0f, 0.0452f, 0.0092f, 2.74f},
-      {3, 1, 32, 8, 236.0f, 9.91f, 6.24f, 0.0167f, 0.0492f, 3.07f},
-      {8, 1, 16, 8, 721.0f, 11.7f, 4.4f, 0.00475f, 0.554f, 4.54f},
+      {1, 1, 64, 8, 147.0f, 9.39f, 0.0f, 0.0378f, 0.0143f, 1.97f, 0.0f},
+      {3, 1, 32, 8, 105.0f, 10.6f, 6.5f, 0.00758f, 0.0465f, 3.03f, 0.0112f},
+      {8, 1, 16, 8, 637.0f, 11.9f, 4.41f, 0.00397f, 0.57f, 4.48f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2508,8 +2310,8 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 351.0f, 8.62f, 0.0f, 0.0452f, 0.0092f, 2.74f},
-    {3, 1, 32, 8, 236.0f, 9.91f, 6.24f, 0.0167f, 0.0492f, 3.07f},
+    {1, 1, 64, 8, 147.0f, 9.39f, 0.0f, 0.0378f, 0.0143f, 1.97f, 0.0f},
+    {3, 1, 32, 8, 105.0f, 10.6f, 6.5f, 0.00758f, 0.0465f, 3.03f, 0.0112f},
   };
   switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:
@@ -2522,33 +2324,13 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-#if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
-    static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 1040.0f, 5.02f, 0.0f, 0.0741f, 0.00124f, 0.97f},
-      {12, 4, 8, 8, 282.0f, 1.85f, 1.2f, 0.00347f, 0.416f, 3.45f},
-      {2, 1, 32, 8, 335.0f, 6.36f, 4.22f, 0.0256f, 0.0328f, 2.09f},
-      {3, 1, 32, 8, 683.0f, 9.2f, 4.09f, 0.0123f, 0.0346f, 1.39f},
-    };
-    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
-    case 0:
-      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    case 1:
-      return f32_q5_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    case 2:
-      return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    default:
-      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    }
-  }
-#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 1040.0f, 5.02f, 0.0f, 0.0741f, 0.00124f, 0.97f},
-      {2, 1, 32, 8, 335.0f, 6.36f, 4.22f, 0.0256f, 0.0328f, 2.09f},
-      {3, 1, 32, 8, 683.0f, 9.2f, 4.09f, 0.0123f, 0.0346f, 1.39f},
-      {4, 1, 32, 8, 516.0f, 8.9f, 3.3f, 0.0052f, 0.387f, 3.07f},
+      {1, 1, 64, 8, 166.0f, 6.04f, 0.0f, 0.0795f, 0.00363f, 1.3f, 0.0f},
+      {2, 1, 32, 8, 82.6f, 7.22f, 4.94f, 0.0186f, 0.0297f, 2.4f, 0.0f},
+      {3, 1, 32, 8, 149.0f, 10.1f, 4.8f, 0.00619f, 0.0286f, 2.18f, 0.0156f},
+      {4, 1, 32, 8, 526.0f, 8.64f, 2.99f, 0.00557f, 0.389f, 3.03f, 0.00529f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2563,9 +2345,9 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 1040.0f, 5.02f, 0.0f, 0.0741f, 0.00124f, 0.97f},
-    {2, 1, 32, 8, 335.0f, 6.36f, 4.22f, 0.0256f, 0.0328f, 2.09f},
-    {3, 1, 32, 8, 683.0f, 9.2f, 4.09f, 0.0123f, 0.0346f, 1.39f},
+    {1, 1, 64, 8, 166.0f, 6.04f, 0.0f, 0.0795f, 0.00363f, 1.3f, 0.0f},
+    {2, 1, 32, 8, 82.6f, 7.22f, 4.94f, 0.0186f, 0.0297f, 2.4f, 0.0f},
+    {3, 1, 32, 8, 149.0f, 10.1f, 4.8f, 0.00619f, 0.0286f, 2.18f, 0.0156f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2581,10 +2363,10 @@ static rvvk_status f32_q5_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 0.0f, 0.0f, 0.0f, 0.135f, 0.0223f, 3.76f},
-    {2, 1, 64, 16, 0.0f, 11.2f, 9.37f, 0.0215f, 0.00063f, 1.59f},
-    {3, 1, 64, 16, 0.0f, 13.3f, 7.88f, 0.0178f, 0.0268f, 2.15f},
-    {4, 1, 32, 16, 265.0f, 9.61f, 5.12f, 0.0124f, 0.0362f, 3.6f},
+    {1, 1, 128, 16, 0.0f, 1.31f, 0.0f, 0.13f, 0.00881f, 0.13f, 0.00792f},
+    {2, 1, 64, 16, 0.0f, 13.3f, 10.3f, 0.00364f, 0.0f, 1.34f, 0.00404f},
+    {3, 1, 64, 16, 0.0f, 15.2f, 8.93f, 0.00859f, 0.0187f, 2.0f, 0.0f},
+    {4, 1, 32, 16, 405.0f, 9.07f, 4.73f, 0.0138f, 0.0358f, 3.74f, 0.0029f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2602,10 +2384,10 @@ static rvvk_status f32_q5_0_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 626.0f, 5.58f, 0.0f, 0.0753f, 0.00796f, 2.96f},
-    {2, 1, 32, 8, 0.0f, 7.13f, 5.56f, 0.019f, 0.0243f, 3.99f},
-    {3, 1, 32, 8, 66.6f, 10.4f, 5.83f, 0.00394f, 0.03f, 3.51f},
-    {6, 3, 16, 8, 354.0f, 10.5f, 6.4f, 0.00943f, 0.0375f, 3.44f},
+    {1, 1, 64, 8, 192.0f, 5.49f, 0.0f, 0.0873f, 0.0141f, 2.36f, 0.0f},
+    {2, 1, 32, 8, 0.0f, 7.24f, 5.64f, 0.0169f, 0.0253f, 3.83f, 0.0f},
+    {3, 1, 32, 8, 132.0f, 9.69f, 5.08f, 0.00395f, 0.0333f, 3.46f, 0.0169f},
+    {6, 3, 16, 8, 420.0f, 9.78f, 5.82f, 0.0107f, 0.0424f, 3.36f, 0.0246f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2625,10 +2407,10 @@ static rvvk_status f32_q5_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 32, 4, 0.0f, 6.69f, 0.0f, 0.166f, 0.0421f, 2.35f},
-      {2, 1, 16, 4, 71.1f, 8.82f, 6.23f, 0.00098f, 0.045f, 3.58f},
-      {3, 1, 16, 4, 103.0f, 11.3f, 6.05f, 0.00794f, 0.045f, 3.55f},
-      {8, 1, 8, 4, 339.0f, 13.5f, 5.73f, 0.0f, 0.844f, 3.98f},
+      {1, 1, 32, 4, 0.0f, 6.36f, 0.0f, 0.176f, 0.042f, 2.52f, 0.0f},
+      {2, 1, 16, 4, 8.2f, 8.89f, 6.32f, 0.00169f, 0.0454f, 3.82f, 0.000107f},
+      {3, 1, 16, 4, 27.0f, 11.3f, 6.06f, 0.00779f, 0.0471f, 3.77f, 0.00538f},
+      {8, 1, 8, 4, 223.0f, 13.6f, 5.85f, 0.0f, 0.856f, 4.25f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2643,9 +2425,9 @@ static rvvk_status f32_q5_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 6.69f, 0.0f, 0.166f, 0.0421f, 2.35f},
-    {2, 1, 16, 4, 71.1f, 8.82f, 6.23f, 0.00098f, 0.045f, 3.58f},
-    {3, 1, 16, 4, 103.0f, 11.3f, 6.05f, 0.00794f, 0.045f, 3.55f},
+    {1, 1, 32, 4, 0.0f, 6.36f, 0.0f, 0.176f, 0.042f, 2.52f, 0.0f},
+    {2, 1, 16, 4, 8.2f, 8.89f, 6.32f, 0.00169f, 0.0454f, 3.82f, 0.000107f},
+    {3, 1, 16, 4, 27.0f, 11.3f, 6.06f, 0.00779f, 0.0471f, 3.77f, 0.00538f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2661,10 +2443,10 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {2, 1, 128, 32, 179.0f, 15.6f, 11.6f, 0.00437f, 0.00818f, 2.63f},
-    {3, 1, 128, 32, 292.0f, 21.2f, 11.0f, 0.0f, 0.016f, 2.61f},
-    {4, 1, 64, 32, 0.0f, 14.3f, 7.02f, 0.0f, 0.00898f, 2.95f},
-    {6, 3, 64, 32, 142.0f, 19.2f, 12.0f, 0.00122f, 0.00253f, 2.92f},
+    {2, 1, 128, 32, 64.1f, 16.9f, 12.1f, 0.000512f, 0.00945f, 2.55f, 0.0f},
+    {3, 1, 128, 32, 295.0f, 21.5f, 11.2f, 0.0f, 0.015f, 2.53f, 0.0f},
+    {4, 1, 64, 32, 0.0f, 14.4f, 6.93f, 0.0f, 0.0098f, 2.95f, 0.0f},
+    {6, 3, 64, 32, 33.5f, 19.1f, 11.4f, 0.0f, 0.00291f, 2.93f, 0.0148f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
