@@ -8,16 +8,16 @@
 #include <string.h>
 #include <ucontext.h>
 
-enum { REGISTER_BYTES = 32, SIDE = 4, STEPS = 8 };
+enum { NARROW_BYTES = 32, WIDE_BYTES = 128 };  // in a register of an X60, and of an A100
 
-// C is a pair of registers.
-static void multiply(int32_t *c, const uint8_t *a, const uint8_t *b, uint32_t signs) {
-  for (int i = 0; i < SIDE * SIDE; i++) {
+// Of operands of so many bytes. C is a pair of registers.
+static void multiply(size_t bytes, int32_t *c, const uint8_t *a, const uint8_t *b, uint32_t signs) {
+  const size_t side = bytes == NARROW_BYTES ? 4 : 8, steps = 2 * side;
+  for (size_t i = 0; i < side * side; i++) {
+    const uint8_t *x = a + (i / side * steps), *y = b + (i % side * steps);
     uint32_t sum = (uint32_t)c[i];
-    for (int k = 0; k < STEPS; k++) {
-      const uint8_t x = a[(i / SIDE * STEPS) + k];
-      const uint8_t y = b[(i % SIDE * STEPS) + k];
-      sum += (uint32_t)((signs & 2 ? (int8_t)x : x) * (signs & 1 ? (int8_t)y : y));
+    for (size_t k = 0; k < steps; k++) {
+      sum += (uint32_t)((signs & 2 ? (int8_t)x[k] : x[k]) * (signs & 1 ? (int8_t)y[k] : y[k]));
     }
     c[i] = (int32_t)sum;
   }
@@ -37,12 +37,12 @@ static struct saved_vectors *saved_vectors(ucontext_t *context) {
 }
 
 // Eight registers at a time, by `instruction`: vs8r.v or vl8re8.v, of v0 at (a0).
-#define MOVE_REGISTERS(instruction, file)                                      \
+#define MOVE_REGISTERS(instruction, file, bytes)                                   \
   __asm__ volatile("mv a0, %0\n.irp first, 0, 8, 16, 24\n.4byte " #instruction \
                    " | \\first << 7\n"                                         \
-                   "addi a0, a0, 256\n.endr"                                   \
+                   "add a0, a0, %1\n.endr"                                   \
                    :                                                           \
-                   : "r"(file)                                                 \
+                   : "r"(file), "r"(8 * (bytes))                                            \
                    : "a0", "memory")
 
 // Anything but a well-formed vmadot traps again on return, and then ends the process.
@@ -63,21 +63,21 @@ static void on_illegal_instruction(int number, siginfo_t *fault, void *frame) {
   }
   const struct saved_vectors *state = saved ? saved : &live;
   const bool is_vmadot = (word & 0xfe00407f) == 0xe200002b;
-  const bool is_e8_m1 = (state->vtype & ~0xc0U) == 0 && state->vl == REGISTER_BYTES;
-  if (!is_vmadot || state->vlenb != REGISTER_BYTES || !is_e8_m1 || c % 2 || a / 2 == c / 2 ||
-      b / 2 == c / 2) {
+  const size_t bytes = state->vlenb;
+  const bool is_e8_m1 = (state->vtype & ~0xc0U) == 0 && state->vl == bytes;
+  const bool has_unit = bytes == NARROW_BYTES || bytes == WIDE_BYTES;
+  if (!is_vmadot || !has_unit || !is_e8_m1 || c % 2 || a / 2 == c / 2 || b / 2 == c / 2) {
     signal(number, SIG_DFL);
     return;
   }
-  _Alignas(int32_t) uint8_t own[32 * REGISTER_BYTES];
+  _Alignas(int32_t) uint8_t own[32 * WIDE_BYTES];
   uint8_t *file = saved ? saved->registers : own;
   if (!saved) {
-    MOVE_REGISTERS(0xe2850027, own);
+    MOVE_REGISTERS(0xe2850027, own, bytes);
   }
-  multiply((void *)(file + (c * REGISTER_BYTES)), file + (a * REGISTER_BYTES),
-           file + (b * REGISTER_BYTES), word >> 12 & 3);
+  multiply(bytes, (void *)(file + (c * bytes)), file + (a * bytes), file + (b * bytes), word >> 12 & 3);
   if (!saved) {
-    MOVE_REGISTERS(0xe2850007, own);
+    MOVE_REGISTERS(0xe2850007, own, bytes);
   }
   *pc += sizeof word;
 }
@@ -89,16 +89,18 @@ void ime_emulate(void) {
 }
 
 bool ime_multiplies(void) {
-  _Alignas(int32_t) uint8_t file[32 * REGISTER_BYTES];
+  size_t bytes = 0;
+  __asm__ volatile("csrr %0, 0xc22" : "=r"(bytes));
+  _Alignas(int32_t) uint8_t file[32 * WIDE_BYTES];
   for (size_t i = 0; i < sizeof file; i++) {
     file[i] = (uint8_t)(i * i * 37);
   }
-  int32_t expected[SIDE * SIDE];
+  int32_t expected[2 * WIDE_BYTES / sizeof(int32_t)];
   memcpy(expected, file, sizeof expected);
-  multiply(expected, &file[2UL * REGISTER_BYTES], &file[3UL * REGISTER_BYTES], 3);
+  multiply(bytes, expected, &file[2 * bytes], &file[3 * bytes], 3);
   __asm__ volatile(".4byte 0x0c0072d7" : : : "t0");  // vsetvli t0, zero, e8, m1, ta, ma
-  MOVE_REGISTERS(0xe2850007, file);
+  MOVE_REGISTERS(0xe2850007, file, bytes);
   __asm__ volatile(".insn r 0x2b, 3, 0x71, x0, x2, x3" : : : "memory");
-  MOVE_REGISTERS(0xe2850027, file);
+  MOVE_REGISTERS(0xe2850027, file, bytes);
   return memcmp(expected, file, sizeof expected) == 0;
 }

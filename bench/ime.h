@@ -7,7 +7,7 @@
 
 // Whether one gives the right sums here. On a core without it the process dies.
 bool ime_multiplies(void);
-// From now on, a vmadot that traps is carried out in software. It needs a VLEN of 256.
+// From now on, a vmadot that traps is carried out in software. It needs a VLEN of 256 or 1024.
 void ime_emulate(void);
 
 #endif  // IME_H

@@ -122,7 +122,8 @@ static void try_ime(void) {
 // Another vendor may have given its encoding another meaning.
 static bool has_ime(uint64_t vendor) {
   enum { SPACEMIT = 0x710, PATIENCE_MS = 1000 };
-  return vendor == SPACEMIT && rvvk_cpu_vlen() == 256 && !platform_isolate(try_ime, PATIENCE_MS);
+  const unsigned vlen = vendor == SPACEMIT ? rvvk_cpu_vlen() : 0;
+  return (vlen == 256 || vlen == 1024) && !platform_isolate(try_ime, PATIENCE_MS);
 }
 
 static void describe(void) {

@@ -43,7 +43,8 @@ EXTENSIONS = {
     name: structure(table | {"name": name}, Extension)
     for name, table in read_toml(Path(__file__).with_name("extensions.toml")).items()
 }
-V, IME = EXTENSIONS["v"], EXTENSIONS["ime"]
+V = EXTENSIONS["v"]
+IME_BY_VLEN = {x.vlen: x for x in (EXTENSIONS["ime"], EXTENSIONS["ime1024"])}
 # In the order of the table, and so with V first.
 Extensions = tuple[Extension, ...]
 
@@ -63,6 +64,10 @@ def union(*sets: Extensions) -> Extensions:
 def detected(extensions: Iterable[Extension]) -> Extensions:
     """Those that Linux, the compilers and the selector know."""
     return tuple(x for x in extensions if not x.opt_in)
+
+
+def uses_ime(required: Extensions) -> bool:
+    return any(x in required for x in IME_BY_VLEN.values())
 
 
 def extensions_for(element: str) -> Extensions:

@@ -18,7 +18,7 @@ from rvvtune.generator.definitions import code_of
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import EXTENSIONS, IME, V, attribute, detected
+from rvvtune.generator.extensions import EXTENSIONS, V, attribute, detected
 from rvvtune.generator.functions import (
     VARIANT_NAME,
     Definition,
@@ -62,7 +62,6 @@ class Renderer:
             cache_block=_cache_block,
             block_layout=block_layout,
             EXTENSIONS={x.name: x for x in detected(EXTENSIONS.values())},
-            IME=IME,
             first_options=self._first_options,
             built_in_function=lambda kernel: f"rvvk_{catalog.built_in[kernel].name}",
             POSTOPS=POSTOPS,

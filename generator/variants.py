@@ -16,7 +16,7 @@ from rvvtune.generator.fitting import allocated
 from rvvtune.generator.registers import VECTOR_REGISTERS
 from rvvtune.generator.spec import TILE_KEYS, Spec, Value
 
-MAX_VARIANTS = 20_000
+MAX_VARIANTS = 30_000
 
 
 @dataclass(frozen=True)

@@ -217,7 +217,7 @@ class Vector:
 
     def _call(self, name: str, *operands: Operand) -> str:
         spelt = (x if isinstance(x, str) else self.element.literal(x) for x in operands)
-        return f"__riscv_{name}({', '.join(spelt)}, {self.vl})"
+        return f"__riscv_{name}({', '.join([*spelt, self.vl])})"
 
 
 def vector(element: str, lmul: float, vl: str = "vl", constants: int = 0) -> Vector:

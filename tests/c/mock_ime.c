@@ -40,8 +40,8 @@ int main(int argc, char **argv) {
   }
   described = argv;
   const rvvk_status status = rvvk_use_ime(1);
-  printf("%d %d", (int)status, rvvk_thread_has_ime);
+  printf("%d %u", (int)status, rvvk_ime_vlen);
   const rvvk_status stopped = rvvk_use_ime(0);
-  printf(" %d %d", (int)stopped, rvvk_thread_has_ime);
+  printf(" %d %u", (int)stopped, rvvk_ime_vlen);
   return 0;
 }

@@ -130,10 +130,14 @@ def test_opting_in_is_refused_unless_all_the_threads_cpus_have_ime_that_works(pr
         (256, 0x710, X100, 0xFF): True,
         (256, 0x710, X100, 0x180): False,
         (1024, 0x710, X100, 0x01): False,
+        (1024, 0x710, X100, 0xFF00): True,
+        (1024, 0x710, X100, 0xFF00, "with wrong sums"): False,
+        (1024, 0x710, X100, 0x180): False,
         (256, 0x489, X100, 0x01): False,
         (256, 0, 0, 0x01): False,
     }.items():
-        assert run(*qemu(), mock, *chip).stdout == ("0 1 0 0" if has else "2 0 0 0"), chip
+        printed = run(*qemu(chip[0]), mock, *chip).stdout
+        assert printed == (f"0 {chip[0]} 0 0" if has else "2 0 0 0"), chip
 
 
 def test_a_workload_of_part_of_a_block_is_refused(tmp_path):

@@ -131,7 +131,7 @@ SPEC = 'format = 1\n[mine]\nsummary = "s"\nparameters = "int n"\nworkloads = ["n
         (SPEC + 'axes = { a = ["*/"] }', "plain words"),
         (SPEC + 'families = ["rows"]', "unknown axis in families"),
         (SPEC + 'registers = "lmull * 2"', "'lmull' is undefined"),
-        (SPEC + f"axes = {{ a = {[*range(101)]}, b = {[*range(200)]} }}", "the limit is 20,000"),
+        (SPEC + f"axes = {{ a = {[*range(101)]}, b = {[*range(300)]} }}", "the limit is 30,000"),
         (SPEC.replace("1\n", "2\n", 1), "upgrade rvvtune"),
         (SPEC.replace('summary = "s"', ""), "summary is missing"),
     ],

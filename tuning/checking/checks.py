@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
 
-from rvvtune.generator.extensions import IME
+from rvvtune.generator.extensions import uses_ime
 from rvvtune.generator.render import digest
 from rvvtune.generator.variants import algorithm
 from rvvtune.tuning.checking.liberties import LIBERTIES, Liberty, without
@@ -74,7 +74,7 @@ class Checker:
                     totals[index] += replace(verdict, cause=cause)
             for subject, x in zip(group, totals, strict=True):
                 record = Winner(subject.source, runners.vlens, x.cases, x.error, x.worst, x.spills)
-                if IME in subject.requires:
+                if uses_ime(subject.requires):
                     is_real = not isinstance(runners.near, Qemu)
                     record = replace(record, ime="real" if is_real else "emulated")
                 records[subject] = x.cause or record

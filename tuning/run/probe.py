@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import EXTENSIONS, IME, detected
+from rvvtune.generator.extensions import EXTENSIONS, IME_BY_VLEN, detected
 from rvvtune.tuning.records.targets import GENERIC, ID_KEYS, Target, built_in_targets, validated
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import ATTEMPTS, Board
@@ -132,7 +132,8 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
     reported = detected(EXTENSIONS.values())
     extensions += [x.name for x in reported if facts["hwprobe"] >> x.hwprobe_bit & 1]
     # Only trying it tells, since one kind of core may have it on some CPUs alone.
-    extensions = [x for x in extensions if x != IME.name] + [IME.name] * facts.get("ime", 0)
+    if ime := IME_BY_VLEN.get(vlen):
+        extensions = [x for x in extensions if x != ime.name] + [ime.name] * facts.get("ime", 0)
     return validated(
         replace(
             base,

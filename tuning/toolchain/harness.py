@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from rvvtune.generator.chains import parse_chain
-from rvvtune.generator.extensions import IME
+from rvvtune.generator.extensions import uses_ime
 from rvvtune.generator.render import digest
 from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.problems.workloads import chain_job
@@ -71,7 +71,7 @@ class Harness:
             "timeout_ms": self.timeout_ms,
             "conventions": int(subject.ships),
             **({"is_variant": 1, "built_in": int(self._is_built_in)} if subject.variant else {}),
-            **({"needs_ime": 1} if IME in subject.requires else {}),
+            **({"needs_ime": 1} if uses_ime(subject.requires) else {}),
             **{f"axis_{axis}": value for axis, value in axes if isinstance(value, int)},
             **{f"cache_block{place}": size for place, size in enumerate(subject.blocks)},
             **chain_job(parse_chain(self.spec.chain)),

@@ -13,11 +13,11 @@ static bool has_rows_to_share(size_t m, size_t threads) {
   return m >= FEWEST_SHARED_ROWS && threads > 1;
 }
 
-// No variant takes 2.25 bytes for an activation. IME's keep four rows together, and load a little
+// No variant takes 2.25 bytes for an activation. IME's keep up to eight rows together, and load a little
 // beyond the last.
 static size_t rows_size(size_t m, size_t k, size_t threads) {
   enum { BEYOND = 512 };
-  return has_rows_to_share(m, threads) ? rvvk_packed_round(rvvk_round_up(m, 4) * k / 4 * 9 + BEYOND)
+  return has_rows_to_share(m, threads) ? rvvk_packed_round(rvvk_round_up(m, 8) * k / 4 * 9 + BEYOND)
                                        : 0;
 }
 
@@ -53,13 +53,12 @@ rvvk_member rvvk_join_team(const rvvk_block_type *type, size_t m, size_t n, size
   char *flags = (char *)thread->memory + -(uintptr_t)thread->memory % RVVK_PACKED_ALIGNMENT;
   char *scratches = flags + rvvk_packed_round(threads * sizeof(bool));
   char *copies = scratches + threads * scratch;
-  const bool has_ime = use_ime_if_possible();
   return (rvvk_member){
       .work = {scratches + index * scratch, scratch, index, threads},
       .pool = thread->pool,
-      .has_ime = has_ime,
-      .ime_by_thread = (bool *)flags,
-      .rows = copies + (has_ime ? rows : 0),
+      .has_ime = use_ime_if_possible(),
+      .groups_by_thread = (bool *)flags,
+      .copies = copies,
       .rows_size = rows,
       .rest = copies + 2 * rows,
   };
@@ -71,14 +70,16 @@ void rvvk_share_rows(const rvvk_product *product, const rvvk_narrowing *narrowin
   if (!member->shares_rows) {
     return;
   }
+  const bool has_groups = narrowing->group_rows > 1;
+  member->rows = member->copies + (has_groups ? member->rows_size : 0);
   // After this wait, too, no thread still reads the rows of the product before.
-  member->ime_by_thread[member->work.part] = member->has_ime;
+  member->groups_by_thread[member->work.part] = has_groups;
   rvvk_wait_for_team(member);
 
   rvvk_work among_alike = {0};
   for (size_t i = 0; i < member->work.parts; i++) {
     among_alike.part = i == member->work.part ? among_alike.parts : among_alike.part;
-    among_alike.parts += member->ime_by_thread[i] == member->has_ime;
+    among_alike.parts += member->groups_by_thread[i] == has_groups;
   }
   const size_t groups = rvvk_divide_up(product->m, narrowing->group_rows);
   size_t first = 0;

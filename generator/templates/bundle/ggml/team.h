@@ -12,9 +12,9 @@ typedef struct {
   rvvk_work work;  // first, since the kernels hand it back
   void *pool;
   bool has_ime;
-  bool *ime_by_thread;
-  // The threads with IME narrow in another way, so each kind has a copy of the rows.
-  char *rows;
+  // A thread that runs an IME variant narrows rows in groups, so each kind has a copy of them.
+  bool *groups_by_thread;
+  char *copies, *rows;
   size_t rows_size;
   bool shares_rows;  // in the present product
   char *rest;        // of the operator's memory

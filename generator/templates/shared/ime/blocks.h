@@ -23,6 +23,7 @@ typedef struct {
   void (*narrow)(const void *a, size_t a_stride, size_t rows, size_t steps, void *to,
                  size_t to_stride);
   void (*copy_runs)(const rvvk_ime_runs *runs);  // only for a convolution
+  size_t group;                                  // the rows that share a register: 4 or 8
   size_t row_bytes, column_bytes;                // that a slice takes, once rearranged
   // What the kernel's query asks for, and what to take without it.
   size_t scratch_size, stack_size;

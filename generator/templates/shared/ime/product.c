@@ -7,7 +7,7 @@ static size_t ime_product_prepare_a(rvvk_plan *plan, rvvk_block *block) {
   const char *shared = rvvk_shared_rows(p->work);
   if (shared != NULL) {
     block->a_stride = rvvk_divide_up(p->k, plan->a_steps) * plan->a_bytes;
-    block->a = shared + block->row / RVVK_IME_GROUP * block->a_stride +
+    block->a = shared + block->row / rvvk_ime_tiling_of(plan)->group * block->a_stride +
                block->step / plan->a_steps * plan->a_bytes;
     return p->k;
   }
@@ -32,8 +32,8 @@ rvvk_status rvvk_run_ime_product(const rvvk_product *product, const rvvk_ime_til
   const rvvk_status status = rvvk_begin_product(&x, product);
   if (status == RVVK_OK) {
     const size_t slices = rvvk_divide_up(product->k, rvvk_ime_slice(product->format));
-    const size_t bytes = slices * RVVK_IME_GROUP * tiling->row_bytes;
-    const rvvk_narrowing narrowing = {tiling->narrow, bytes, RVVK_IME_GROUP, bytes};
+    const size_t bytes = slices * tiling->group * tiling->row_bytes;
+    const rvvk_narrowing narrowing = {tiling->narrow, bytes, tiling->group, bytes};
     rvvk_share_rows(product, &narrowing);
     x.plan.tiling = &tiling->tiles;
     rvvk_drive(&x.plan, ime_product_plan);
