@@ -3,16 +3,17 @@
 #include <stdalign.h>
 #include <string.h>
 
-#include "harness.h"
+#include "job.h"
 #include "platform.h"
 
-enum { MAX_BUFFERS = 128, CANARY_BYTES = 256, CANARY = 0xa5 };
+enum { CANARY_BYTES = 256, CANARY = 0xa5 };
 
 static struct buffer {
   unsigned char *pages;
   size_t mapped;
   size_t offset;
   size_t bytes;
+  bool is_scratch;
 } buffers[MAX_BUFFERS];
 static size_t buffer_count;
 static bool guarding_starts;
@@ -27,7 +28,7 @@ static void *allocate(size_t bytes, size_t alignment) {
     fail("the harness has no memory for a buffer of %zu bytes", bytes);
   }
   const size_t offset = guarding_starts ? 0 : (mapped - bytes) / alignment * alignment;
-  buffers[buffer_count++] = (struct buffer){pages, mapped, offset, bytes};
+  buffers[buffer_count++] = (struct buffer){pages, mapped, offset, bytes, false};
   memset(pages + offset - canaries_in(offset), CANARY, canaries_in(offset));
   memset(pages + offset + bytes, CANARY, canaries_in(mapped - offset - bytes));
   return pages + offset;
@@ -37,15 +38,28 @@ void *guarded(size_t bytes) { return allocate(bytes, 1); }
 
 void *guarded_aligned(size_t bytes) { return allocate(bytes, alignof(max_align_t)); }
 
+void *guarded_scratch(size_t bytes) {
+  void *scratch = guarded_aligned(bytes);
+  buffers[buffer_count - 1].is_scratch = true;
+  return scratch;
+}
+
+const unsigned char *buffer_at(size_t index, size_t *bytes) {
+  if (index >= buffer_count) {
+    return NULL;
+  }
+  *bytes = buffers[index].is_scratch ? 0 : buffers[index].bytes;
+  return buffers[index].pages + buffers[index].offset;
+}
+
 void guard_starts(bool starts) { guarding_starts = starts; }
 
 static bool intact(const unsigned char *canaries, size_t count) {
-  for (size_t i = 0; i < count; i++) {
-    if (canaries[i] != CANARY) {
-      return false;
-    }
+  static unsigned char whole[CANARY_BYTES];
+  if (!whole[0]) {
+    memset(whole, CANARY, sizeof whole);
   }
-  return true;
+  return memcmp(canaries, whole, count) == 0;
 }
 
 void release_buffers(void) {

@@ -42,6 +42,8 @@ bool note_results(const void *results, size_t bytes);
 void *guarded(size_t bytes);
 // With malloc's alignment, for packed weights and scratch.
 void *guarded_aligned(size_t bytes);
+// The same, for the scratch of a workload. What a call leaves there is not one of its outputs.
+void *guarded_scratch(size_t bytes);
 // Whether the unmapped page comes before the next buffers. By default it comes after.
 void guard_starts(bool starts);
 // Checks the canaries, and frees every buffer.
@@ -80,6 +82,13 @@ void check(any_function *kernel);
 void prepare(void);
 void call(any_function *kernel);
 
+// On bare metal, each buffer that `call` changes must end up as it does under qemu, bit for bit,
+// and so must the value that the kernel returns. Where the hardware is free to round otherwise, as
+// in vfredusum, `prepare` states the bound on each float of that buffer, or with NULL on that
+// value.
+typedef double error_bound(size_t index, double value_under_qemu);
+void allow_error(const void *output, size_t element_bytes, error_bound *bound);
+
 // The conventions of the built-in kernels. Where a spec asks for them, kernel.h defines CONVENTIONS
 // as 1, and each call that `check` makes of `kernel` fails if it takes more stack than STACK_BYTES,
 // which is the spec's `stack_kib`. `call` is left alone.
@@ -100,5 +109,9 @@ void require_own_code_to_run(bool required);
 void hold_to_conventions(any_function *stand_in, size_t stack_bytes);
 size_t stack_beyond_limit(void);
 extern any_function *held_kernel;
+// This `stand_in` calls `kernel_with_result`, and stores what that returns at `kept_result`.
+void keep_result_with(any_function *stand_in);
+extern any_function *kernel_with_result;
+extern void *const kept_result;
 
 #endif  // HARNESS_H

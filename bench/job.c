@@ -53,6 +53,16 @@ size_t job_size(const char *key) {
   return (size_t)value;
 }
 
+size_t harness_cache_blocks[MAX_CACHE_BLOCKS];
+
+any_function *job_subject(any_function *const *const table[]) {
+  char key[] = "cache_block0";
+  for (size_t i = 0; i < MAX_CACHE_BLOCKS && job_has(key); i++, key[sizeof key - 2]++) {
+    harness_cache_blocks[i] = job_size(key);
+  }
+  return *table[job_size("subject")];
+}
+
 enum effort job_effort(void) { return (enum effort)job_value("effort", QUICK); }
 
 bool job_takes(uint64_t case_number) { return case_number % parts == part; }
@@ -63,25 +73,26 @@ size_t vector_bytes(void) {
 }
 
 void report(const char *format, ...) {
-  char message[2 * MAX_MESSAGE];
+  static const char OPENING[] = "\nrvvtune1 ";
+  enum { MAX_BODY = 2 * MAX_MESSAGE, ROOM_AROUND = 64 };
+  char line[MAX_BODY + ROOM_AROUND];
+  char *at = (char *)memcpy(line, OPENING, sizeof OPENING) + sizeof OPENING - 1;
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
+  vsnprintf(at + snprintf(at, MAX_BODY, "%d ", job_number), MAX_BODY, format, arguments);
   va_end(arguments);
-  char line[sizeof message + 16];
-  snprintf(line, sizeof line, "%d %s", job_number, message);
   // Adler-32, by which the tuner knows a line that other output has run into.
   uint32_t low = 1;
   uint32_t high = 0;
-  for (char *at = line; *at; at++) {
+  for (; *at; at++) {
     if ((unsigned char)*at < ' ') {
       *at = ' ';
     }
     low = (low + (unsigned char)*at) % 65521;
     high = (high + low) % 65521;
   }
-  printf("\nrvvtune1 %s #%08" PRIx32 "\n", line, (high << 16) | low);
-  fflush(stdout);
+  at += snprintf(at, sizeof " #01234567\n", " #%08" PRIx32 "\n", (high << 16) | low);
+  platform_print(line, (size_t)(at - line));
 }
 
 void fail(const char *format, ...) {

@@ -16,6 +16,12 @@ any_function *with_stack_limit(any_function *kernel);
 
 // From the generated table: what is to be checked or timed.
 extern any_function *const *const subjects[];
+// The one of those that the job names, with its cache blocks set.
+any_function *job_subject(any_function *const *const table[]);
+
+enum { MAX_BUFFERS = 128 };
+// In the order of allocation, and null beyond the last. Scratch counts as having no bytes.
+const unsigned char *buffer_at(size_t index, size_t *bytes);
 
 // What a bundle keeps in a table by target. checking/sources.py declares it for the variants.
 enum { MAX_CACHE_BLOCKS = 8 };

@@ -2,7 +2,7 @@
 //
 //   rvvtune1 JOB pass CASES SHARE-OF-BOUND [=HASH-OF-RESULTS] WORST-ERROR...
 //   rvvtune1 JOB time CALLS NS RUNNING-NS CYCLES KHZ
-//   rvvtune1 JOB traced
+//   rvvtune1 JOB traced|recorded
 //   rvvtune1 JOB wrong|crash|setup CAUSE...
 
 #include <fenv.h>
@@ -12,25 +12,16 @@
 
 #include "ime.h"
 #include "job.h"
+#include "outputs.h"
 #include "platform.h"
 #include "strict.h"
 #include "trace.h"
 
-enum action { CHECK, TIME, TRACE };
+enum action { CHECK, TIME, TRACE, RECORD };
 
 // Long against a clock that ticks every 41 ns, and short against a scheduler's time slice.
 static const uint64_t BATCH_NS = 250000;
 static const int BATCHES = 3;
-
-size_t harness_cache_blocks[MAX_CACHE_BLOCKS];
-
-static any_function *subject(void) {
-  char key[] = "cache_block0";
-  for (size_t i = 0; i < MAX_CACHE_BLOCKS; i++, key[sizeof key - 2]++) {
-    harness_cache_blocks[i] = (size_t)job_value(key, 0);
-  }
-  return *subjects[job_size("subject")];
-}
 
 // Flags may tell the compiler that the core is quick at misaligned scalars, and then it makes some.
 #ifdef __riscv_misaligned_fast
@@ -43,7 +34,7 @@ static void run_check(void) {
   if (job_has("needs_ime") && job_has("in_qemu")) {
     ime_emulate();
   }
-  any_function *kernel = subject();
+  any_function *kernel = job_subject(subjects);
   any_function *stand_in = with_stack_limit(kernel);
   if (job_has("in_qemu") && job_value("conventions", 1) && job_effort() != EXHAUSTIVE) {
     strict_start(kernel, COMPILER_ALIGNS && conventions_apply());
@@ -68,7 +59,7 @@ static platform_time time_batch(any_function *kernel, uint64_t calls) {
 }
 
 static void run_time(void) {
-  any_function *kernel = subject();
+  any_function *kernel = job_subject(subjects);
   prepare();
   call(kernel);  // Faults the pages in. Finding the batch size warms the rest.
   uint64_t calls = 1;
@@ -97,7 +88,7 @@ static char trace_path[4096];
 static void call_traced(void) { call(traced_kernel); }
 
 static void run_trace(void) {
-  traced_kernel = subject();
+  traced_kernel = job_subject(subjects);
   prepare();
   const char *cause =
       trace_call(call_traced, trace_path, job_size("instructions"), job_value("skips_sums", 0));
@@ -108,6 +99,12 @@ static void run_trace(void) {
   }
 }
 
+static void run_record(void) {
+  any_function *kernel = keeping_result(job_subject(subjects));
+  prepare();
+  report(record_outputs(kernel, trace_path) ? "recorded" : "setup cannot record the outputs");
+}
+
 int main(int argc, char **argv) {
   for (int job = 0; job < argc - 1; job++) {
     start_job(job, argv[job + 1]);
@@ -116,7 +113,7 @@ int main(int argc, char **argv) {
     if (cpu >= 0 && !platform_pin((int)cpu)) {
       report("setup cannot run on CPU %" PRId64, cpu);
     } else {
-      static void (*const RUNS[])(void) = {run_check, run_time, run_trace};
+      static void (*const RUNS[])(void) = {run_check, run_time, run_trace, run_record};
       const char *folder = getenv("RVVTUNE_TRACES");
       snprintf(trace_path, sizeof trace_path, "%s/%d", folder ? folder : ".", job);
       const char *cause = platform_isolate(RUNS[action], (unsigned)job_value("timeout_ms", 0));

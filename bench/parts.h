@@ -86,7 +86,7 @@ static inline void expect_bad_work_refused(struct problem good) {
 // For `prepare`.
 static inline const rvvk_work *workload_scratch(size_t bytes) {
   static rvvk_work work;
-  work = (rvvk_work){guarded_aligned(bytes), bytes, 0, 1};
+  work = (rvvk_work){guarded_scratch(bytes), bytes, 0, 1};
   return &work;
 }
 

@@ -20,6 +20,11 @@
 
 #include "rvvk_cpu.h"
 
+void platform_print(const char *text, size_t length) {
+  fwrite(text, 1, length, stdout);
+  fflush(stdout);
+}
+
 const char *platform_isolate(void (*work)(void), unsigned timeout_ms) {
   fflush(stdout);
   const pid_t child = fork();

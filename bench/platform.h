@@ -1,4 +1,4 @@
-// All that the harness needs of an operating system. To port it, replace platform.c.
+// All that the harness needs of an operating system. metal/platform.c does without one.
 
 #ifndef PLATFORM_H
 #define PLATFORM_H
@@ -6,6 +6,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+
+// At once, with no buffer.
+void platform_print(const char *text, size_t length);
 
 // Runs `work` where a crash or a hang cannot harm the caller. Returns NULL, or what went wrong.
 const char *platform_isolate(void (*work)(void), unsigned timeout_ms);

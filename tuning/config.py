@@ -10,6 +10,7 @@ from rvvtune.generator.catalog import Fusion, load_catalog
 from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.retired import drop_retired_keys, with_present_names
+from rvvtune.tuning.records.platforms import built_in_platforms
 from rvvtune.tuning.records.targets import is_file_name
 
 FORMAT = 1
@@ -66,6 +67,8 @@ class Config:
     # Where, and with which tools
     ssh: str = ""
     exec: str = ""
+    bare_metal: str = ""
+    picolibc: str = ""
     compile_on: Literal["host", "target"] = "host"
     sweeps: Literal["target", "qemu"] = "target"
     cc: str = ""
@@ -118,8 +121,12 @@ def _beside(config: Config, folder: Path) -> Config:
     def paths(names: tuple[str, ...]) -> tuple[str, ...]:
         return tuple(str(folder / name) for name in names)
 
+    platform = config.bare_metal
+    is_folder = platform and platform.lower() not in built_in_platforms()
     return replace(
         config,
+        bare_metal=f"{folder}/{platform}" if is_folder and platform[0] != "/" else platform,
+        picolibc=config.picolibc and str(folder / config.picolibc),
         target=tuple(str(folder / x) if is_file_name(x) else x for x in config.target),
         batch=paths(config.batch),
         model=paths(config.model),

@@ -1,5 +1,6 @@
 // Runs one job of a check on the host, for a variant that is built with riscv_vector.h.
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "job.h"
@@ -15,6 +16,7 @@ void require_own_code_to_run(bool required) { (void)required; }
 size_t stack_beyond_limit(void) { return 0; }
 any_function *held_kernel;
 bool conventions_apply(void) { return job_value("conventions", 0); }
+void platform_print(const char *text, size_t length) { fwrite(text, 1, length, stdout); }
 unsigned platform_vlen(void) { return (unsigned)job_size("vlen"); }
 size_t platform_page_size(void) { return 4096; }
 unsigned char *platform_map(size_t bytes) { return malloc(bytes + 1); }

@@ -28,19 +28,30 @@ static float run(any_function *kernel) {
   return ((kernel_function *)kernel)(problem.n, problem.weights, problem.scales, problem.x);
 }
 
+static double term(size_t i) {
+  return problem.weights[i] * half_value(problem.scales[i / BLOCK]) * problem.x[i];
+}
+
+// For a sum in any order. It is the same whatever the result, of which there is only one.
+static double bound_of(size_t index, double result) {
+  (void)index, (void)result;
+  double magnitudes = 0;
+  for (size_t i = 0; i < problem.n; i++) {
+    magnitudes += fabs(term(i));
+  }
+  return (double)(problem.n + 2) * 0x1p-24 * magnitudes;
+}
+
 static void check_length(any_function *kernel, size_t n) {
   guard_starts(random_bits() % 2);
   draw(n);
   double exact = 0;
-  double magnitudes = 0;
   for (size_t i = 0; i < n; i++) {
-    const double term = problem.weights[i] * half_value(problem.scales[i / BLOCK]) * problem.x[i];
-    exact += term;
-    magnitudes += fabs(term);
+    exact += term(i);
   }
   const double got = run(kernel);
   const double error = fabs(got - exact);
-  const double bound = (double)(n + 2) * 0x1p-24 * magnitudes;
+  const double bound = bound_of(0, exact);
   if (!(error <= bound)) {
     fail("gives %.9g for %zu weights, not %.9g", got, n, exact);
   }
@@ -63,6 +74,9 @@ void check(any_function *kernel) {
   }
 }
 
-void prepare(void) { draw(job_size("n")); }
+void prepare(void) {
+  draw(job_size("n"));
+  allow_error(NULL, sizeof(float), bound_of);  // A simulator's result may be so far from qemu's.
+}
 
 void call(any_function *kernel) { run(kernel); }

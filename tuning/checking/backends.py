@@ -17,10 +17,12 @@ from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import find_winners
 from rvvtune.tuning.run.probe import Core, core_for
+from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.timing.core_models import CoreModels
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.measure import Measurer
 from rvvtune.tuning.timing.ranking import Timer
+from rvvtune.tuning.timing.simulation import Simulation
 from rvvtune.tuning.toolchain.builder import Failure, Unit
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.headers import OutsideHeaders
@@ -52,12 +54,15 @@ class Backends(Machines):
         )
         return OtherCompiler(Checker(harness, checker.sources, checker.runners, self.store), timer)
 
-    def timer(self, target: Target) -> Estimator | Measurer:
-        if self.has_board:
-            core = self._core(target)
-            runner = " ".join(filter(None, (self.config.ssh and "ssh", self.config.exec)))
-            return Measurer(core.runner(self.board), core, runner, self.store, self.project.warn)
-        return self.models.estimator(target)
+    def timer(self, target: Target) -> Estimator | Measurer | Simulation:
+        if not self.has_board:
+            return self.models.estimator(target)
+        core, store, warn = self._core(target), self.store, self.project.warn
+        runner = " ".join(filter(None, (self.config.ssh and "ssh", self.config.exec)))
+        if self.checks_on_board:
+            return Measurer(core.runner(self.board), core, runner, store, warn)
+        qemu = self._qemu_nearest(core)
+        return Simulation(self.simulator, self.image_builder, core, qemu, runner, store, warn)
 
     def estimator_beside(self, timer: Timer, target: Target) -> Estimator | None:
         """A board's times are kept with the model's, where there is a model and a qemu."""
@@ -82,7 +87,7 @@ class Backends(Machines):
                 able = f"clang {extension.clang} and GCC {extension.gcc} can"
                 return f"{self.builder.compiler.banner} cannot build {extension.title}; {able}"
             # What qemu lacks of those, the harness emulates.
-            is_for_qemu = not (self.has_board or extension.opt_in)
+            is_for_qemu = not (self.checks_on_board or extension.opt_in)
             if is_for_qemu and self.qemu and extension.name not in self.qemu.extensions:
                 return f"{self.qemu.tool.banner} cannot run {extension.title}"
         return ""
@@ -115,14 +120,21 @@ class Backends(Machines):
         return buildable
 
     def _core(self, target: Target) -> Core:
-        return core_for(target, self.cores, self.board.host.name)
+        place = "the simulated core" if self.config.bare_metal else self.board.host.name
+        return core_for(target, self.cores, place)
+
+    def _qemu_nearest(self, core: Core) -> Qemu:
+        assert self.qemu
+        return self.qemu.at(min(core.target.vlen, VLENS[-1]))
 
     def _check_runners(self, target: Target) -> CheckRunners:
-        if self.has_board:
+        if self.checks_on_board:
             board = self._core(target).runner(self.board)
             sweeper = self.qemu if self.qemu and self.config.sweeps == "qemu" else board
             return CheckRunners(board, sweeper, self.qemu)
         assert self.qemu
+        if self.has_board:
+            return CheckRunners(self._qemu_nearest(self._core(target)), self.qemu, self.qemu)
         if target.vlen > VLENS[-1]:
             raise UserError(f"qemu stops at VLEN {VLENS[-1]}, so {target.name} needs a board")
         # One VLEN for every target's sweeps, so that a shared winner is swept once.

@@ -20,7 +20,8 @@ from rvvtune.tuning.toolchain.native import NativeProgram
 from rvvtune.tuning.toolchain.subjects import Subject
 from rvvtune.tuning.toolchain.units import HARNESS
 
-_SHARED = ("job.c", "job.h", "values.c", "buffers.c", "harness.h", "platform.h")
+_SHARED = ("job.c", "values.c", "buffers.c", "outputs.c")
+_SHARED_HEADERS = ("job.h", "outputs.h", "harness.h", "platform.h")
 # The name keeps hosts that share a work folder from running each other's instructions.
 _FLAGS = ("-march=native", "-fno-math-errno", "-w", f"-DHOST_{digest(os.uname().nodename)}", "-lm")
 
@@ -74,10 +75,11 @@ class HostSweeper:
         sources = self._checker.sources
         table = "void (*const host_subject)(void) = (void (*)(void))subject;\n"
         variant = sources.unit(for_host(subject.define("subject")) + table).text
-        texts = ("#define RVVK_V\n" + variant, sources.check_units()[-1].text)
+        texts = ("#define RVVK_V\n" + variant, sources.check_unit.text)
         made = {f"{digest(text)}.c": text.encode() for text in texts}
         with locked(self._folder, self._budget):
             replace_files(self._folder, made, durable=False)
-        files = [*(HARNESS / "host").glob("*.[ch]"), *(HARNESS / name for name in _SHARED)]
+        files = [*(HARNESS / "host").glob("*.[ch]")]
+        files += (HARNESS / name for name in (*_SHARED, *_SHARED_HEADERS))
         files += (self._folder / name for name in made)
         return NativeProgram("it for this host", files, self._folder, self._budget, _FLAGS)

@@ -21,7 +21,7 @@ from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.headers import OutsideHeaders, included_names
 from rvvtune.tuning.toolchain.subjects import Subject
-from rvvtune.tuning.toolchain.units import HARNESS, SCALAR_FLAGS, harness_core
+from rvvtune.tuning.toolchain.units import HARNESS, SCALAR_FLAGS
 
 _CACHE_BLOCK = re.compile(rf"{BLOCKS_TABLE}\[[^]]*\]\.(\w+)")
 # A probe would count against the limit on the stack.
@@ -190,11 +190,11 @@ class HarnessSources:
         own = self.spec.template if subject.variant else self.spec.portable
         return [*sorted(Path(self.spec.path).parent.glob("*.j2")), self._renderer.catalog.file(own)]
 
-    def check_units(self) -> list[Unit]:
-        """The harness and the kernel's check."""
+    @cached_property
+    def check_unit(self) -> Unit:
         check = self._check_text(lambda x: (self._files[x], None) if x in self._files else None)
         flags = (*SCALAR_FLAGS, "-Werror=implicit-function-declaration")
-        return [*harness_core(), Unit(check, flags)]
+        return Unit(check, flags)
 
     def support_units(self) -> list[Unit]:
         callees = (self._shared.kernel_unit(x, not self._is_scalar) for x in self._callees)
@@ -208,7 +208,7 @@ class HarnessSources:
         texts = [text for name, text in self._files.items() if name.endswith(".c")]
         texts.append(_SELECT.replace("TARGET", "portable" if self._is_scalar else "tuned"))
         shipped = [Unit(joined(text, self._files), _VECTOR_FLAGS) for text in texts]
-        return [*map(self._as_built, shipped), *self.check_units()]
+        return [*map(self._as_built, shipped)]
 
     @cached_property
     def _files(self) -> dict[str, str]:

@@ -15,12 +15,15 @@ from rvvtune.tuning.checking.checks import Checker, Verdict
 from rvvtune.tuning.checking.exhaustive import check_exhaustively
 from rvvtune.tuning.checking.xnnpack import check_xnnpack
 from rvvtune.tuning.console import Progress
-from rvvtune.tuning.problems.workloads import Workload, assign_workloads, chain_job
+from rvvtune.tuning.problems.workloads import Workload, assign_workloads, chain_job, parse_workload
 from rvvtune.tuning.project import Project
-from rvvtune.tuning.records.results import Winner
+from rvvtune.tuning.records.results import KernelResult, Winner
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import find_winners, present_winners
+from rvvtune.tuning.run.runners import Job
+from rvvtune.tuning.timing.simulation import Simulation
 from rvvtune.tuning.toolchain.harness import Effort
+from rvvtune.tuning.toolchain.subjects import Subject
 
 
 @dataclass
@@ -136,6 +139,8 @@ class _KernelVerifier:
             f"vector path at VLEN {checker.runners.near.vlen}; problems and chains: {len(jobs):,}"
         )
         self._verified.add(self._target, spec, total.cases, total.worst, note)
+        if workloads and not total.cause:
+            self._simulate({name: (checker.sources.public(), job) for name, job in jobs.items()})
 
     def check_stored(self, refresh: bool, exhaustive: bool) -> None:
         project, spec, target = self._project, self._spec, self._target
@@ -157,7 +162,7 @@ class _KernelVerifier:
                 for name, x in subjects.items()
                 if name in stale
                 or not {*runners.able_to_run(x).vlens} <= {*stored[name].vlens}
-                or (stored[name].ime == "emulated" and self._backends.has_board)
+                or (stored[name].ime == "emulated" and self._backends.checks_on_board)
             }
         if exhaustive:
             records = check_exhaustively(self._backends, self._checker, [*subjects.values()])
@@ -180,12 +185,39 @@ class _KernelVerifier:
             project.library.add(target, spec.name, updated)
         if result or common.cases:
             self._add_row(list(winners.values()), common, bool(stale))
+        if result and self._backends.config.bare_metal:
+            self._simulate(self._winning_calls(result, subjects))
         # A failure here stops no other bundle.
         forms = check_xnnpack(self._backends, spec, target, again)
         if forms.cause:
             self._fail(forms.cause)
         elif forms.cases:
             self._verified.add(target, spec, forms.cases, forms.worst, "its files for XNNPACK")
+
+    def _winning_calls(
+        self, result: KernelResult, subjects: Mapping[str, Subject]
+    ) -> dict[str, tuple[Subject, Job]]:
+        calls = {}
+        for outcome in result.workloads:
+            job = parse_workload(self._spec, outcome.problem or outcome.name).job
+            for name in subjects.keys() & outcome.winners:
+                calls[f"{name} on {outcome.name}"] = subjects[name], job
+        return calls
+
+    def _simulate(self, calls: Mapping[str, tuple[Subject, Job]]) -> None:
+        """On bare metal the checks have run under qemu, which leaves the hardware to be tried."""
+        if not (calls and self._backends.config.bare_metal):
+            return
+        simulation = self._backends.timer(self._target)
+        assert isinstance(simulation, Simulation)
+        counts = simulation.count(self._checker.harness, [*calls.values()])
+        for name, count in zip(calls, counts, strict=True):
+            if count.cause:
+                self._fail(f"{name}: {count.cause}")
+        if not any(count.cause for count in counts):
+            self._verified.add(
+                self._target, self._spec, len(calls), "", "the hardware agrees with qemu"
+            )
 
     def _add_row(self, winners: Sequence[Winner], common: Verdict, is_carried: bool) -> None:
         worst = max(winners, key=lambda winner: winner.error).worst if winners else common.worst

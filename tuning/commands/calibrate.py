@@ -25,6 +25,7 @@ _PATIENCE_SECONDS = 70
 
 @click.command("calibrate")
 @options.reaching
+@options.pacing
 @name_option
 @options.config
 def calibrate_command(name: str | None, **given: Any) -> None:

@@ -101,7 +101,7 @@ def explain_command(variant: str, **given: Any) -> None:
 def _without_board(config: Config, given_cc: str | None) -> Config:
     """rvvtune.toml may name a board, and a compiler that only the board has."""
     cc = config.cc if config.compile_on == "host" else given_cc or ""
-    return replace(config, ssh="", exec="", compile_on="host", cc=cc)
+    return replace(config, ssh="", exec="", bare_metal="", compile_on="host", cc=cc)
 
 
 def _heading(case: Case, profile: Profile, compiler: Compiler) -> Heading:

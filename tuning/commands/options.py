@@ -82,6 +82,12 @@ reaching = group(
         "Run the harness through this command. {elf} stands for the harness and its arguments.",
     ),
     _one(
+        "--bare-metal",
+        "PLATFORM",
+        "--exec runs {elf} with no operating system: qemu-virt, htif, or a folder of yours.",
+    ),
+    _one("--picolibc", "DIR", "picolibc for --bare-metal, if it is not Debian's."),
+    _one(
         "--queue-wait",
         "SECONDS",
         "How long --exec may take to start [10 times --timeout, from 10 to 600].",
@@ -97,6 +103,15 @@ reaching = group(
     _one("--ninja", "PATH", "Ninja, if it is not on PATH."),
     _one("--work-dir", "DIR", "The cache of objects, checks and times [build/rvvtune]."),
 )
+pacing = group(
+    _one("--timeout", "SECONDS", "The limit for one check or timing of one variant [60].", float),
+    _one(
+        "--jobs",
+        "N",
+        "How many compilers, emulators, simulators and cycle models run at once [the usable CPUs].",
+        int,
+    ),
+)
 checking = group(
     reaching,
     _one("--qemu", "PATH", "qemu-riscv64, if it is not on PATH."),
@@ -105,18 +120,12 @@ checking = group(
         type=choice("target", "qemu"),
         help="Where the long accuracy checks run [target].",
     ),
-    _one("--timeout", "SECONDS", "The limit for one check or timing of one variant [60].", float),
+    pacing,
     _one(
         "--budget",
         "SECONDS",
         "The limit for the whole run; run again to continue. Spare time tries more variants.",
         float,
-    ),
-    _one(
-        "--jobs",
-        "N",
-        "How many compilers, emulators and cycle models run at once [the usable CPUs].",
-        int,
     ),
 )
 tuning = group(

@@ -58,6 +58,8 @@ def tune_command(**given: Any) -> None:
             say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
         elif emulator:
             warn(f"this is an emulator, not a board ({emulator}), so its times mean nothing")
+        if project.config.bare_metal and (cycles := backends.simulator.cycles):
+            say(f"That took {sum(cycles):,} cycles, in {len(cycles):,} simulations.")
         count = emit_tuned(project, tuned.results, partial(check_on_request, project))
         config = project.config
         say(f"Results are in {config.results[-1]}, and {count} files in {config.out}.")

@@ -116,10 +116,10 @@ def _measured(heading: Heading, breakdown: Breakdown, standings: Standings | Non
     if not (standings and standings.own and standings.is_same_workload):
         return
     own, timing = standings.own, standings.outcome.timing
-    if not timing.is_measured:
+    if not timing.strength:
         return
     speed = speed_text(heading.work, heading.unit, own.time, timing.clock)
-    text = f"Measured: {own.time:,.0f} {timing.clock}, {speed}"
+    text = f"{timing.kind.title()}: {own.time:,.0f} {timing.clock}, {speed}"
     cycles = own.time * standings.outcome.cycles_per_tick(heading.target)
     if cycles and breakdown.target == heading.target.name:
         text += f"; the estimate is {breakdown.cycles / cycles - 1:+.0%} from that"

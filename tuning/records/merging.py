@@ -14,7 +14,7 @@ def merge_results(earlier: Results, later: Results) -> Results:
 
 
 def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
-    """Workloads add up, and only a measurement replaces a measurement."""
+    """Workloads add up, and weaker evidence never replaces stronger."""
     shared = {name: x for name, x in later.winners.items() if name in earlier.winners}
     earlier = earlier.with_winners(shared)
     older = [x for x in earlier.workloads if x.names.isdisjoint(later.forgotten)]
@@ -26,7 +26,7 @@ def merge_kernel(earlier: KernelResult, later: KernelResult) -> KernelResult:
     for new in later.workloads:
         old = by_name.get(new.name) or by_name.get(new.problem)
         older = [x for x in older if x is not old]
-        if old and old.timing.is_measured and not new.timing.is_measured:
+        if old and old.timing.strength > new.timing.strength:
             outcomes.append(old)
             old_times[old.name] = old.name
             continue

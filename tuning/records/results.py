@@ -10,8 +10,13 @@ from rvvtune.tuning.records.tile_costs import TileCost
 VLENS = (128, 256, 512, 1024)
 # Below this, a range of estimates says nothing that the one figure does not.
 WIDE_RANGE = 1.05
-Evidence = Literal["measured", "estimated", "emulated"]
+Evidence = Literal["measured", "estimated", "emulated", "simulated"]
 Clock = Literal["cycles", "ns"]
+
+
+def strength_of(evidence: str) -> int:
+    """Weaker evidence never replaces a time. Above 0, the time is the core's own."""
+    return {"measured": 2, "simulated": 1}.get(evidence, 0)
 
 
 @dataclass(frozen=True)
@@ -25,17 +30,26 @@ class BoardSeen:
 class Timing:
     """How a time came about."""
 
-    evidence: Literal["measured", "estimated", "emulated", "carried"]
+    evidence: Literal["measured", "estimated", "emulated", "simulated", "carried"]
     method: str
     compiler: str
     flags: str
     clock: Clock
-    carried_from: Literal["", "measured", "estimated", "emulated"] = ""
+    carried_from: Literal["", "measured", "estimated", "emulated", "simulated"] = ""
     board: BoardSeen | None = None
 
     @property
     def is_measured(self) -> bool:
         return "measured" in (self.evidence, self.carried_from)
+
+    @property
+    def kind(self) -> str:
+        """The evidence, carried or not."""
+        return self.carried_from or self.evidence
+
+    @property
+    def strength(self) -> int:
+        return strength_of(self.kind)
 
     @property
     def label(self) -> str:
@@ -140,7 +154,8 @@ class KernelResult:
 
     @property
     def has_measurements(self) -> bool:
-        return any(outcome.timing.is_measured for outcome in self.workloads)
+        """On a board or in a simulation."""
+        return any(outcome.timing.strength for outcome in self.workloads)
 
     def with_winners(self, records: Mapping[str, Winner]) -> "KernelResult":
         """After another check. The times of a winner whose C has changed are now carried."""

@@ -77,7 +77,7 @@ def own_winners(spec: Spec, target: str, result: KernelResult | None) -> WinnerS
     if not outcomes:
         return None
     # Results from several places may disagree on the algorithm. Then a measurement leads.
-    outcomes.sort(key=lambda outcome: not outcome.timing.is_measured)
+    outcomes.sort(key=lambda outcome: -outcome.timing.strength)
     leading = {compatibility(spec, present[name]) for name in outcomes[0].winners}
     agreeing = [x for x in outcomes if compatibility(spec, present[x.winner]) in leading]
     variants = {name: present[name] for outcome in agreeing for name in outcome.winners}

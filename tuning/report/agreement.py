@@ -68,7 +68,7 @@ def agreement_of(results: Results, kernels: Collection[str] | None = None) -> Ag
 
 def _both(result: KernelResult, outcome: Outcome) -> Iterator[tuple[str, float, float]]:
     """Each variant that has a measured time and an estimate, with the two."""
-    if not outcome.timing.is_measured:
+    if not outcome.timing.strength:
         return
     if outcome.estimate:  # The trials may be missing.
         yield outcome.winner, outcome.time, outcome.estimate.cycles

@@ -45,8 +45,11 @@ class Board:
         what = "the harness" if self.command == "{elf}" else f"`{self.command[:200]}`"
         return f"{what} on {self.host.name}"
 
-    def converse(self, program: Path, arguments: Sequence[str], seconds: float) -> Conversation:
-        """`seconds` is the most that one job may take."""
+    def converse(
+        self, program: Path, arguments: Sequence[str], seconds: float, answers: int = 0
+    ) -> Conversation:
+        """`seconds` is the most that one job may take. There is one answer for each argument,
+        unless `answers` says how many."""
         if self.host.is_remote:
             run = self.command.replace("{elf}", f'"$d/rvvtune" {shlex.join(arguments)}')
             argv, stdin = self.host.command(run, self.budget, program.read_bytes())
@@ -55,7 +58,7 @@ class Board:
             argv, stdin = self.host.command(run, self.budget)
         usual = min(seconds, _USUAL_JOB_SECONDS) + _NOTICE_SECONDS
         timeouts = Timeouts(self.route, usual, seconds + self.queue_wait)
-        return Conversation(argv, self.budget, len(arguments), stdin, timeouts)
+        return Conversation(argv, self.budget, answers or len(arguments), stdin, timeouts)
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:
         _Run(self, program, [{"cpu": self.cpu, **job} for job in jobs], receive).finish()

@@ -24,11 +24,15 @@ class Core:
     emulator: str = ""  # how one gave itself away
     with_ime: tuple[int, ...] = ()  # the usable CPUs on which vmadot has worked
 
+    @property
+    def facts(self) -> tuple[object, ...]:
+        """By which its answers are kept apart from another core's."""
+        return self.target.ids, self.target.vlen, self.emulator
+
     def runner(self, board: Board) -> Board:
         # CPU 0 takes most interrupts.
-        facts = (self.target.ids, self.target.vlen, self.emulator)
         cpu = (self.with_ime or self.usable)[-1]
-        return replace(board, cpu=cpu, vlen=self.target.vlen, core=facts)
+        return replace(board, cpu=cpu, vlen=self.target.vlen, core=self.facts)
 
 
 def _probe_answers(board: Board, program: Path) -> list[Answer]:
@@ -54,7 +58,10 @@ def _probe_answers(board: Board, program: Path) -> list[Answer]:
 
 
 def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
-    answers = _probe_answers(board, program)
+    return cores_in(_probe_answers(board, program), known, board.host.name)
+
+
+def cores_in(answers: list[Answer], known: Iterable[Target], place: str) -> list[Core]:
     system = {x.kind: x.text for x in answers if x.kind in ("kernel", "emulator")}
     cpus = {
         x.job: {k: int(v) for k, v in (f.split("=") for f in x.text.split())}
@@ -65,7 +72,8 @@ def probe(board: Board, program: Path, known: Iterable[Target]) -> list[Core]:
         cpus = {cpu: facts | {"khz": 0} for cpu, facts in cpus.items()}
     cores = cores_of(cpus, known)
     if not any(core.usable for core in cores):
-        raise UserError(f"{board.host.name} has no RVV 1.0, or its kernel has vector state off")
+        cause = ", or its kernel has vector state off" * ("kernel" in system)
+        raise UserError(f"{place} has no RVV 1.0{cause}")
     kernel, emulator = system.get("kernel", ""), system.get("emulator", "")
     return [replace(core, kernel=kernel, emulator=emulator) for core in cores]
 

@@ -10,7 +10,7 @@ from rvvtune.generator.variants import Variant, conform, requirements, with_bloc
 from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.problems.workloads import Workload, parse_workload
 from rvvtune.tuning.records.merging import merge_kernel
-from rvvtune.tuning.records.results import KernelResult, Outcome
+from rvvtune.tuning.records.results import KernelResult, Outcome, strength_of
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.records.winners import compatibility, own_winners, present_winners
 from rvvtune.tuning.search.kernel import Incumbent, KernelSearch, SearchRequest
@@ -75,9 +75,10 @@ class KernelTuning:
         """Empty if this run may time the workload again."""
         if outcome is None:
             return ""
-        if outcome.timing.is_measured and self.settings.timer.evidence != "measured":
-            place = f"{self.spec.name} was measured on {self.target.name}"
-            return f"{place}; that stays, and only a board times those workloads again"
+        if (timing := outcome.timing).strength > strength_of(self.settings.timer.evidence):
+            place = f"{self.spec.name} was {timing.kind} on {self.target.name}"
+            able = "a board" if timing.is_measured else "a simulator or a board"
+            return f"{place}; that stays, and only {able} times those workloads again"
         variants = (conform(self.spec, Variant.parse(name)) for name in outcome.winners)
         needs = [x for y in variants if y for x in requirements(self.spec, y)]
         for extension in needs if self._is_as_good(outcome) else ():
@@ -184,7 +185,8 @@ class KernelTuning:
         if winner_set is None or winner_set.outcomes[0] not in kept:
             return set()
         lead = winner_set.outcomes[0]
-        outranked = self.settings.timer.evidence != "estimated" and not lead.timing.is_measured
+        evidence = self.settings.timer.evidence
+        outranked = evidence != "estimated" and lead.timing.strength < max(strength_of(evidence), 1)
         if self._may_time(lead) and (outranked or not self.spec.choose_by):
             return set()
         return {compatibility(self.spec, winner_set.variants[name]) for name in lead.winners}

@@ -14,6 +14,7 @@ from rvvtune.tuning.search.exploring import Thoroughness, explore
 from rvvtune.tuning.search.space import Scores, Space
 from rvvtune.tuning.timing.estimate import Estimator
 from rvvtune.tuning.timing.ranking import Ranking, Timer
+from rvvtune.tuning.timing.simulation import Simulation
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
@@ -65,9 +66,11 @@ class Trials:
         """Those worth timing on it: all that are tried on it, or the best on a shorter run."""
         if not (self._spec.screens and space.variants):
             return self._explore(space, workload)
-        return [
-            x for screen in _screens_for(self._spec, workload) for x in self._screen(space, screen)
-        ]
+        screens = _screens_for(self._spec, workload)
+        is_shorter = workload.work(self._spec) <= sum(x.work(self._spec) for x in screens)
+        if is_shorter and isinstance(self._settings.timer, Simulation):
+            return self._explore(space, workload)
+        return [x for screen in screens for x in self._screen(space, screen)]
 
     def all_leaders(self, space: Space, workloads: Sequence[Workload]) -> list[Variant]:
         """Those of each screen, or else of each workload."""

@@ -12,9 +12,10 @@ from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.problems.workloads import chain_job
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.runners import Job
-from rvvtune.tuning.toolchain.builder import Builder
+from rvvtune.tuning.toolchain.builder import Builder, Unit
 from rvvtune.tuning.toolchain.programs import KernelSources, Program, build_program
 from rvvtune.tuning.toolchain.subjects import Subject
+from rvvtune.tuning.toolchain.units import harness_core
 
 
 class Effort(IntEnum):
@@ -32,6 +33,7 @@ class Action(IntEnum):
     CHECK = 0
     TIME = 1
     TRACE = 2
+    RECORD = 3
 
 
 class Harness:
@@ -43,6 +45,13 @@ class Harness:
         self._sources, self._builder = sources, builder
         self._is_built_in = Path(self.spec.path).is_relative_to(BUILT_IN) and not self.spec.chain
         self._programs: list[Program] = []
+        self._core: Sequence[Unit] = ()
+
+    def built_by(self, builder: Builder, core: Sequence[Unit]) -> "Harness":
+        """The same for another system, where `core` is the harness's own C."""
+        other = Harness(self._sources, builder, self.timeout_ms / 1000, self.tick)
+        other._core = core
+        return other
 
     @cached_property
     def scalar(self) -> "Harness":
@@ -60,7 +69,8 @@ class Harness:
             if all(x.function in program.index or x.function in program.failures for x in subjects):
                 return program
         self.tick("compiling")
-        self._programs.append(build_program(self._builder, self._sources, subjects))
+        core = self._core or harness_core()
+        self._programs.append(build_program(self._builder, self._sources, subjects, core))
         return self._programs[-1]
 
     def job(self, program: Program, subject: Subject, action: Action, values: Job) -> Job:

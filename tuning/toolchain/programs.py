@@ -37,7 +37,10 @@ class KernelSources(Protocol):
         """The same, but what the kernel calls runs no vector code."""
 
     def support_units(self) -> list[Unit]:
-        """All that the kernel calls, the selector, and last the harness and the check."""
+        """All that the kernel calls, and the selector."""
+
+    @property
+    def check_unit(self) -> Unit: ...
 
     def unit(self, text: str) -> Unit:
         """Text that may use the kernel's headers."""
@@ -53,12 +56,15 @@ class Program:
     spills: Mapping[str, int]
 
 
-def build_program(builder: Builder, sources: KernelSources, subjects: Sequence[Subject]) -> Program:
+def build_program(
+    builder: Builder, sources: KernelSources, subjects: Sequence[Subject], core: Sequence[Unit]
+) -> Program:
+    """`core` is the harness's own C."""
     subjects = [*{subject.function: subject for subject in subjects}.values()]
     objects, failures = _compile_subjects(builder, sources, subjects)
     built = [subject for subject in subjects if subject.function in objects]
     extra = [unit for subject in built for unit in subject.units]
-    units = [*extra, *sources.support_units(), _table(built)]
+    units = [*extra, *sources.support_units(), *core, sources.check_unit, _table(built)]
     support = require_built(_compile(builder, sources, units), f"the check of {sources.spec.name}")
     libraries = [library for subject in built for library in subject.libraries]
     path = builder.link([*objects.values(), *support], libraries or ["-static"])

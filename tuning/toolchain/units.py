@@ -26,16 +26,16 @@ def harness_units(*names: str) -> list[Unit]:
 def harness_core() -> list[Unit]:
     """All of the harness but a check and the table of subjects."""
     units = harness_units("main.c", "job.c", "buffers.c", "stack.c", "values.c", "platform.c")
-    scalar = _without_vectors("trace.c", "ime.c", "strict.c", "rewriting.c", "symbols.c")
-    return [_HARNESS_STARTS, *units, *scalar]
+    scalar = harness_units("trace.c", "ime.c", "strict.c", "rewriting.c", "symbols.c", "outputs.c")
+    return [_HARNESS_STARTS, *units, *without_vectors(scalar)]
 
 
-def _without_vectors(*names: str) -> list[Unit]:
-    return [Unit(x.text, (f"-march={BASELINE}", "-fno-lto")) for x in harness_units(*names)]
+def without_vectors(units: Iterable[Unit]) -> list[Unit]:
+    return [Unit(x.text, (f"-march={BASELINE}", "-fno-lto")) for x in units]
 
 
 def probe_program(builder: Builder) -> Path:
-    units = [*harness_units("probe.c", "platform.c"), *_without_vectors("ime.c")]
+    units = [*harness_units("probe.c", "platform.c"), *without_vectors(harness_units("ime.c"))]
     return builder.link(require_built(builder.compile(units), "the probe"))
 
 

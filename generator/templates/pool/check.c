@@ -19,6 +19,10 @@ struct problem {
 
 static kernel_function *subject;
 
+static size_t taps_of(const rvvk_pooling *pooling) {
+  return pool_axis(pooling, 0).kernel * pool_axis(pooling, 1).kernel * pool_axis(pooling, 2).kernel;
+}
+
 static rvvk_status invoke(const struct problem *p) {
   return subject(p->pooling, p->x, p->y, p->post, p->work);
 }
@@ -84,8 +88,7 @@ static void check_case(const rvvk_pooling *pooling, struct tensors input, bool g
     magnitudes = guarded(count * sizeof(double));
     pool_reference(pooling, absolute, magnitudes, 0);
   }
-  const size_t taps =
-      pool_axis(pooling, 0).kernel * pool_axis(pooling, 1).kernel * pool_axis(pooling, 2).kernel;
+  const size_t taps = taps_of(pooling);
   // Up to 2^16 coarse values sum exactly, which leaves only the roundings of the division.
   const double roundings = (double)(given && taps <= 1 << 16 ? 4 : taps + 4) * 0x1p-24;
   const size_t run =
@@ -283,12 +286,21 @@ static struct {
   const rvvk_postops *post;
 } workload;
 
+// That of an average, before any post-op.
+static double workload_bound(size_t index, double result) {
+  (void)index;
+  return ulp_of(result) + ((double)(taps_of(&workload.pooling) + 4) * 0x1p-24 * MAGNITUDE);
+}
+
 void prepare(void) {
   workload.pooling = job_pooling();
   const size_t outputs = pool_outputs(&workload.pooling);
   workload.x = workload_elements(pool_inputs(&workload.pooling), -MAGNITUDE, MAGNITUDE);
   workload.y = workload_elements(outputs, 0, 0);
   workload.post = make_chain(outputs, workload.pooling.channels, false);
+  if (workload.pooling.mode != RVVK_POOL_MAX) {
+    allow_error(workload.y, sizeof(element), workload_bound);
+  }
 }
 
 void call(any_function *kernel) {

@@ -50,6 +50,14 @@ static void run_case(any_function *kernel, const struct rows *rows) {
   run(kernel, rows);
 }
 
+// `z` is the normalised input.
+static double bound(size_t n, double z, double gain, double exact) {
+  const double relative = (32 + ((double)n / 8)) * 0x1p-24;
+  // As rvvk.h says, a result that underflows in f32 may be off by the smallest normal number.
+  const double ulp = fabs(exact) < 0x1p-126 ? fmax(ulp_of(exact), 0x1p-126) : ulp_of(exact);
+  return ulp + (relative * fabs(gain) * (CENTRED + fabs(z)));
+}
+
 static void judge_row(size_t n, const double *x, const element *y) {
   double sum = 0;
   for (size_t i = 0; i < n; i++) {
@@ -61,7 +69,6 @@ static void judge_row(size_t n, const double *x, const element *y) {
     squares += (x[i] - mean) * (x[i] - mean);
   }
   const double scale = 1 / sqrt((squares / (double)n) + epsilon);
-  const double relative = (32 + ((double)n / 8)) * 0x1p-24;
   for (size_t i = 0; i < n; i++) {
     const double z = (x[i] - mean) * scale;
     const double gain = gains ? value_of(gains[i]) : 1;
@@ -70,9 +77,7 @@ static void judge_row(size_t n, const double *x, const element *y) {
     if (isnan(got) && isnan(exact)) {
       continue;
     }
-    // As rvvk.h says, a result that underflows in f32 may be off by the smallest normal number.
-    const double ulp = fabs(exact) < 0x1p-126 ? fmax(ulp_of(exact), 0x1p-126) : ulp_of(exact);
-    const double allowed = ulp + (relative * fabs(gain) * (CENTRED + fabs(z)));
+    const double allowed = bound(n, z, gain, exact);
     const double error = fabs(got - exact);
     if (!(error <= allowed)) {
       fail("gives %.9g for %.9g at %zu of %zu, not %.9g", got, x[i], i, n, exact);
@@ -83,10 +88,17 @@ static void judge_row(size_t n, const double *x, const element *y) {
   }
 }
 
+static double workload_bound(size_t index, double result) {
+  const size_t i = index % workload.n;
+  const double gain = value_of(gains[i]);
+  return bound(workload.n, (result - value_of(offsets[i])) / gain, gain, result);
+}
+
 void prepare(void) {
   prepare_rows();
   gains = workload_elements(workload.n, 0.5, 2);
   offsets = workload_elements(workload.n, -1, 1);
+  allow_error(workload.y, sizeof(element), workload_bound);
 }
 
 void call(any_function *kernel) { run(kernel, &workload); }

@@ -37,6 +37,16 @@ static void run(any_function *kernel, const struct rows *rows) {
 
 static void run_case(any_function *kernel, const struct rows *rows) { run(kernel, rows); }
 
+static double relative_bound(size_t n, double below_largest) {
+  return ((ROUNDINGS + below_largest) * ELEMENT_EPSILON / 2) + ((double)n * 0x1p-27);
+}
+
+// A float may be lost below the smallest normal number. A half may only be rounded.
+static double bound(double exact, double relative) {
+  const double underflow = ELEMENT_BITS == 16 ? (relative * exact) + 0x1p-24 : ELEMENT_MIN;
+  return exact < ELEMENT_MIN ? underflow : relative * exact;
+}
+
 static void judge_row(size_t n, const double *x, const element *y) {
   double largest = -INFINITY;
   for (size_t i = 0; i < n; i++) {
@@ -52,11 +62,8 @@ static void judge_row(size_t n, const double *x, const element *y) {
     if (got == exact || (isnan(got) && isnan(exact))) {
       continue;
     }
-    const double relative =
-        ((ROUNDINGS + largest - x[i]) * ELEMENT_EPSILON / 2) + ((double)n * 0x1p-27);
-    // A float may be lost below the smallest normal number. A half may only be rounded.
-    const double underflow = ELEMENT_BITS == 16 ? (relative * exact) + 0x1p-24 : ELEMENT_MIN;
-    const double allowed = exact < ELEMENT_MIN ? underflow : relative * exact;
+    const double relative = relative_bound(n, largest - x[i]);
+    const double allowed = bound(exact, relative);
     const double error = fabs(got - exact);
     if (!(error <= allowed) || isinf(x[i]) || got < 0 || got > 1) {
       fail("gives %.9g for %.9g at %zu of %zu, not %.9g", got, x[i], i, n, exact);
@@ -68,6 +75,15 @@ static void judge_row(size_t n, const double *x, const element *y) {
   }
 }
 
-void prepare(void) { prepare_rows(); }
+// That of a row's largest, which is the tightest.
+static double workload_bound(size_t index, double result) {
+  (void)index;
+  return bound(result, relative_bound(workload.n, 0));
+}
+
+void prepare(void) {
+  prepare_rows();
+  allow_error(workload.y, sizeof(element), workload_bound);
+}
 
 void call(any_function *kernel) { run(kernel, &workload); }

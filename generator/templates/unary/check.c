@@ -315,10 +315,15 @@ static struct {
   element *x, *y;
 } workload;
 
+static double workload_bound(size_t index, double result) {
+  return bound(value_of(workload.x[index]), result, ulp_of(result));
+}
+
 void prepare(void) {
   workload.n = job_size("n");
   workload.x = workload_elements(workload.n, LOW < 0 ? fmax(LOW, -10) : 0.01, fmin(HIGH, 10));
-  workload.y = workload_elements(workload.n, 0, 0);
+  workload.y = guarded_elements(workload.n);
+  allow_error(workload.y, sizeof(element), workload_bound);
 }
 
 void call(any_function *kernel) { run(kernel, workload.n, workload.x, workload.y); }

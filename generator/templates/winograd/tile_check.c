@@ -36,7 +36,7 @@ void prepare(void) {
     }
   }
   const size_t bytes = rvvk_f32_conv_winograd_scratch_size(&timed);
-  timed_work = (rvvk_work){guarded_aligned(bytes), bytes, 0, 1};
+  timed_work = (rvvk_work){guarded_scratch(bytes), bytes, 0, 1};
 }
 
 void call(any_function *kernel) {

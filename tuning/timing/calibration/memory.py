@@ -19,7 +19,7 @@ SWEEPS = (
 
 _WITHIN_L1 = 8 << 10  # Every size is a multiple of this.
 _MOST_LINES_AHEAD = 48
-_LEAST_DRAM_BYTES, _MOST_DRAM_BYTES = 8 << 20, 256 << 20
+_MOST_DRAM_BYTES = 256 << 20
 _STREAMS = (1, 2, 4, 8, 16, 32, 65)
 _WAYS = (1, 2, 3, 4, 6, 8, 12, 16, 24)
 _RING_STEPS = 1 << 14
@@ -27,7 +27,7 @@ _RING_STEPS = 1 << 14
 
 def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
     l1, l2 = target.l1d_kib << 10, target.l2_kib << 10
-    sizes = {"dram": min(max(4 * l2, _LEAST_DRAM_BYTES), _MOST_DRAM_BYTES)}
+    sizes = {"dram": min(max(4 * l2, timer.stopwatch.least_dram_bytes), _MOST_DRAM_BYTES)}
     # Or else nothing is well within the one and well beyond the other.
     if l2 >= 8 * l1 and l1 > _WITHIN_L1:
         sizes["l2"] = min(l2 // 2, 16 * l1)

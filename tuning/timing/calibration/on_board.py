@@ -9,7 +9,7 @@ from rvvtune.tuning.records.cores import Figure
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.timing.calibration.inference import build_benchmarks, infer_figures
-from rvvtune.tuning.timing.calibration.stopwatches import BoardStopwatch
+from rvvtune.tuning.timing.calibration.stopwatches import BoardStopwatch, SimulatorStopwatch
 from rvvtune.tuning.timing.calibration.timer import Timer
 from rvvtune.tuning.timing.measure import disturbances
 from rvvtune.tuning.timing.race import FIRST_SAMPLES
@@ -29,6 +29,8 @@ def calibrate_on_board(
 ) -> Calibration:
     """Once `seconds` have passed, it takes only the fewest samples."""
     tick("compiling")
+    if machines.config.bare_metal:
+        return _calibrate_on_bare_metal(machines, core, target, tick)
     benchmarks = build_benchmarks(machines.builder)
     board, timeout = core.runner(machines.board), machines.config.timeout
     stopwatch = BoardStopwatch(board, benchmarks, machines.store, timeout)
@@ -36,8 +38,7 @@ def calibrate_on_board(
     figures = infer_figures(timer, target, tick)
     stopwatch.forget()
     if core.emulator:
-        guesses = {key: Figure(x.value, "guessed") for key, x in figures.items()}
-        return Calibration(guesses, "an emulator's times, which mean nothing")
+        return _rehearsal(figures)
     warnings = disturbances(stopwatch.taken)
     if timer.is_noisy:
         warnings.append("times vary too much for figures within 5%; try again when it is idle")
@@ -45,3 +46,18 @@ def calibrate_on_board(
         ghz = statistics.median(x.cycles / x.ns for x in stopwatch.taken)
         return Calibration(figures, "perf's cycle counter", ghz, tuple(warnings))
     return Calibration(figures, "the monotonic clock", 1 / timer.cycle, tuple(warnings))
+
+
+def _calibrate_on_bare_metal(
+    machines: Machines, core: Core, target: Target, tick: Callable[[str], None]
+) -> Calibration:
+    benchmarks = build_benchmarks(machines.image_builder)
+    stopwatch = SimulatorStopwatch(machines.simulator, core, benchmarks, machines.store)
+    figures = infer_figures(Timer(stopwatch, Budget(0), fewest=1), target, tick)
+    stopwatch.forget()
+    return _rehearsal(figures) if core.emulator else Calibration(figures, "a simulation")
+
+
+def _rehearsal(figures: Mapping[str, Figure]) -> Calibration:
+    guesses = {key: Figure(x.value, "guessed") for key, x in figures.items()}
+    return Calibration(guesses, "an emulator's times, which mean nothing")

@@ -8,6 +8,7 @@ from rvvtune.tuning.run.isa import BASELINE
 from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.timing.calibration.loops import LONG, SHORT, Loop
 from rvvtune.tuning.timing.calibration.runs import Run
+from rvvtune.tuning.toolchain.bare_metal import ImageBuilder
 from rvvtune.tuning.toolchain.builder import Builder, Unit
 from rvvtune.tuning.toolchain.harness import Action
 from rvvtune.tuning.toolchain.units import harness_core, harness_units, require_built
@@ -38,6 +39,7 @@ def link_benchmarks(builder: Builder, loops: Iterable[Loop], sweeps: Iterable[st
         f"void (*const *const subjects[])(void) = {{{', '.join(f'&to_{x}' for x in names)}}};\n",
     ]
     own = ["\n".join(source), *(x.text for x in harness_units("calibration.c", "sweeps.c"))]
-    units = [*(Unit(text, _FLAGS) for text in own), *harness_core()]
+    core = builder.core_units() if isinstance(builder, ImageBuilder) else harness_core()
+    units = [*(Unit(text, _FLAGS) for text in own), *core]
     path = builder.link(require_built(builder.compile(units), "the benchmarks"))
     return Benchmarks(path, {name: index for index, name in enumerate(names)})

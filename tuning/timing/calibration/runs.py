@@ -43,6 +43,10 @@ class Stopwatch(Protocol):
         """How often to go round a loop."""
 
     @property
+    def least_dram_bytes(self) -> int:
+        """A size beyond any cache that the target's file may leave out."""
+
+    @property
     def counts_cycles(self) -> bool:
         """Or else nanoseconds. It is known from the first sample on."""
 

@@ -1,4 +1,4 @@
-"""Where the times of benchmarks come from: a board, or a model that stands for one."""
+"""Where the times of benchmarks come from: a board, a simulator, or a model that stands for one."""
 
 import tempfile
 from collections.abc import Mapping, Sequence
@@ -8,8 +8,11 @@ from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import Board
+from rvvtune.tuning.run.images import ImageJob
 from rvvtune.tuning.run.parallel import in_parallel, job_count
+from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.simulator import Simulator
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.calibration.loops import LONG
 from rvvtune.tuning.timing.calibration.program import Benchmarks
@@ -17,6 +20,7 @@ from rvvtune.tuning.timing.calibration.runs import Run, TooLongError
 from rvvtune.tuning.timing.calibration.timer import ADD_CHAIN
 from rvvtune.tuning.timing.costs import Pricer
 from rvvtune.tuning.timing.measure import Sample
+from rvvtune.tuning.timing.simulation import count_of
 from rvvtune.tuning.timing.traces import LONGEST_TRACE, Trace, record
 from rvvtune.tuning.toolchain.harness import Action, failure_text
 
@@ -26,6 +30,7 @@ _WARM_UP = ADD_CHAIN.run(LONG, 1 << 17)
 
 class BoardStopwatch:
     rounds = 16
+    least_dram_bytes = 8 << 20
 
     def __init__(self, board: Board, benchmarks: Benchmarks, store: Store, timeout: float) -> None:
         self._board, self._benchmarks, self._store = board, benchmarks, store
@@ -76,10 +81,45 @@ class BoardStopwatch:
         self._board.run(self._benchmarks.path, jobs, receive)
 
 
+class SimulatorStopwatch:
+    """Every cycle is dear and every count exact, so runs are short, and each is taken once."""
+
+    counts_cycles = True
+    rounds = 4
+    least_dram_bytes = 256 << 10
+
+    def __init__(
+        self, simulator: Simulator, core: Core, benchmarks: Benchmarks, store: Store
+    ) -> None:
+        self._simulator, self._benchmarks, self._store = simulator, benchmarks, store
+        self._setting = digest(simulator.board.identity, core.facts, benchmarks.path.name)
+        self._keys: set[str] = set()
+
+    def samples(self, wanted: Mapping[Run, int]) -> Mapping[Run, Sequence[float]]:
+        keys = {run: digest(self._setting, repr(run)) for run in wanted}
+        self._keys.update(keys.values())
+        missing = [run for run in wanted if not self._store.get(keys[run])]
+
+        def receive(answer: Answer) -> None:
+            run, count = missing[answer.job], count_of(answer)
+            if count.cause:
+                raise UserError(f"the benchmark {run.benchmark} failed: {count.cause}")
+            self._store.put({keys[run]: count.cycles})
+
+        jobs = [ImageJob(self._benchmarks.job(run, Action.TIME)) for run in missing]
+        self._simulator.run(self._benchmarks.path, jobs, receive)
+        return {run: [self._store.get(keys[run])] * count for run, count in wanted.items()}
+
+    def forget(self) -> None:
+        """As on a board, for the design may change."""
+        self._store.put(dict.fromkeys(self._keys))
+
+
 class ModelStopwatch:
     """Traces each run under qemu, and takes its price for its time."""
 
     counts_cycles = True
+    least_dram_bytes = BoardStopwatch.least_dram_bytes
 
     def __init__(self, qemu: Qemu, benchmarks: Benchmarks, pricer: Pricer) -> None:
         self._qemu, self._benchmarks, self._pricer = qemu, benchmarks, pricer

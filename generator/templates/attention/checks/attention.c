@@ -258,7 +258,7 @@ void prepare(void) {
   fill_floats(block_of(&workload_cache, 0, 0),
               (workload_cache.bytes - HEADER_BYTES) / sizeof(element), sizeof(element), -2, 2);
   const size_t bytes = scratch_bytes(&workload);
-  workload_work = (rvvk_work){guarded_aligned(bytes), bytes, 0, 1};
+  workload_work = (rvvk_work){guarded_scratch(bytes), bytes, 0, 1};
 }
 
 void call(any_function *kernel) {
