@@ -35,6 +35,11 @@ RUNTIME = Path(__file__).resolve().parents[1] / "runtime"
 BLOCKS_TABLE = f"{VARIANT_NAME}_cache_blocks"
 # These hold no kernel code, so a change to them leaves winners and their times as they are.
 _COMMON_FILES = ("rvvk_cpu.h", "rvvk_select.c", "rvvk_stack.h")
+# The checks compile only the hosted C, so only that decides whether they must run again.
+_FREESTANDING = "rvvk_freestanding.h"
+_HOSTED = re.compile(
+    r"(?s)#if __STDC_HOSTED__\n(.*?)(?:#else  // freestanding\n.*?)?#endif  // __STDC_HOSTED__\n"
+)
 # The rest of a line, from a byte that is not text, such as one of our marks.
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x1f].*")
 
@@ -150,14 +155,15 @@ class Renderer:
         return spec.sees_halves or any(included)
 
     def _support_hash(self, spec: Spec) -> str:
-        runtime = (x for name, x in self.runtime_files([spec]).items() if name not in _COMMON_FILES)
+        shipped = self.runtime_files([spec]).keys() - _COMMON_FILES
+        runtime = (text for name, text in self._hosted_runtime.items() if name in shipped)
         return digest([_code_hash(text) for text in (*self.sources(spec).values(), *runtime)])
 
     @cached_property
     def _dispatch_hash(self) -> str:
         names = ("compilers.h", "dispatch.c", "functions", "header.h", "shared.h", "targets.h")
         templates = (self.template_code(f"bundle/{name}.j2") for name in names)
-        return digest([*templates, *map(code_of, self._runtime.values())])
+        return digest([*templates, *map(code_of, self._hosted_runtime.values())])
 
     def template_code(self, template: str) -> str:
         return code_of(re.sub(r"(?s){#.*?#}", "", self._load(template)[0]))
@@ -166,6 +172,10 @@ class Renderer:
     def _runtime(self) -> dict[str, str]:
         files = {path.name: read_text(path) for path in sorted(RUNTIME.glob("rvvk_*.[ch]"))}
         return files | {"rvvk_extensions.h": self.render("bundle/extensions.h.j2", {}) + "\n"}
+
+    @cached_property
+    def _hosted_runtime(self) -> dict[str, str]:
+        return {x: _HOSTED.sub(r"\1", y) for x, y in self._runtime.items() if x != _FREESTANDING}
 
     @cached_property
     def fingerprint(self) -> str:

@@ -7,10 +7,17 @@
 
 // Templates may rely on these, apart from the atomics.
 #include <float.h>
+#if __STDC_HOSTED__
 #include <math.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <string.h>
+#else  // freestanding
+#include <stdatomic.h>
+#include <stdbool.h>
+
+#include "rvvk_freestanding.h"
+#endif  // __STDC_HOSTED__
 
 // A shared library exports the bundle's functions, but its own calls stay with its own copy,
 // whatever other bundle the process has loaded.
@@ -84,6 +91,8 @@ RVVK_INLINE size_t rvvk_opaque(size_t vl) {
 #endif
 #endif
 
+#if __STDC_HOSTED__
+
 // For each extension, the selected target if the CPU has it, and otherwise the portable C. So one
 // load tells a kernel both whether it can run vector code, and whose.
 RVVK_HIDDEN extern atomic_size_t rvvk_selection[RVVK_EXTENSION_COUNT];
@@ -92,6 +101,29 @@ RVVK_HIDDEN void rvvk_select_once(void);
 // The index into a table by target. Macros, because GCC inlines nothing across target attributes.
 #define rvvk_selected(extension) \
   atomic_load_explicit(&rvvk_selection[extension], memory_order_relaxed)
+
+#else  // freestanding
+
+// The target is a constant, so the optimiser drops the others' code, and the portable C.
+RVVK_MAYBE_UNUSED static const struct {
+  const char *name;
+  unsigned vlen, extensions;
+  uint64_t ids[3];
+} rvvk_cores[] = RVVK_CORE_FACTS;
+
+#define rvvk_select_once() ((void)0)
+#define rvvk_selected(extension)                                                     \
+  ((rvvk_cores[RVVK_TARGET].extensions | RVVK_ASSUMED_EXTENSIONS) >> (extension) & 1 \
+       ? (size_t)RVVK_FIXED_TARGET                                                   \
+       : (size_t)RVVK_TARGET_PORTABLE)
+#ifdef RVVK_V
+#define RVVK_FIXED_TARGET RVVK_TARGET
+#else
+#define RVVK_FIXED_TARGET RVVK_TARGET_PORTABLE
+#endif
+
+#endif  // __STDC_HOSTED__
+
 #define rvvk_has(extension) (rvvk_selected(extension) > RVVK_TARGET_PORTABLE)
 
 #endif  // RVVK_INTERNAL_H

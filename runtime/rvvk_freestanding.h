@@ -1,0 +1,72 @@
+// Under -ffreestanding, stands in for <math.h> and <string.h>.
+
+#ifndef RVVK_FREESTANDING_H
+#define RVVK_FREESTANDING_H
+
+#include <stddef.h>
+
+// Nothing is asked of an operating system, even if the compiler is one for Linux.
+#undef __linux__
+
+// By these names the compiler still inlines what it can. Of the rest, it calls the plain name.
+#define INFINITY __builtin_inff()
+#define NAN __builtin_nanf("")
+#define isfinite __builtin_isfinite
+#define isinf __builtin_isinf
+#define isnan __builtin_isnan
+#define isunordered __builtin_isunordered
+#define signbit __builtin_signbit
+#define cos __builtin_cos
+#define cosf __builtin_cosf
+#define erfc __builtin_erfc
+#define erfcf __builtin_erfcf
+#define exp __builtin_exp
+#define expf __builtin_expf
+#define expm1 __builtin_expm1
+#define expm1f __builtin_expm1f
+#define fabs __builtin_fabs
+#define fabsf __builtin_fabsf
+#define fma __builtin_fma
+#define fmaf __builtin_fmaf
+#define fmax __builtin_fmax
+#define fmaxf __builtin_fmaxf
+#define fmin __builtin_fmin
+#define fminf __builtin_fminf
+#define log __builtin_log
+#define logf __builtin_logf
+#define pow __builtin_pow
+#define powf __builtin_powf
+#define sin __builtin_sin
+#define sinf __builtin_sinf
+#define sqrt __builtin_sqrt
+#define sqrtf __builtin_sqrtf
+#define tanh __builtin_tanh
+#define tanhf __builtin_tanhf
+#define memcpy __builtin_memcpy
+#define memset __builtin_memset
+
+// A compiler needs those two of any system, but not these.
+#define memchr rvvk_memchr
+#define memcmp rvvk_memcmp
+
+__attribute__((unused)) static inline const void *rvvk_memchr(const void *start, int wanted,
+                                                              size_t count) {
+  for (const unsigned char *at = start; count > 0; at++, count--) {
+    if (*at == (unsigned char)wanted) {
+      return at;
+    }
+  }
+  return NULL;
+}
+
+__attribute__((unused)) static inline int rvvk_memcmp(const void *left, const void *right,
+                                                      size_t count) {
+  for (const unsigned char *a = left, *b = right; count > 0; a++, b++, count--) {
+    if (*a != *b) {
+      return *a - *b;
+    }
+  }
+  return 0;
+}
+
+#endif  // RVVK_FREESTANDING_H
