@@ -27,7 +27,11 @@
 #define fabs __builtin_fabs
 #define fabsf __builtin_fabsf
 #define fma __builtin_fma
+#if defined(__clang__) && __clang_major__ >= 17  // Without glibc, it calls fmaf for errno's sake.
+#define fmaf(a, b, c) __builtin_elementwise_fma((float)(a), (float)(b), (float)(c))
+#else
 #define fmaf __builtin_fmaf
+#endif
 #define fmax __builtin_fmax
 #define fmaxf __builtin_fmaxf
 #define fmin __builtin_fmin

@@ -51,7 +51,7 @@ def clang_tidy(files):
     checked = {catalog.file(spec.check): spec for spec in reversed(catalog.specs.values())}
     for file in files:
         folders = [ROOT / "runtime", ROOT / "bench", ROOT / "generator/templates", WORK]
-        folders.append(ROOT / "tests/c")
+        folders += [ROOT / "tests/c", ROOT / "bench/metal"]
         if spec := checked.get(file):
             folders.append(WORK / spec.name)
             folders[-1].mkdir()

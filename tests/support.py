@@ -34,6 +34,7 @@ CHAINS = (
 STRICT = ("-std=c11", "-O2", "-Wall", "-Wextra", "-Wshadow", "-Werror")
 # What the bundle is held to besides, though not the tests' own programs.
 FUSSY = ("-Wconversion", "-Wdouble-promotion", "-Wundef")
+FREESTANDING = ("-ffreestanding", "-nostdlibinc")
 # In the name of a product's micro-kernel, and not in that of its packing or its post-ops.
 TILE = r"_(whole|edge|tile)$"
 _LOG_LINE = re.compile(r"^(?:Trace [^/]*/(\w+)/\S* ?(\S*)|0x(\w+): +(\w+)|IN:)", re.MULTILINE)
@@ -124,6 +125,12 @@ def library(folder, *kernels, options=(), cc=None, flags=()):
     chosen = [word for kernel in kernels for word in ("--kernel", kernel)]
     rvvtune("emit", *chosen, *options, "--out", "out", cwd=folder)
     return compile_bundle(folder / "out", folder / "objects", cc, flags)
+
+
+def undefined_symbols(objects):
+    """What these objects need from elsewhere."""
+    rows = [x.split()[-2:] for x in run("llvm-nm-22", "-Ag", *objects).stdout.splitlines()]
+    return {name for kind, name in rows if kind == "U"} - {x for kind, x in rows if kind != "U"}
 
 
 class Instruction(str):

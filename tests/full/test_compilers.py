@@ -9,7 +9,7 @@ from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import find_target
 from rvvtune.tuning.run.parallel import in_parallel
 from rvvtune.tuning.toolchain.builder import Unit
-from rvvtune.tuning.toolchain.units import require_built
+from rvvtune.tuning.toolchain.units import harness_core, require_built
 
 CROSS = "--target=riscv64-linux-gnu"
 TARGETS = ("spacemit-k1", "spacemit-k3", "sifive-x280", "generic", "k230", "spacemit-k3-a100")
@@ -41,7 +41,7 @@ def checks():
         objects = {}
         for spec in backends.project.catalog.specs.values():
             sources = backends.checker(spec, find_target("generic")).sources
-            units = [*sources.check_units(), Unit(TABLE.format(spec.name))]
+            units = [*harness_core(), sources.check_unit, Unit(TABLE.format(spec.name))]
             objects[spec.name] = require_built(backends.builder.compile(units), spec.name)
         return objects
 
