@@ -1,6 +1,7 @@
 """A board owner's day, on an emulated K1. Its times mean nothing, and stay in temporary folders."""
 
 import importlib.util
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -11,7 +12,7 @@ from pathlib import Path
 
 import pytest
 from gguf_problems import Problem, build
-from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, stored, wait_until
+from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, script, stored, wait_until
 
 from rvvtune.tuning.records.cores import read_core
 
@@ -158,8 +159,9 @@ def test_the_boards_own_compiler_and_a_command_around_the_harness(owner, tmp_pat
     assert result["compiler"].startswith("gcc") and " 14." in result["compiler"]
 
 
-def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
-    """With nothing compiled among its dependencies, and no emulator."""
+def test_the_k3_workflows_commands_run_on_the_board_itself(board, tmp_path):
+    """With nothing compiled among the dependencies, and no emulator. The board has no network, so
+    the copying stands in for the workflow's first step."""
     skip = shutil.ignore_patterns("*.so", "__pycache__")
     for name in DEPENDENCIES.split():
         shutil.copytree(
@@ -168,11 +170,24 @@ def test_the_tuner_runs_on_the_board_itself(board, tmp_path):
     shutil.copy(importlib.util.find_spec("typing_extensions").origin, tmp_path)
     for name in ("generator", "tuning", "runtime", "bench"):
         shutil.copytree(ROOT / name, tmp_path / "rvvtune" / name, ignore=skip)
-    board.put(tmp_path, "/opt/site")
-    tool = "PYTHONPATH=/opt/site python3 -c 'from rvvtune.tuning.commands.main import main; main()'"
+    (tmp_path / "work/bin").mkdir(parents=True)
+    main = "from rvvtune.tuning.commands.main import main; main()"
+    script(tmp_path / "work/bin/rvvtune", f'PYTHONPATH=/opt/site exec python3 -c "{main}" "$@"')
     # A built-in winner would have been checked at every VLEN already.
-    options = "--kernel f32_abs --where lmul=2,unroll=2 --workload n=256 --forget all"
-    done = board.run(f"mkdir /opt/work && cd /opt/work && {tool} tune {options}", timeout=1500)
+    narrowing = 'where = "lmul=2,unroll=2"\nworkload = "n=256"\nforget = "all"\n'
+    (tmp_path / "work/rvvtune.toml").write_text(narrowing)
+    workflow = (ROOT / ".github/workflows/k3.yml").read_text()
+    _, *steps = re.findall(r"run: \|\n((?: {10}.*\n)+)", workflow)
+    (tmp_path / "work/steps").write_text("".join(steps))
+    board.put(tmp_path, "/opt/site")
+    setting = "PATH=$PWD/bin:$PATH KERNELS='f32_ab[s]' MINUTES=60 GITHUB_STEP_SUMMARY=summary"
+    done = board.run(f"cd /opt/site/work && {setting} bash -e steps", timeout=3000)
     assert "spacemit-k1: emulated by" in done.stdout
     assert "with qemu closes the gap" in done.stderr
-    assert "gcc" in board.run("grep compiler /opt/work/tuning/results/spacemit-k1.json").stdout
+    for file, text in {
+        "measured/results/spacemit-k1.json": '"compiler": "gcc',
+        "measured/probe.txt": "VLEN 256",
+        "measured/report.html": "f32_abs",
+        "summary": "n=256",
+    }.items():
+        assert text in board.run(f"cat /opt/site/work/{file}").stdout

@@ -15,8 +15,13 @@ from rvvtune.tuning.records.targets import Target, in_selector_order, validated
 
 TARGET = validated(Target("mine", 256))
 TIMINGS = [
-    Timing(x, "method", "cc", "-O2", "cycles") for x in ("estimated", "measured", "emulated")
+    Timing(x, "method", "cc", "-O2", "cycles")
+    for x in ("estimated", "measured", "emulated", "simulated")
 ]
+STANDS_AGAINST = {
+    "measured": ("simulated", "estimated", "emulated"),
+    "simulated": ("estimated", "emulated"),
+}
 
 
 @st.composite
@@ -38,7 +43,8 @@ def test_no_workload_and_no_measurement_is_lost(earlier, later):
     merged = {outcome.name: outcome for outcome in merge_kernel(earlier, later).workloads}
     wanted = {outcome.name: outcome for outcome in earlier.workloads}
     for new in later.workloads:
-        if new.timing.is_measured or not wanted.get(new.name, new).timing.is_measured:
+        old = wanted.get(new.name, new)
+        if new.timing.evidence not in STANDS_AGAINST.get(old.timing.evidence, ()):
             wanted[new.name] = new
     assert merged == wanted
 

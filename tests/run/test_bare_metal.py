@@ -21,10 +21,9 @@ pytestmark = pytest.mark.slow
 
 MACHINES = {"qemu-virt": "-M virt -bios none -kernel", "htif": "-M spike -bios"}
 AS_HARDWARE = " | sed -u '/^rvvtune1 0 emulator/d'"
-# Of these two variants, only the first has vsll.vi.
 EXP = ("--target", "chip", "--kernel", "f32_exp")
-TWO_VARIANTS = (*EXP, "--workload", "n=300", "--where", "lmul=4,unroll=1,constants=1")
-TWO_VARIANTS += ("--where", "loads=in_turn,scheme=horner")
+TWO_VARIANTS = (*EXP, "--workload", "n=300", "--where", "lmul=2,4,unroll=1,constants=1")
+TWO_VARIANTS += ("--where", "loads=in_turn,scheme=horner,shifts=shift")
 
 
 def system(platform="qemu-virt", vlen=256):
@@ -59,6 +58,7 @@ def test_probe_tune_and_verify_on_each_platform_and_qemus_times_stay_emulated(fo
     assert "its times mean nothing" in done.stderr
     result = stored(folder, "chip")["f32_exp"]
     assert (result["evidence"], len(result["variants"])) == ("emulated", 2)
+    assert "lmul=4" in result["workloads"][0]["winner"]
     # Ten strips of some twenty instructions; scalar code would take thousands.
     assert 150 < result["workloads"][0]["time"] < 500
     for problems in ((), ("--workload", "n=77")):
@@ -99,12 +99,12 @@ def test_a_fault_of_the_hardware_rejects_only_the_variant_that_meets_it(folder, 
     rvvtune("tune", *TWO_VARIANTS, *with_fault(fault), "--timeout", "5", "--jobs", "1", cwd=folder)
     result = stored(folder, "chip")["f32_exp"]
     [(name, found)] = result["rejected"].items()
-    assert "shifts=shift" in name and re.match(cause, found)
-    assert "shifts=multiply" in result["workloads"][0]["winner"]
+    assert "lmul=4" in name and re.match(cause, found)
+    assert "lmul=2" in result["workloads"][0]["winner"]
 
 
 def test_verify_finds_a_winner_that_the_hardware_gets_wrong(folder):
-    rvvtune("tune", *TWO_VARIANTS, "--where", "shifts=shift", *on(), cwd=folder)
+    rvvtune("tune", *TWO_VARIANTS, *on(), cwd=folder)
     for problems in ((), ("--workload", "n=300")):
         message = refusal("verify", *EXP, *problems, *with_fault("wrong"), cwd=folder)
         assert "n=300: wrong: the hardware and qemu disagree" in message
@@ -116,7 +116,7 @@ def test_a_hang_is_found_though_the_command_holds_its_output_back(folder):
     limits = ("--timeout", "4", "--queue-wait", "1", "--jobs", "1")
     rvvtune("tune", *TWO_VARIANTS, *options, held, *limits, cwd=folder)
     [(name, cause)] = stored(folder, "chip")["f32_exp"]["rejected"].items()
-    assert "shifts=shift" in name and cause.startswith("hang")
+    assert "lmul=4" in name and cause.startswith("hang")
 
 
 def test_a_sum_in_another_order_passes_only_within_the_bound_that_its_check_states(folder):
