@@ -23,19 +23,21 @@ static char worst_text[MAX_MESSAGE];
 void start_job(int number, const char *text) {
   job_number = number;
   job_text = text;
-  part = (uint64_t)job_value("part", 0);
-  parts = (uint64_t)job_value("parts", 1);
+  parts = 0;
   seed_random((uint64_t)job_value("seed", 1));
 }
 
 static const char *find(const char *key) {
   const size_t length = strlen(key);
-  for (const char *at = strstr(job_text, key); at; at = strstr(at + 1, key)) {
-    if ((at == job_text || at[-1] == ',') && at[length] == '=') {
-      return at + length + 1;
+  const char *at = job_text;
+  while (*at != *key || strncmp(at, key, length) != 0 || at[length] != '=') {
+    at = strchr(at, ',');
+    if (!at) {
+      return NULL;
     }
+    at++;
   }
-  return NULL;
+  return at + length + 1;
 }
 
 bool job_has(const char *key) { return find(key) != NULL; }
@@ -65,7 +67,13 @@ any_function *job_subject(any_function *const *const table[]) {
 
 enum effort job_effort(void) { return (enum effort)job_value("effort", QUICK); }
 
-bool job_takes(uint64_t case_number) { return case_number % parts == part; }
+bool job_takes(uint64_t case_number) {
+  if (!parts) {
+    part = (uint64_t)job_value("part", 0);
+    parts = (uint64_t)job_value("parts", 1);
+  }
+  return case_number % parts == part;
+}
 
 size_t vector_bytes(void) {
   const unsigned vlen = platform_vlen();
@@ -91,7 +99,11 @@ void report(const char *format, ...) {
     low = (low + (unsigned char)*at) % 65521;
     high = (high + low) % 65521;
   }
-  at += snprintf(at, sizeof " #01234567\n", " #%08" PRIx32 "\n", (high << 16) | low);
+  *at++ = ' ', *at++ = '#';
+  for (int shift = 28; shift >= 0; shift -= 4) {
+    *at++ = "0123456789abcdef"[((high << 16) | low) >> shift & 15];
+  }
+  *at++ = '\n';
   platform_print(line, (size_t)(at - line));
 }
 

@@ -76,27 +76,10 @@ bool record_outputs(any_function *kernel, const char *path) {
   return fclose(file) == 0 && is_written;
 }
 
-// A simulator pays for every instruction, so this takes many words at a time where it can.
 static size_t first_difference(const unsigned char *got, const unsigned char *wanted, size_t at,
                                size_t bytes) {
-  typedef uint64_t __attribute__((may_alias)) word;
-  enum { WORDS = 8, BLOCK = WORDS * WORD };
-  for (; at < bytes; at++) {
-    while (((uintptr_t)got | at) % WORD == 0 && bytes - at > BLOCK) {
-      const word *left = (const word *)(got + at), *right = (const word *)(wanted + at);
-      word differences = 0;
-#pragma GCC unroll 8
-      for (size_t i = 0; i < WORDS; i++) {
-        differences |= left[i] ^ right[i];
-      }
-      if (differences) {
-        break;
-      }
-      at += BLOCK;
-    }
-    if (got[at] != wanted[at]) {
-      break;
-    }
+  while (at < bytes && got[at] == wanted[at]) {
+    at++;
   }
   return at;
 }
@@ -126,13 +109,16 @@ static bool is_within(const struct bounded *limit, const unsigned char *wanted, 
   return true;
 }
 
-static bool agrees(size_t number, const unsigned char *wanted, size_t bytes) {
+static bool agrees(size_t number, const unsigned char *wanted, size_t bytes, comparison *is_same) {
   size_t own_bytes = 0;
   const unsigned char *got = output_at(number, &own_bytes);
   if (!got || own_bytes != bytes) {
     snprintf(difference, sizeof difference, "an output has %zu bytes, and %zu under qemu",
              got ? own_bytes : 0, bytes);
     return false;
+  }
+  if (is_same(got, wanted, bytes)) {
+    return true;
   }
   for (size_t i = 0; i < bound_count; i++) {
     if (bounds[i].output == got) {
@@ -148,10 +134,10 @@ static bool agrees(size_t number, const unsigned char *wanted, size_t bytes) {
   return at == bytes;
 }
 
-const char *compare_outputs(const void *record, size_t bytes) {
+const char *compare_outputs(const void *record, size_t bytes, comparison *is_same) {
   const uint64_t *words = record;
   for (size_t at = 0; at < bytes / WORD; at += 2 + ((words[at + 1] + WORD - 1) / WORD)) {
-    if (!agrees(words[at], (const unsigned char *)&words[at + 2], words[at + 1])) {
+    if (!agrees(words[at], (const unsigned char *)&words[at + 2], words[at + 1], is_same)) {
       return difference;
     }
   }

@@ -8,11 +8,14 @@
 
 #include "harness.h"
 
+typedef bool comparison(const void *left, const void *right, size_t bytes);
+
 // What `call` is to be given, so that the value that `kernel` returns is among the outputs.
 any_function *keeping_result(any_function *kernel);
 // After `prepare`. Makes two calls, as a simulator does. False if the file cannot be written.
 bool record_outputs(any_function *kernel, const char *path);
 // Describes the first difference that is beyond the kernel's bound; empty if there is none.
-const char *compare_outputs(const void *record, size_t bytes);
+// `is_same` is a short cut, which may say no when in doubt.
+const char *compare_outputs(const void *record, size_t bytes, comparison *is_same);
 
 #endif  // OUTPUTS_H

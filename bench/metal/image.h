@@ -3,6 +3,8 @@
 #ifndef IMAGE_H
 #define IMAGE_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // From run/images.py, which lays out the jobs after it. Each is an image_job, its text, and what
@@ -19,6 +21,10 @@ struct image_job {
 void run_image(uint64_t start);
 // Gives every static variable the value that it had when run_image began, as a new process would.
 void reset_variables(void);
+
+void *bulk_copy(void *to, const void *from, size_t bytes);
+void *bulk_fill(void *to, int value, size_t bytes);
+bool bulk_same(const void *left, const void *right, size_t bytes);
 
 #define READ_CSR(name, value) __asm__ volatile("csrr %0, " #name : "=r"(value) : : "memory")
 

@@ -29,6 +29,8 @@ SECTIONS {
   thread_data_start = ADDR(.tdata);
   thread_data_end = ADDR(.tdata) + SIZEOF(.tdata);
   .data : ALIGN(256) {
+    *(.bss.buffers) /* large, and written before it is read */
+    . = ALIGN(64);
     variables_start = .;
     *(.data .data.* .sdata .sdata.* .sbss .sbss.* .bss .bss.* COMMON)
     . = ALIGN(64);

@@ -27,7 +27,7 @@ static bool run_job(const void *record, size_t record_bytes, uint64_t start) {
   prepare();
   cycles_of_call(kernel);
   const uint64_t cycles = cycles_of_call(kernel);
-  const char *difference = compare_outputs(record, record_bytes);
+  const char *difference = compare_outputs(record, record_bytes, bulk_same);
   release_buffers();
   report("counted %" PRIu64 " %" PRIu64 " %s", cycles, machine_cycles() - start, difference);
   return !*difference;

@@ -3,7 +3,6 @@
 #include "platform.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "job.h"
 #include "metal/image.h"
@@ -27,7 +26,7 @@ unsigned char *platform_map(size_t bytes) {
     exit(0);
   }
   taken += bytes;
-  return memset(memory_end - taken, 0, bytes);
+  return bulk_fill(memory_end - taken, 0, bytes);
 }
 
 // The next job gets it all back.

@@ -74,5 +74,5 @@ __attribute__((used)) _Noreturn void report_trap(void) {
 // NOLINTEND(misc-use-internal-linkage)
 
 void reset_variables(void) {
-  memcpy(variables_start, variables_end, span(variables_start, variables_end));
+  bulk_copy(variables_start, variables_end, span(variables_start, variables_end));
 }

@@ -1,13 +1,28 @@
 """--bare-metal, with qemu-system-riscv64 in the simulator's place."""
 
 import json
+import os
 import re
 import shlex
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
-from support import ROOT, WORK_DIR, edit, qemu, refusal, rvvtune, script, snapshot, stored
+from support import (
+    ROOT,
+    RVVTUNE,
+    WORK_DIR,
+    edit,
+    qemu,
+    refusal,
+    run,
+    rvvtune,
+    script,
+    snapshot,
+    stored,
+    undefined_symbols,
+)
 
 from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
@@ -157,6 +172,18 @@ def test_a_command_that_fails_or_a_core_without_vectors_rejects_no_variant(folde
     message = refusal("tune", *TWO_VARIANTS, *on()[:3], command, cwd=folder)
     assert "printed no answer: no licence" in message
     assert not (folder / "tuning/results/chip.json").exists()
+
+
+def test_the_manual_works_as_printed(folder):
+    blocks = re.findall(r"```(\w+)\n(.*?)```", (ROOT / "docs/bare-metal.md").read_text(), re.DOTALL)
+    _, rehearsal, settings, machine, build = (text for _, text in blocks)
+    (folder / "own").mkdir()
+    (folder / "own/platform.toml").write_text(settings)
+    (folder / "own/machine.c").write_text(machine)
+    commands = rehearsal.replace("verify --bare-metal qemu-virt", "verify --bare-metal own") + build
+    path = f"PATH={Path(RVVTUNE).parent}:{os.environ['PATH']}"
+    assert "agrees with qemu" in run("env", path, "sh", "-ec", commands, cwd=folder).stdout
+    assert undefined_symbols(folder.glob("*.o")) <= {"memcpy", "memset"}
 
 
 def test_calibrate_counts_one_cycle_for_each_instruction_under_icount(folder):

@@ -49,12 +49,10 @@ class ImageBuilder(Builder):
         super().__init__(compiler, folder, Host(), ninja, budget)
         source = (read_text(platform.source), platform.source)
         machine = inline(source, from_folders(platform.source.parent, _METAL))
-        self._system = without_vectors(
-            [
-                Unit(machine),
-                *harness_units("metal/start.c", "metal/platform.c", "job.c", "values.c"),
-            ]
-        )
+        own = harness_units("metal/start.c", "metal/platform.c", "metal/bulk.c", "job.c")
+        [values] = harness_units("values.c")
+        values = Unit("#define memcpy bulk_copy\n" + values.text)
+        self._system = without_vectors([Unit(machine), *own, values])
         memory = platform.memory
         script = f"memory_start = {memory.origin};\nmemory_end = {memory.origin + memory.size};\n"
         self._script = script + read_text(_METAL / "image.ld")
