@@ -54,6 +54,16 @@ const unsigned char *buffer_at(size_t index, size_t *bytes) {
 
 void guard_starts(bool starts) { guarding_starts = starts; }
 
+uintptr_t end_of_buffer(const void *start) {
+  for (size_t i = 0; i < buffer_count; i++) {
+    const uintptr_t first = (uintptr_t)(buffers[i].pages + buffers[i].offset);
+    if ((uintptr_t)start - first < buffers[i].bytes) {
+      return first + buffers[i].bytes;
+    }
+  }
+  return (uintptr_t)start;
+}
+
 static bool intact(const unsigned char *canaries, size_t count) {
   static unsigned char whole[CANARY_BYTES];
   if (!whole[0]) {

@@ -56,6 +56,8 @@ size_t job_size(const char *key) {
 }
 
 size_t harness_cache_blocks[MAX_CACHE_BLOCKS];
+size_t harness_thread, harness_threads;
+const void *harness_weights, *harness_scratch;
 
 any_function *job_subject(any_function *const *const table[]) {
   char key[] = "cache_block0";

@@ -89,9 +89,16 @@ static void call_traced(void) { call(traced_kernel); }
 
 static void run_trace(void) {
   traced_kernel = job_subject(subjects);
+  harness_thread = (size_t)job_value("thread", 0);
+  harness_threads = (size_t)job_value("threads", 1);
   prepare();
   const char *cause =
       trace_call(call_traced, trace_path, job_size("instructions"), job_value("skips_sums", 0));
+  if (!cause) {
+    const trace_buffers buffers = {(uintptr_t)harness_weights, end_of_buffer(harness_weights),
+                                   (uintptr_t)harness_scratch, end_of_buffer(harness_scratch)};
+    cause = trace_mark_buffers(trace_path, buffers);
+  }
   if (cause) {
     report("setup cannot write a trace: %s", cause);
   } else {

@@ -350,3 +350,12 @@ const char *trace_call(void (*function)(void), const char *path, uint64_t limit,
   is_skipping = false;
   return write_trace((uintptr_t)function, path, limit);
 }
+
+const char *trace_mark_buffers(const char *path, trace_buffers buffers) {
+  const int file = open(path, O_WRONLY);
+  if (file < 0 || pwrite(file, &buffers, sizeof buffers, offsetof(trace_header, buffers)) < 0 ||
+      close(file) != 0) {
+    return strerror(errno);
+  }
+  return NULL;
+}

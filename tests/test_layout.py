@@ -16,9 +16,9 @@ MAY_IMPORT = {
     "bundle": {"records"},
     "report": {"records"},
     "models": {"records", "problems", "bundle", "report"},
-    "checking": {"records", "problems", "run", "toolchain", "timing", "bundle"},
+    "checking": {"records", "problems", "run", "toolchain", "timing", "bundle", "models"},
 }
-MAY_IMPORT["search"] = MAY_IMPORT["checking"] | {"checking", "models"}
+MAY_IMPORT["search"] = MAY_IMPORT["checking"] | {"checking"}
 MAY_IMPORT["explaining"] = MAY_IMPORT["checking"] | {"checking", "report"}
 
 

@@ -43,6 +43,10 @@ class Timing:
         return "measured" in (self.evidence, self.carried_from)
 
     @property
+    def is_estimated(self) -> bool:
+        return "estimated" in (self.evidence, self.carried_from)
+
+    @property
     def kind(self) -> str:
         """The evidence, carried or not."""
         return self.carried_from or self.evidence

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rvvtune.tuning.records.results import strength_of
 from rvvtune.tuning.report.rows import Row, baseline_notes, ratio
 
 
@@ -92,7 +93,7 @@ def markdown(changes: Sequence[Change]) -> str:
     for (kernel, workload), by_target in lines.items():
         cells = [cell for target in targets for cell in _cells(by_target.get(target))]
         table.append([plain(kernel), plain(workload), *cells])
-    if any(change.row.kind != "measured" for change in changes):
+    if any(not strength_of(change.row.kind) for change in changes):
         notes.append("- ~ marks an estimate, which no board has measured.")
     if causes := why_not_comparable(changes):
         notes.append(f"- Not comparable: {plain(causes)}.")
@@ -107,7 +108,7 @@ def _cells(change: Change | None) -> list[str]:
     if change is None:
         return ["", "", ""]
     after = change.row.ns or change.row.cycles or 0
-    mark = "" if change.row.kind == "measured" else "\\~"
+    mark = "" if strength_of(change.row.kind) else "\\~"
     speed_up = ratio(change.shown_speed_up) or "not comparable"
     return [f"{mark}{after * change.speed_up:,.0f}", f"{mark}{after:,.0f}", speed_up]
 
