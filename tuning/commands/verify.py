@@ -53,7 +53,12 @@ def verify_command(
     if has_model:
         from rvvtune.tuning.checking.models.verifying import verify_model  # numpy is slow to load
 
-        verify_model(options.open_project(given), inputs, threads or 1)
+        project = options.open_project(given)
+        if project.config.bare_metal:
+            raise UserError(
+                "a compiled model is checked under Linux; leave out --bare-metal and --exec"
+            )
+        verify_model(project, inputs, threads or 1)
         return
     if given["dim"] or given["winograd"]:
         raise UserError("--dim and --winograd need --model FILE")

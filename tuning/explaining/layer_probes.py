@@ -153,7 +153,9 @@ class Prober:
     def _backends(self) -> Backends:
         """On this machine, whatever board and budget rvvtune.toml gives for tuning."""
         local = copy(self._project)
-        local.config = replace(local.config, ssh="", exec="", compile_on="host", budget=None)
+        local.config = replace(
+            local.config, ssh="", exec="", bare_metal="", compile_on="host", budget=None
+        )
         backends = Backends(local)
         backends.has_board = False
         return backends
