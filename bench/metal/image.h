@@ -7,10 +7,11 @@
 #include <stddef.h>
 #include <stdint.h>
 
-// From run/images.py, which lays out the jobs after it. Each is an image_job, its text, and what
+// From run/images.py, which lays out the jobs. Each is an image_job, its text, and what
 // its calls wrote under qemu. Both lengths are multiples of 8.
 extern const struct image_jobs {
   uint64_t count, bytes;
+  unsigned char first[];
 } image_jobs;
 
 struct image_job {

@@ -35,7 +35,7 @@ static bool run_job(const void *record, size_t record_bytes, uint64_t start) {
 
 void run_image(uint64_t start) {
   report("started");
-  const struct image_job *job = (const struct image_job *)(&image_jobs + 1);
+  const struct image_job *job = (const struct image_job *)image_jobs.first;
   for (int number = 1; number <= (int)image_jobs.count; number++) {
     const char *text = (const char *)(job + 1);
     const char *record = text + job->text_bytes;

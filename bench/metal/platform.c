@@ -30,10 +30,8 @@ unsigned char *platform_map(size_t bytes) {
 }
 
 // The next job gets it all back.
-void platform_unmap(unsigned char *start,
-                    size_t bytes) {  // NOLINT(readability-non-const-parameter)
-  (void)start, (void)bytes;
-}
+// NOLINTNEXTLINE(readability-non-const-parameter)
+void platform_unmap(unsigned char *start, size_t bytes) { (void)start, (void)bytes; }
 
 unsigned platform_vlen(void) {
   enum { VECTOR_STATE = 0x600 };

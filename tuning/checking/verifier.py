@@ -197,7 +197,7 @@ class _KernelVerifier:
     def _winning_calls(
         self, result: KernelResult, subjects: Mapping[str, Subject]
     ) -> dict[str, tuple[Subject, Job]]:
-        calls = {}
+        calls: dict[str, tuple[Subject, Job]] = {}
         for outcome in result.workloads:
             job = parse_workload(self._spec, outcome.problem or outcome.name).job
             for name in subjects.keys() & outcome.winners:

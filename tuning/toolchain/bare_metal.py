@@ -43,8 +43,8 @@ class ImageBuilder(Builder):
         picolibc: str,
     ) -> None:
         headers, library = _find_picolibc(picolibc)
-        own = output_of([*compiler.command, "-print-file-name=include"]).strip()
-        includes = ("-nostdinc", "-isystem", own, "-isystem", str(headers))
+        builtin = output_of([*compiler.command, "-print-file-name=include"]).strip()
+        includes = ("-nostdinc", "-isystem", builtin, "-isystem", str(headers))
         compiler = replace(compiler, command=(*compiler.command, *includes, *_FLAGS))
         super().__init__(compiler, folder, Host(), ninja, budget)
         source = (read_text(platform.source), platform.source)

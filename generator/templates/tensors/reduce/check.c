@@ -135,6 +135,13 @@ void check(any_function *kernel) {
 
 static struct problem timed;
 
+// Each input is at most 1.
+static double workload_bound(size_t index, double result) {
+  (void)index;
+  const double length = (double)timed.length;
+  return ulp_of(result) + (length * 0x1p-52 * (timed.reduction == RVVK_REDUCE_SUM ? length : 1));
+}
+
 void prepare(void) {
   const size_t outer = job_size("outer"), length = job_size("length"), inner = job_size("inner");
   timed = (struct problem){job_size("reduction"),
@@ -144,6 +151,9 @@ void prepare(void) {
                            workload_elements(outer * length * inner, -1, 1),
                            workload_elements(outer * inner, 0, 0),
                            NULL};
+  if (timed.reduction <= RVVK_REDUCE_MEAN) {
+    allow_error(timed.y, sizeof(float), workload_bound);
+  }
 }
 
 void call(any_function *kernel) {

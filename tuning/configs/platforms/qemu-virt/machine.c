@@ -2,10 +2,10 @@
 
 #include "machine.h"
 
-// NOLINTBEGIN(performance-no-int-to-ptr)
+// NOLINTBEGIN(performance-no-int-to-ptr,clang-analyzer-core.FixedAddressDereference)
+
 static volatile uint8_t *const uart = (volatile uint8_t *)0x10000000;
 static volatile uint32_t *const finisher = (volatile uint32_t *)0x100000;
-// NOLINTEND(performance-no-int-to-ptr)
 
 enum { LINE_STATUS = 5, CAN_SEND = 0x20, PASSED = 0x5555 };
 
@@ -26,3 +26,5 @@ uint64_t machine_cycles(void) {
 }
 
 void machine_exit(void) { *finisher = PASSED; }
+
+// NOLINTEND(performance-no-int-to-ptr,clang-analyzer-core.FixedAddressDereference)
