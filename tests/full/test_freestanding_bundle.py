@@ -6,7 +6,7 @@ from support import FUSSY, ROOT, compile_bundle, run, undefined_symbols
 # As docs/bare-metal.md lists them.
 CALLS_LIBM = {
     "rvvk_attention_nest": {"exp", "expf", "sqrt"},
-    "rvvk_rope_table": {"cos", "pow", "sin"},
+    "rvvk_rope_table": {"cos", "pow", "sin", "sincos"},
 }
 
 
