@@ -84,6 +84,13 @@ def test_probe_tune_and_verify_on_each_platform_and_qemus_times_stay_emulated(fo
     assert not list((folder / "build/rvvtune/images").iterdir())
 
 
+def test_htif_prints_whole_lines_where_the_host_has_system_calls(folder):
+    host = shlex.join([sys.executable, str(ROOT / "tests/htif_host.py")])
+    options = ("--bare-metal", "htif", "--exec", f"{host} {{elf}} {system()}")
+    rvvtune("tune", *TWO_VARIANTS, *options, cwd=folder)
+    assert len(stored(folder, "chip")["f32_exp"]["variants"]) == 2
+
+
 def test_simulated_times_are_taken_once_and_only_a_board_or_a_simulator_replaces_them(folder):
     command = ("tune", *TWO_VARIANTS, *on(after=AS_HARDWARE))
     assert "in 3 simulations" in rvvtune(*command, "--jobs", "2", cwd=folder).stdout
