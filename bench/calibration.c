@@ -25,7 +25,7 @@ static uint64_t float_bits(double value, size_t bytes) {
 }
 
 // A divider finishes early on round numbers and on short quotients, so there are none.
-static uint64_t operand(enum layout layout, size_t bytes, bool is_second) {
+static uint64_t operand(enum layout layout, size_t bytes, bool is_second, size_t halves) {
   const uint64_t any = (uint64_t)random_bits() << 32 | random_bits();
   if (layout == FLOATS) {
     return float_bits(random_between(0.25, 1), bytes);
@@ -34,7 +34,7 @@ static uint64_t operand(enum layout layout, size_t bytes, bool is_second) {
     return any;
   }
   if (layout == INDICES) {
-    return random_below(job_size("halves") * vector_bytes() / 2 / bytes);
+    return random_below(halves * vector_bytes() / 2 / bytes);
   }
   if (layout == OFFSETS) {
     return random_below(GROUP * vector_bytes() / bytes) * bytes;
@@ -42,12 +42,18 @@ static uint64_t operand(enum layout layout, size_t bytes, bool is_second) {
   return any >> (64 - (4 * bytes)) | 3;
 }
 
-static void fill_operands(enum layout layout, size_t bytes) {
-  const size_t group_bytes = GROUP * vector_bytes();
-  for (size_t at = 0; at < 2 * group_bytes; at += bytes) {
-    const uint64_t value = operand(layout, bytes, at >= group_bytes);
-    memcpy(data + at, &value, bytes);
+// To spare a simulator, the job may have them repeat after `period`. Indices never do.
+static void fill_operands(enum layout layout, size_t bytes, bool is_second) {
+  const size_t all = GROUP * vector_bytes(), halves = job_size("halves");
+  const bool are_indices = is_second && (layout == INDICES || layout == OFFSETS);
+  const size_t period = are_indices ? all : (size_t)job_value("period", (int64_t)all);
+  unsigned char *group = data + (is_second * all);
+  size_t filled = 0;
+  for (; filled < all && filled < period * bytes; filled += bytes) {
+    const uint64_t value = operand(layout, bytes, is_second, halves);
+    memcpy(group + filled, &value, bytes);
   }
+  repeat_to_fill(group, filled, all);
 }
 
 static size_t *shuffled(size_t length) {
@@ -104,7 +110,8 @@ void prepare(void) {
   } else if (layout == RING) {
     link_ring(job_size("lines"), job_size("spacing"));
   } else if (layout != ZEROS) {
-    fill_operands(layout, job_size("width") / 8);
+    fill_operands(layout, job_size("width") / 8, false);
+    fill_operands(layout, job_size("width") / 8, true);
   }
 }
 

@@ -69,6 +69,8 @@ double half_value(uint16_t half);
 uint16_t nearest_half(double value);
 // Random values that repeat after a prime count, which is cheap enough to trace.
 void fill_floats(void *buffer, size_t count, size_t element_bytes, double low, double high);
+// Repeats the first `filled` bytes to the end.
+void repeat_to_fill(void *buffer, size_t filled, size_t bytes);
 
 // The bytes in a vector register; 16 without V.
 size_t vector_bytes(void);

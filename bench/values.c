@@ -35,6 +35,12 @@ uint16_t nearest_half(double value) {
   return (uint16_t)(sign | (unsigned)(((long)binade << 10) + steps));
 }
 
+void repeat_to_fill(void *buffer, size_t filled, size_t bytes) {
+  for (; filled < bytes; filled *= 2) {
+    memcpy((char *)buffer + filled, buffer, bytes - filled < filled ? bytes - filled : filled);
+  }
+}
+
 void fill_floats(void *buffer, size_t count, size_t element_bytes, double low, double high) {
   enum { PERIOD = 61 };
   size_t filled = 0;
@@ -46,8 +52,5 @@ void fill_floats(void *buffer, size_t count, size_t element_bytes, double low, d
       ((uint16_t *)buffer)[filled] = nearest_half(value);
     }
   }
-  for (; filled < count; filled *= 2) {
-    const size_t more = count - filled < filled ? count - filled : filled;
-    memcpy((char *)buffer + (filled * element_bytes), buffer, more * element_bytes);
-  }
+  repeat_to_fill(buffer, filled * element_bytes, count * element_bytes);
 }

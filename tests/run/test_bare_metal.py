@@ -200,6 +200,14 @@ def test_calibrate_counts_one_cycle_for_each_instruction_under_icount(folder):
     assert figures["pipeline.issue_width"].value == 1
 
 
+def test_calibrate_guesses_only_what_the_core_cannot_run(folder):
+    done = rvvtune("calibrate", *with_fault("trap"), "--name", "faulty", cwd=folder)
+    assert "`vsll.vi v16, v0, 3` at e32, LMUL 4 is a guess, after a crash" in done.stderr
+    figures = read_core(folder / "tuning/configs/cores/faulty.toml").figures
+    assert figures["vector.shift"].basis == "guessed"
+    assert (figures["vector.logic"].value, figures["vector.logic"].basis) == ((1,) * 5, "measured")
+
+
 def test_a_winner_of_every_check_agrees_with_qemu_on_a_sound_core():
     """Scratch, pointers and the two C libraries must not show in the outputs."""
     config = Config(bare_metal="qemu-virt", exec=on()[3], work_dir=str(WORK_DIR), fresh=True)

@@ -33,7 +33,7 @@ class ScriptedBoard:
 
 
 def stopwatch(folder, *answers):
-    benchmarks = Benchmarks(Path("program"), defaultdict(int))
+    benchmarks = Benchmarks(Path("program"), defaultdict(int), {})
     return BoardStopwatch(ScriptedBoard(answers), benchmarks, Store(folder), 1)
 
 

@@ -44,7 +44,8 @@ def calibrate_command(name: str | None, **given: Any) -> None:
                     seconds = _PATIENCE_SECONDS / len(usable)
                     calibration = calibrate_on_board(machines, core, target, seconds, progress.tick)
                 for warning in calibration.warnings:
-                    warn(f"{machines.board.host.name}: {warning}")
+                    place = target.name if machines.config.bare_metal else machines.board.host.name
+                    warn(f"{place}: {warning}")
                 _summarise(calibration, target)
                 keep_or_write(replace(target, ghz=target.ghz or round(calibration.ghz, 2)))
                 _write(calibration, target)

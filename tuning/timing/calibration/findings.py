@@ -11,7 +11,11 @@ _LEAST_PRICE, _MOST_CYCLES = 0.01, 1e6
 
 class Findings:
     def __init__(self, guesses: Mapping[str, Value]) -> None:
-        self.figures = {key: Figure(value, "guessed") for key, value in guesses.items()}
+        self.figures: dict[str, Figure] = {}
+        self.guess_the_rest(guesses)
+
+    def guess_the_rest(self, guesses: Mapping[str, Value]) -> None:
+        self.figures = {key: Figure(x, "guessed") for key, x in guesses.items()} | self.figures
 
     def note(self, key: str, value: Value, basis: Basis) -> None:
         """Noise may have put a difference out of bounds, and a file has to be read again."""

@@ -1,5 +1,6 @@
 """All of a core's figures, from the benchmarks of each part in turn."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
@@ -19,7 +20,7 @@ from rvvtune.tuning.timing.calibration import (
 )
 from rvvtune.tuning.timing.calibration.findings import Findings
 from rvvtune.tuning.timing.calibration.program import Benchmarks, link_benchmarks
-from rvvtune.tuning.timing.calibration.runs import TooLongError
+from rvvtune.tuning.timing.calibration.runs import FailedError, TooLongError
 from rvvtune.tuning.timing.calibration.timer import Timer
 from rvvtune.tuning.toolchain.builder import Builder
 
@@ -40,7 +41,10 @@ def inference_key() -> str:
 
 
 def infer_figures(
-    timer: Timer, target: Target, tick: Callable[[str], None] = lambda _: None
+    timer: Timer,
+    target: Target,
+    tick: Callable[[str], None] = lambda _: None,
+    has_failures: Callable[[], bool] = lambda: False,
 ) -> dict[str, Figure]:
     typical = read_core(_TYPICAL_CORE).values()
     found = Findings({k: v for k, v in typical.items() if k.startswith(("pipeline.", "memory."))})
@@ -58,6 +62,8 @@ def infer_figures(
     }
     for title, step in steps.items():
         tick(title)
-        with suppress(TooLongError):
+        with suppress(TooLongError, FailedError):
             step(timer, found)
+        if has_failures():
+            found.guess_the_rest({k: v for k, v in typical.items() if not re.search(r"_e\d", k)})
     return found.figures

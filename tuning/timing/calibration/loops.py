@@ -36,6 +36,10 @@ class Loop:
     setup: str = ""
     head: str = ""  # once in each round
 
+    @property
+    def title(self) -> str:
+        return f"`{self.body[0]}`" + f" at e{self.width}, LMUL {self.lmul:g}" * bool(self.lmul)
+
     def symbol(self, repeats: int) -> str:
         return f"loop_{self._key}_{repeats}"
 

@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.records.cores import Figure
@@ -53,9 +53,12 @@ def _calibrate_on_bare_metal(
 ) -> Calibration:
     benchmarks = build_benchmarks(machines.image_builder)
     stopwatch = SimulatorStopwatch(machines.simulator, core, benchmarks, machines.store)
-    figures = infer_figures(Timer(stopwatch, Budget(0), fewest=1), target, tick)
+    timer = Timer(stopwatch, Budget(0), fewest=1)
+    figures = infer_figures(timer, target, tick, lambda: bool(stopwatch.failures))
     stopwatch.forget()
-    return _rehearsal(figures) if core.emulator else Calibration(figures, "a simulation")
+    found = _rehearsal(figures) if core.emulator else Calibration(figures, "a simulation")
+    failures = (f"what needs {x} is a guess, after a {y}" for x, y in stopwatch.failures.items())
+    return replace(found, warnings=tuple(failures))
 
 
 def _rehearsal(figures: Mapping[str, Figure]) -> Calibration:

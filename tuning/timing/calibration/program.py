@@ -21,13 +21,15 @@ _FLAGS = ("-O2", f"-march={BASELINE}", "-fno-lto")
 class Benchmarks:
     path: Path
     index: Mapping[str, int]
+    titles: Mapping[str, str]  # of the loops
 
     def job(self, run: Run, action: Action, **more: int) -> Job:
         return {"action": int(action), "subject": self.index[run.benchmark], **run.job, **more}
 
 
 def link_benchmarks(builder: Builder, loops: Iterable[Loop], sweeps: Iterable[str]) -> Benchmarks:
-    texts = {x.symbol(n): x.assembly(n) for x in loops for n in (SHORT, LONG)}
+    by_symbol = {x.symbol(n): (x, n) for x in loops for n in (SHORT, LONG)}
+    texts = {symbol: x.assembly(n) for symbol, (x, n) in by_symbol.items()}
     names = [*texts, *sweeps]
     lines = [".pushsection .text", ".option push", ".option norelax", ".option arch, +v"]
     lines += [*(line for text in texts.values() for line in text), ".option pop", ".popsection"]
@@ -42,4 +44,5 @@ def link_benchmarks(builder: Builder, loops: Iterable[Loop], sweeps: Iterable[st
     core = builder.core_units() if isinstance(builder, ImageBuilder) else harness_core()
     units = [*(Unit(text, _FLAGS) for text in own), *core]
     path = builder.link(require_built(builder.compile(units), "the benchmarks"))
-    return Benchmarks(path, {name: index for index, name in enumerate(names)})
+    titles = {symbol: x.title for symbol, (x, _) in by_symbol.items()}
+    return Benchmarks(path, {name: index for index, name in enumerate(names)}, titles)

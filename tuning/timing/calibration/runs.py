@@ -1,6 +1,6 @@
 """One call of a benchmark, and what can time one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
@@ -35,6 +35,13 @@ class Run:
 
 class TooLongError(Exception):
     """A stopwatch cannot follow so many instructions."""
+
+
+class FailedError(Exception):
+    """Hardware that is still being designed has trapped or hung on these benchmarks."""
+
+    def __init__(self, benchmarks: Collection[str]) -> None:
+        self.benchmarks = benchmarks
 
 
 class Stopwatch(Protocol):

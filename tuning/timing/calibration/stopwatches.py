@@ -16,16 +16,17 @@ from rvvtune.tuning.run.simulator import Simulator
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.calibration.loops import LONG
 from rvvtune.tuning.timing.calibration.program import Benchmarks
-from rvvtune.tuning.timing.calibration.runs import Run, TooLongError
+from rvvtune.tuning.timing.calibration.runs import FailedError, Run, TooLongError
 from rvvtune.tuning.timing.calibration.timer import ADD_CHAIN
 from rvvtune.tuning.timing.costs import Pricer
 from rvvtune.tuning.timing.measure import Sample
-from rvvtune.tuning.timing.simulation import count_of
+from rvvtune.tuning.timing.simulation import Count, count_of
 from rvvtune.tuning.timing.traces import LONGEST_TRACE, Trace, record
 from rvvtune.tuning.toolchain.harness import Action, failure_text
 
 # Some tens of milliseconds, in which a governor brings the clock up to speed.
 _WARM_UP = ADD_CHAIN.run(LONG, 1 << 17)
+_PERIOD = 8  # of the operands, on a simulator
 
 
 class BoardStopwatch:
@@ -85,7 +86,7 @@ class SimulatorStopwatch:
     """Every cycle is dear and every count exact, so runs are short, and each is taken once."""
 
     counts_cycles = True
-    rounds = 4
+    rounds = 2
     least_dram_bytes = 256 << 10
 
     def __init__(
@@ -94,6 +95,7 @@ class SimulatorStopwatch:
         self._simulator, self._benchmarks, self._store = simulator, benchmarks, store
         self._setting = digest(simulator.board.identity, core.facts, benchmarks.path.name)
         self._keys: set[str] = set()
+        self.failures: dict[str, str] = {}  # the cause, by the benchmark's title
 
     def samples(self, wanted: Mapping[Run, int]) -> Mapping[Run, Sequence[float]]:
         keys = {run: digest(self._setting, repr(run)) for run in wanted}
@@ -101,14 +103,15 @@ class SimulatorStopwatch:
         missing = [run for run in wanted if not self._store.get(keys[run])]
 
         def receive(answer: Answer) -> None:
-            run, count = missing[answer.job], count_of(answer)
-            if count.cause:
-                raise UserError(f"the benchmark {run.benchmark} failed: {count.cause}")
-            self._store.put({keys[run]: count.cycles})
+            self._store.put({keys[missing[answer.job]]: astuple(count_of(answer))})
 
-        jobs = [ImageJob(self._benchmarks.job(run, Action.TIME)) for run in missing]
+        jobs = [ImageJob(self._benchmarks.job(x, Action.TIME, period=_PERIOD)) for x in missing]
         self._simulator.run(self._benchmarks.path, jobs, receive)
-        return {run: [self._store.get(keys[run])] * count for run, count in wanted.items()}
+        counts = {run: Count(*self._store.get(key)) for run, key in keys.items()}
+        if failed := {run.benchmark: x.cause for run, x in counts.items() if x.cause}:
+            self.failures |= {self._benchmarks.titles.get(x, x): y for x, y in failed.items()}
+            raise FailedError(failed)
+        return {run: [counts[run].cycles] * times for run, times in wanted.items()}
 
     def forget(self) -> None:
         """As on a board, for the design may change."""

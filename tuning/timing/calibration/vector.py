@@ -7,8 +7,8 @@ from itertools import cycle, islice
 from rvvtune.tuning.records.cores import LMULS, WIDTHS
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings
-from rvvtune.tuning.timing.calibration.loops import Loop
-from rvvtune.tuning.timing.calibration.runs import Layout
+from rvvtune.tuning.timing.calibration.loops import LONG, SHORT, Loop
+from rvvtune.tuning.timing.calibration.runs import FailedError, Layout
 from rvvtune.tuning.timing.calibration.timer import Timer
 
 _USUAL_WIDTH = 32
@@ -110,6 +110,31 @@ def find_vector_prices(timer: Timer, found: Findings, target: Target) -> None:
         for (name, width), row in ROWS.items()
         if "zvfh" in target.extensions or (_BY_LMUL[name].layout, width) != (Layout.FLOATS, 16)
     }
+    by_element = dict(_BY_ELEMENT)
+    while True:
+        try:
+            _find_prices(timer, found, rows, by_element, target.vlen)
+            return
+        except FailedError as error:
+            # A class that the core cannot run is left to be guessed.
+            failed = {
+                x for x in LOOPS if any(x.symbol(n) in error.benchmarks for n in (SHORT, LONG))
+            }
+            if not failed:
+                raise
+            lost = {key for key, row in rows.items() if failed & {*row.values()}}
+            rows = {k: v for k, v in rows.items() if not {k, (k[0], _USUAL_WIDTH)} & lost}
+            by_element = {name: x for name, x in by_element.items() if x not in failed}
+
+
+def _find_prices(
+    timer: Timer,
+    found: Findings,
+    rows: Mapping[tuple[str, int], Mapping[float, Loop]],
+    by_element: Mapping[str, Loop],
+    vlen: int,
+) -> None:
+    rows = dict(rows)
     # Another width is tried at two LMULs, and at the rest only if it differs there.
     trials = {
         (name, width): [(row[x], rows[name, _USUAL_WIDTH][x]) for x in (1, max(row))]
@@ -118,7 +143,7 @@ def find_vector_prices(timer: Timer, found: Findings, target: Target) -> None:
     }
     first = [x for key, row in rows.items() if key not in trials for x in row.values()]
     first += [loop for pairs in trials.values() for loop, _ in pairs]
-    cycles = timer.instructions([*first, *_BY_ELEMENT.values()])
+    cycles = timer.instructions([*first, *by_element.values()])
     for key, pairs in trials.items():
         if all(
             1 / MIN_DISTINCT_RATIO < cycles[x] / cycles[usual] < MIN_DISTINCT_RATIO
@@ -131,8 +156,8 @@ def find_vector_prices(timer: Timer, found: Findings, target: Target) -> None:
     for (name, width), row in rows.items():
         prices = _filled({lmul: cycles[x] / _BY_LMUL[name].fields for lmul, x in row.items()})
         found.note(f"vector.{name}" + f"_e{width}" * (width != _USUAL_WIDTH), prices, "measured")
-    elements = _ELEMENTS_LMUL * target.vlen / _USUAL_WIDTH
-    for name, loop in _BY_ELEMENT.items():
+    elements = _ELEMENTS_LMUL * vlen / _USUAL_WIDTH
+    for name, loop in by_element.items():
         found.note(f"vector_elements.{name}", cycles[loop] / elements, "measured")
 
 
