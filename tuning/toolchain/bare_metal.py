@@ -72,12 +72,7 @@ class ImageBuilder(Builder):
     def probe_program(self) -> Path:
         require_built(self.compile(self._system[:1]), "the platform")
         units = [*self._system, *without_vectors(harness_units("metal/probe.c"))]
-        try:
-            return self.link(require_built(self.compile(units), "the probe"))
-        except UserError as error:
-            if missing := re.search(r"undefined .*\b(machine_\w+)", str(error)):
-                raise UserError(f"{self._source}: it must define {missing[1]}") from None
-            raise
+        return self.link(require_built(self.compile(units), "the probe"))
 
     def link(self, objects: Sequence[Path], libraries: Sequence[str] = ("-static",)) -> Path:
         script = self._folder / f"{digest(self._script)}.ld"
@@ -87,7 +82,13 @@ class ImageBuilder(Builder):
         options = ("-nostdlib", "-T", str(script), "-Wl,--gc-sections,--build-id=none")
         # picolibc keeps libm in libc.
         system = (f"-L{self._library}", "-Wl,--start-group", "-lc", "-lgcc", "-Wl,--end-group")
-        return super().link(objects, (*options, *libraries, *system))
+        try:
+            return super().link(objects, (*options, *libraries, *system))
+        except UserError as error:
+            if missing := re.search(r"undefined .*\b(machine_\w+)", str(error)):
+                raise UserError(f"{self._source}: it must define {missing[1]}") from None
+            cure = "; on bare metal, a workload can use no files, printf or malloc"
+            raise UserError(f"{error}{cure * ('undefined' in str(error))}") from None
 
 
 def _find_picolibc(given: str) -> tuple[Path, Path]:
