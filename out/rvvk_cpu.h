@@ -6,6 +6,7 @@
 #ifndef RVVK_CPU_H
 #define RVVK_CPU_H
 
+#if __STDC_HOSTED__
 #if defined(__riscv) && __riscv_xlen == 64 && defined(__linux__)
 
 #include <stdbool.h>
@@ -129,4 +130,5 @@ static inline long rvvk_current_cpu(void) {
 }
 
 #endif
+#endif  // __STDC_HOSTED__
 #endif  // RVVK_CPU_H

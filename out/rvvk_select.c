@@ -7,6 +7,8 @@
 #include "rvvk_cpu.h"
 #include "rvvk_internal.h"
 
+#if __STDC_HOSTED__
+
 // A set has a bit for each rvvk_extension.
 typedef unsigned rvvk_extension_set;
 
@@ -119,6 +121,25 @@ rvvk_status rvvk_select(const char *name) {
   }
   return RVVK_INVALID_ARGUMENT;
 }
+
+#else  // freestanding
+
+const char *rvvk_target(void) { return rvvk_cores[rvvk_selected(RVVK_EXTENSION_V)].name; }
+
+// The others' code is gone.
+rvvk_status rvvk_select(const char *name) {
+  if (!name) {
+    return RVVK_INVALID_ARGUMENT;
+  }
+  for (const char *own = rvvk_target(); *name == *own; name++, own++) {
+    if (!*name) {
+      return RVVK_OK;
+    }
+  }
+  return RVVK_UNSUPPORTED;
+}
+
+#endif  // __STDC_HOSTED__
 
 const char *rvvk_status_name(rvvk_status status) {
   static const char *const names[] = {"RVVK_OK",          "RVVK_INVALID_ARGUMENT",
