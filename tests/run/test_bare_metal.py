@@ -109,20 +109,25 @@ def test_simulated_times_are_taken_once_and_only_a_board_or_a_simulator_replaces
     assert "not measured" in refusal("emit", *EXP, "--require", "measured", cwd=folder)
 
 
-@pytest.mark.parametrize(
-    ("fault", "cause"),
-    [
-        ("wrong", r"wrong: the hardware and qemu disagree: element 0 is \S+, and \S+ under qemu"),
-        ("trap", r"crash: the core trapped on an illegal instruction \(mcause 2, mepc 0x8"),
-        ("hang", "hang: no answer within --timeout"),
-    ],
-)
-def test_a_fault_of_the_hardware_rejects_only_the_variant_that_meets_it(folder, fault, cause):
-    rvvtune("tune", *TWO_VARIANTS, *with_fault(fault), "--timeout", "5", "--jobs", "1", cwd=folder)
-    result = stored(folder, "chip")["f32_exp"]
-    [(name, found)] = result["rejected"].items()
-    assert "lmul=4" in name and re.match(cause, found)
-    assert "lmul=2" in result["workloads"][0]["winner"]
+def test_a_fault_of_the_hardware_rejects_only_the_variant_that_meets_it(folder):
+    """The first run leaves the checks under qemu done, so that no short timeout applies to them."""
+
+    def cause_with(*options):
+        rvvtune("tune", *TWO_VARIANTS, *options, "--jobs", "1", "--forget", "all", cwd=folder)
+        result = stored(folder, "chip")["f32_exp"]
+        [(name, cause)] = result["rejected"].items()
+        assert "lmul=4" in name and "lmul=2" in result["workloads"][0]["winner"]
+        return cause
+
+    disagreement = r"wrong: the hardware and qemu disagree: element 0 is \S+, and \S+ under qemu"
+    assert re.match(disagreement, cause_with(*with_fault("wrong")))
+    trap = "crash: the core trapped on an illegal instruction (mcause 2, mepc 0x8"
+    assert cause_with(*with_fault("trap")).startswith(trap)
+    *options, command = with_fault("hang")
+    holding_its_output_back = f'said=$({command}); echo "$said"'
+    for each in (command, holding_its_output_back):
+        cause = cause_with(*options, each, "--timeout", "4", "--queue-wait", "8")
+        assert cause == "hang: no answer within --timeout"
 
 
 def test_verify_finds_a_winner_that_the_hardware_gets_wrong(folder):
@@ -130,15 +135,6 @@ def test_verify_finds_a_winner_that_the_hardware_gets_wrong(folder):
     for problems in ((), ("--workload", "n=300")):
         message = refusal("verify", *EXP, *problems, *with_fault("wrong"), cwd=folder)
         assert "n=300: wrong: the hardware and qemu disagree" in message
-
-
-def test_a_hang_is_found_though_the_command_holds_its_output_back(folder):
-    *options, command = with_fault("hang")
-    held = f'said=$({command}); echo "$said"'
-    limits = ("--timeout", "4", "--queue-wait", "1", "--jobs", "1")
-    rvvtune("tune", *TWO_VARIANTS, *options, held, *limits, cwd=folder)
-    [(name, cause)] = stored(folder, "chip")["f32_exp"]["rejected"].items()
-    assert "lmul=4" in name and cause.startswith("hang")
 
 
 def test_a_sum_in_another_order_passes_only_within_the_bound_that_its_check_states(folder):
