@@ -23,19 +23,21 @@ static char worst_text[MAX_MESSAGE];
 void start_job(int number, const char *text) {
   job_number = number;
   job_text = text;
-  part = (uint64_t)job_value("part", 0);
-  parts = (uint64_t)job_value("parts", 1);
+  parts = 0;
   seed_random((uint64_t)job_value("seed", 1));
 }
 
 static const char *find(const char *key) {
   const size_t length = strlen(key);
-  for (const char *at = strstr(job_text, key); at; at = strstr(at + 1, key)) {
-    if ((at == job_text || at[-1] == ',') && at[length] == '=') {
-      return at + length + 1;
+  const char *at = job_text;
+  while (*at != *key || strncmp(at, key, length) != 0 || at[length] != '=') {
+    at = strchr(at, ',');
+    if (!at) {
+      return NULL;
     }
+    at++;
   }
-  return NULL;
+  return at + length + 1;
 }
 
 bool job_has(const char *key) { return find(key) != NULL; }
@@ -53,9 +55,27 @@ size_t job_size(const char *key) {
   return (size_t)value;
 }
 
+size_t harness_cache_blocks[MAX_CACHE_BLOCKS];
+size_t harness_thread, harness_threads;
+const void *harness_weights, *harness_scratch;
+
+any_function *job_subject(any_function *const *const table[]) {
+  char key[] = "cache_block0";
+  for (size_t i = 0; i < MAX_CACHE_BLOCKS && job_has(key); i++, key[sizeof key - 2]++) {
+    harness_cache_blocks[i] = job_size(key);
+  }
+  return *table[job_size("subject")];
+}
+
 enum effort job_effort(void) { return (enum effort)job_value("effort", QUICK); }
 
-bool job_takes(uint64_t case_number) { return case_number % parts == part; }
+bool job_takes(uint64_t case_number) {
+  if (!parts) {
+    part = (uint64_t)job_value("part", 0);
+    parts = (uint64_t)job_value("parts", 1);
+  }
+  return case_number % parts == part;
+}
 
 size_t vector_bytes(void) {
   const unsigned vlen = platform_vlen();
@@ -63,25 +83,30 @@ size_t vector_bytes(void) {
 }
 
 void report(const char *format, ...) {
-  char message[2 * MAX_MESSAGE];
+  static const char OPENING[] = "\nrvvtune1 ";
+  enum { MAX_BODY = 2 * MAX_MESSAGE, ROOM_AROUND = 64 };
+  char line[MAX_BODY + ROOM_AROUND];
+  char *at = (char *)memcpy(line, OPENING, sizeof OPENING) + sizeof OPENING - 1;
   va_list arguments;
   va_start(arguments, format);
-  vsnprintf(message, sizeof message, format, arguments);
+  vsnprintf(at + snprintf(at, MAX_BODY, "%d ", job_number), MAX_BODY, format, arguments);
   va_end(arguments);
-  char line[sizeof message + 16];
-  snprintf(line, sizeof line, "%d %s", job_number, message);
   // Adler-32, by which the tuner knows a line that other output has run into.
   uint32_t low = 1;
   uint32_t high = 0;
-  for (char *at = line; *at; at++) {
+  for (; *at; at++) {
     if ((unsigned char)*at < ' ') {
       *at = ' ';
     }
     low = (low + (unsigned char)*at) % 65521;
     high = (high + low) % 65521;
   }
-  printf("\nrvvtune1 %s #%08" PRIx32 "\n", line, (high << 16) | low);
-  fflush(stdout);
+  *at++ = ' ', *at++ = '#';
+  for (int shift = 28; shift >= 0; shift -= 4) {
+    *at++ = "0123456789abcdef"[((high << 16) | low) >> shift & 15];
+  }
+  *at++ = '\n';
+  platform_print(line, (size_t)(at - line));
 }
 
 void fail(const char *format, ...) {

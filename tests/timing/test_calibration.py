@@ -71,7 +71,7 @@ MADE_UP = {
 class NoisyClock:
     """A board without perf, whose times vary by 2%, and now and then take an interrupt."""
 
-    counts_cycles = False
+    counts_cycles, least_dram_bytes = False, 8 << 20
 
     def __init__(self, stopwatch, seed=1):
         self.rounds, self._stopwatch = stopwatch.rounds, stopwatch
@@ -175,7 +175,7 @@ def test_it_recovers_every_core(simulate, name):
 
 
 class Wild:
-    rounds, counts_cycles = 16, False
+    rounds, counts_cycles, least_dram_bytes = 16, False, 8 << 20
 
     def __init__(self, seed):
         self.asked, self._random = 0, random.Random(seed)

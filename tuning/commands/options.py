@@ -90,7 +90,7 @@ qemu = _one("--qemu", "PATH", "qemu-riscv64, if it is not on PATH.")
 jobs = _one(
     "--jobs",
     "N",
-    "How many compilers, emulators and cycle models run at once [the usable CPUs].",
+    "How many compilers, simulators and cycle models run at once [the usable CPUs].",
     int,
 )
 reaching = group(
@@ -100,6 +100,12 @@ reaching = group(
         "COMMAND",
         "Run the harness through this command. {elf} stands for the harness and its arguments.",
     ),
+    _one(
+        "--bare-metal",
+        "PLATFORM",
+        "--exec runs {elf} with no operating system: qemu-virt, htif, or a folder of yours.",
+    ),
+    _one("--picolibc", "DIR", "picolibc for --bare-metal, if it is not Debian's."),
     _one(
         "--queue-wait",
         "SECONDS",
@@ -113,6 +119,10 @@ reaching = group(
     ),
     compiling,
 )
+pacing = group(
+    _one("--timeout", "SECONDS", "The limit for one check or timing of one variant [60].", float),
+    jobs,
+)
 checking = group(
     reaching,
     qemu,
@@ -121,14 +131,13 @@ checking = group(
         type=choice("target", "qemu"),
         help="Where the long accuracy checks run [target].",
     ),
-    _one("--timeout", "SECONDS", "The limit for one check or timing of one variant [60].", float),
+    pacing,
     _one(
         "--budget",
         "SECONDS",
         "The limit for the whole run; run again to continue. Spare time tries more variants.",
         float,
     ),
-    jobs,
 )
 tuning = group(
     _many("--where", "AXIS=VALUE", "Try only variants with this value."),

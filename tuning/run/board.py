@@ -52,13 +52,16 @@ class Board:
             return run, program.read_bytes()
         return self.command.replace("{elf}", shlex.join([str(program), *arguments])), b""
 
-    def converse(self, program: Path, arguments: Sequence[str], seconds: float) -> Conversation:
-        """`seconds` is the most that one job may take."""
+    def converse(
+        self, program: Path, arguments: Sequence[str], seconds: float, answers: int = 0
+    ) -> Conversation:
+        """`seconds` is the most that one job may take. There is one answer for each argument,
+        unless `answers` says how many."""
         script, file = self.script(program, arguments)
         argv, stdin = self.host.command(script, self.budget, file)
         usual = min(seconds, _USUAL_JOB_SECONDS) + _NOTICE_SECONDS
         timeouts = Timeouts(self.route, usual, seconds + self.queue_wait)
-        return Conversation(argv, self.budget, len(arguments), stdin, timeouts)
+        return Conversation(argv, self.budget, answers or len(arguments), stdin, timeouts)
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:
         _Run(self, program, [{"cpu": self.cpu, **job} for job in jobs], receive).finish()

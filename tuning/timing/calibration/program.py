@@ -8,6 +8,7 @@ from rvvtune.tuning.run.isa import BASELINE
 from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.timing.calibration.loops import LONG, SHORT, Loop
 from rvvtune.tuning.timing.calibration.runs import Run
+from rvvtune.tuning.toolchain.bare_metal import ImageBuilder
 from rvvtune.tuning.toolchain.builder import Builder, Unit
 from rvvtune.tuning.toolchain.harness import Action
 from rvvtune.tuning.toolchain.units import harness_core, harness_units, require_built
@@ -20,13 +21,15 @@ _FLAGS = ("-O2", f"-march={BASELINE}", "-fno-lto")
 class Benchmarks:
     path: Path
     index: Mapping[str, int]
+    titles: Mapping[str, str]  # of the loops
 
     def job(self, run: Run, action: Action, **more: int) -> Job:
         return {"action": int(action), "subject": self.index[run.benchmark], **run.job, **more}
 
 
 def link_benchmarks(builder: Builder, loops: Iterable[Loop], sweeps: Iterable[str]) -> Benchmarks:
-    texts = {x.symbol(n): x.assembly(n) for x in loops for n in (SHORT, LONG)}
+    by_symbol = {x.symbol(n): (x, n) for x in loops for n in (SHORT, LONG)}
+    texts = {symbol: x.assembly(n) for symbol, (x, n) in by_symbol.items()}
     names = [*texts, *sweeps]
     lines = [".pushsection .text", ".option push", ".option norelax", ".option arch, +v"]
     lines += [*(line for text in texts.values() for line in text), ".option pop", ".popsection"]
@@ -38,6 +41,8 @@ def link_benchmarks(builder: Builder, loops: Iterable[Loop], sweeps: Iterable[st
         f"void (*const *const subjects[])(void) = {{{', '.join(f'&to_{x}' for x in names)}}};\n",
     ]
     own = ["\n".join(source), *(x.text for x in harness_units("calibration.c", "sweeps.c"))]
-    units = [*(Unit(text, _FLAGS) for text in own), *harness_core()]
+    core = builder.core_units() if isinstance(builder, ImageBuilder) else harness_core()
+    units = [*(Unit(text, _FLAGS) for text in own), *core]
     path = builder.link(require_built(builder.compile(units), "the benchmarks"))
-    return Benchmarks(path, {name: index for index, name in enumerate(names)})
+    titles = {symbol: x.title for symbol, (x, _) in by_symbol.items()}
+    return Benchmarks(path, {name: index for index, name in enumerate(names)}, titles)

@@ -1,6 +1,6 @@
 """One call of a benchmark, and what can time one."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
@@ -37,10 +37,21 @@ class TooLongError(Exception):
     """A stopwatch cannot follow so many instructions."""
 
 
+class FailedError(Exception):
+    """Hardware that is still being designed has trapped or hung on these benchmarks."""
+
+    def __init__(self, benchmarks: Collection[str]) -> None:
+        self.benchmarks = benchmarks
+
+
 class Stopwatch(Protocol):
     @property
     def rounds(self) -> int:
         """How often to go round a loop."""
+
+    @property
+    def least_dram_bytes(self) -> int:
+        """A size beyond any cache that the target's file may leave out."""
 
     @property
     def counts_cycles(self) -> bool:
