@@ -12,8 +12,8 @@ from rvvtune.generator.gguf_types import block_types
 TYPES = tuple(name.upper() for name in block_types())
 
 
-def build(folder, flags=()):
-    options = ("--target", "spacemit-k1", "--postops", "clip")
+def build(folder, flags=(), target="spacemit-k1"):
+    options = ("--target", target, "--postops", "clip")
     kernels = (f"f32_{name}_gemm" for name in block_types())
     bundle = library(folder, *kernels, options=options, flags=flags)
     listed = "-DALL_TYPES=" + ",".join(f"RVVK_{name}_TYPE" for name in TYPES)

@@ -19,6 +19,9 @@ _WITH_IME = (
     ("qd8_f32_qc8w_gemm", "384x384:384x64"),
     ("f32_q4_0_gemm", "32x576:576x576"),
     ("f32_q8_0_gemm", "32x576:576x576"),
+    ("f32_q4_0_gemm", "128x576:576x576"),
+    ("f32_q4_k_gemm", "128x1536:1536x576"),
+    ("f32_q6_k_gemm", "128x1536:1536x576"),
 )
 
 
@@ -35,9 +38,12 @@ def products(meter: Meter) -> Table:
 
 
 def ime(meter: Meter) -> Table:
+    cores = {"K1": meter, "A100": Meter(meter.backends, "spacemit-k3-a100")}
     rows = []
     for kernel, text in _WITH_IME:
-        cost = meter.cost_with_ime(kernel, text)
-        gain = meter.cost(kernel, text) / cost
-        rows.append([f"`{kernel}`", _shape(meter, kernel, text), per_cycle(cost), times(gain)])
-    return Table(["kernel", "shape", ">MACs a cycle with IME", ">speed-up over our RVV"], rows)
+        rows.append([f"`{kernel}`", _shape(meter, kernel, text)])
+        for core in cores.values():
+            cost = core.cost_with_ime(kernel, text)
+            rows[-1] += [per_cycle(cost), times(core.cost(kernel, text) / cost)]
+    columns = (f">{x}: {y}" for x in cores for y in ("MACs a cycle", "speed-up over our RVV"))
+    return Table(["kernel", "shape", *columns], rows)

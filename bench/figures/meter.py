@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from rvvtune.bench.figures.recorded import Record, records_of
 from rvvtune.bench.figures.tables import cycles, per_cycle, times
 from rvvtune.generator.errors import UserError
-from rvvtune.generator.extensions import IME
+from rvvtune.generator.extensions import uses_ime
 from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.checking.checks import Checker
 from rvvtune.tuning.explaining.cases import winner_for
@@ -92,7 +92,7 @@ class Meter:
         if not winner:
             raise UserError(f"{kernel} has not been tuned")
         subject = checker.sources.variant(winner)
-        if IME not in subject.requires:
+        if not uses_ime(subject.requires):
             raise UserError(f"{kernel}'s winner for {text} does not use IME")
         return self.cost(kernel, text, subject)
 

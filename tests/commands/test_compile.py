@@ -27,6 +27,11 @@ from support import (
     snapshot,
 )
 
+from rvvtune.tuning.bundle import emit
+from rvvtune.tuning.bundle.compiled import models_in
+from rvvtune.tuning.commands.compile import compile_command
+from rvvtune.tuning.files import locked
+
 K1 = ("--target", "spacemit-k1")
 HOSTILE = 'a"b\\\n*/ ??/ %s é\\'
 
@@ -145,6 +150,22 @@ def test_nothing_of_the_users_is_overwritten(tmp_path):
     (tmp_path / "out/mine.weights").write_text("mine")
     assert "mine.weights is there" in refusal(*command, "--name", "mine", cwd=tmp_path)
     assert not (tmp_path / "out/mine.c").exists()
+
+
+def test_a_model_that_is_compiled_meanwhile_stays_in_the_bundle(tmp_path, monkeypatch):
+    classifier(tmp_path)
+    g = Builder()
+    onnx.save(g.model(g.add("Softmax", g.input(g.normal(1, 5)))), tmp_path / "head.onnx")
+
+    def locked_after_another(folder):
+        rvvtune("compile", "--model", "head.onnx", "--name", "head", *K1, cwd=tmp_path)
+        return locked(folder)
+
+    monkeypatch.setattr(emit, "locked", locked_after_another)
+    monkeypatch.chdir(tmp_path)
+    compile_command.main(["--model", "net.onnx", *K1], standalone_mode=False)
+    assert models_in(tmp_path / "out").keys() == {"model", "head"}
+    assert "rvvk_f32_softmax(" in (tmp_path / "out/rvvk.h").read_text()
 
 
 @pytest.mark.slow

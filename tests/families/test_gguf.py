@@ -21,7 +21,7 @@ from support import (
 
 from rvvtune.generator.gguf_types import block_types
 
-K1 = "spacemit-k1"
+K1, A100 = "spacemit-k1", "spacemit-k3-a100"
 ON_REQUEST = ("Q4_1", "Q5_1", "Q2_K", "Q3_K", "IQ4_NL", "IQ4_XS")
 EACH_TYPE = [pytest.param(x, marks=[pytest.mark.slow] * (x in ON_REQUEST)) for x in TYPES]
 X60, X100 = 0x8000000058000001, 0x8000000058000002
@@ -116,6 +116,30 @@ def test_ime_gives_a_k_type_the_bits_of_its_int8_tiles(program, tmp_path, name):
         problem.run(*qemu(), program, *problem.arguments(K1, packed, x)) for x in ("plain", "ime")
     )
     assert plain.tobytes() == ime.tobytes()
+
+
+@pytest.fixture(scope="module")
+def for_a100(tmp_path_factory):
+    return build(tmp_path_factory.mktemp("a100"), ["-DRVVK_ASSUME_IME"], A100)
+
+
+@pytest.mark.parametrize("name", ["Q4_0", "Q8_0", "Q3_K", "Q4_K"])
+@pytest.mark.slow
+def test_an_a100_multiplies_on_its_own_unit(for_a100, tmp_path, name):
+    problem, packed = Problem.random(name, 96, 70, 256), tmp_path / "packed"
+    assert any(map(is_vmadot, instructions(for_a100, problem, tmp_path, A100, "ime", qemu(1024))))
+    plain, _ = problem.run(*qemu(1024), for_a100, *problem.arguments(A100, packed))
+    ime, mixed = problem.run(*qemu(1024), for_a100, *problem.arguments(A100, packed, "ime"))
+    assert ((mixed == ime) | (mixed == plain)).all()
+
+
+@pytest.mark.slow
+def test_a_thread_on_the_other_kind_of_core_runs_vector_code(program, for_a100, tmp_path):
+    problem = Problem.random("Q4_0", 96, 70, 64)
+    for bundle, target, vlen in (program, K1, 1024), (for_a100, A100, 256):
+        call = instructions(bundle, problem, tmp_path, target, "ime", qemu(vlen))
+        assert ran(call, TILE) and not any(map(is_vmadot, call))
+        problem.run(*qemu(vlen), bundle, *problem.arguments(target, tmp_path / "packed", "ime"))
 
 
 def test_opting_in_is_refused_unless_all_the_threads_cpus_have_ime_that_works(program, tmp_path):

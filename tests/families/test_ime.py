@@ -1,5 +1,7 @@
 """IME's tiles, whichever of them won in tuning."""
 
+from itertools import product
+
 import pytest
 from support import WORK_DIR
 
@@ -10,7 +12,7 @@ from rvvtune.tuning.problems.workloads import parse_workload
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import find_target
 
-K1 = "spacemit-k1"
+K1, A100 = "spacemit-k1", "spacemit-k3-a100"
 INT8, GGUF = {(8, 8), (8, 16), (12, 16)}, {(8, 8), (12, 8)}
 TILES = {
     "qs8_gemm": INT8,
@@ -18,6 +20,13 @@ TILES = {
     "qd8_f32_qc8w_gemm": INT8,
     "f32_q4_0_gemm": GGUF,
     "f32_q8_0_gemm": GGUF,
+}
+A100_TILES = {
+    "qs8_gemm": {(16, 32), (24, 32)},
+    "qs8_conv": {(16, 32), (24, 32)},
+    "qd8_f32_qc8w_gemm": {(16, 32), (24, 32)},
+    "f32_q4_0_gemm": {(16, 16)},
+    "f32_q5_0_gemm": {(16, 16)},
 }
 
 
@@ -27,23 +36,24 @@ def backends():
         yield opened
 
 
-def tiles_of(backends, kernel):
+def tiles_of(backends, kernel, core=K1):
     """The kernel's checker, and its IME variants by their rows and columns."""
-    spec, target = backends.project.catalog.specs[kernel], find_target(K1)
+    spec, target = backends.project.catalog.specs[kernel], find_target(core)
+    via, columns = ("ime", 8) if core == K1 else ("ime1024", 16)
     variants, _ = enumerate_variants(spec, target.machine)
-    with_ime = (x for x in variants if x.params["via"] == "ime")
+    with_ime = (x for x in variants if x.params["via"] == via)
     checker = backends.checker(spec, target)
     return checker, {
-        (x.params["rows"], 8 * x.params.get("vectors", 1)): checker.sources.variant(x)
+        (x.params["rows"], columns * x.params.get("vectors", 1)): checker.sources.variant(x)
         for x in with_ime
     }
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("kernel", TILES)
-def test_every_tile_passes_its_check(backends, kernel):
-    checker, tiles = tiles_of(backends, kernel)
-    assert set(tiles) == TILES[kernel]
+@pytest.mark.parametrize(("core", "kernel"), [*product([K1], TILES), *product([A100], A100_TILES)])
+def test_every_tile_passes_its_check(backends, core, kernel):
+    checker, tiles = tiles_of(backends, kernel, core)
+    assert set(tiles) == (TILES if core == K1 else A100_TILES)[kernel]
     assert [x.cause for x in checker.check([*tiles.values()])] == [""] * len(tiles)
 
 

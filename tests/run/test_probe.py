@@ -67,6 +67,13 @@ def test_a_target_with_ids_is_refused_on_a_core_without(name, vlen):
         core_for(find_target(name), cores_of({0: cpu((0, 0, 0), vlen)}, KNOWN), "board")
 
 
+def test_an_a100_has_its_own_unit_only_if_vmadot_works_there():
+    a100 = find_target("spacemit-k3-a100")
+    for works, extensions in (1, ("v", "zvfh", "ime1024")), (0, ("v", "zvfh")):
+        [core] = cores_of({8: cpu(a100.ids, 1024, ime=works)}, KNOWN)
+        assert core.target.extensions == extensions
+
+
 def test_two_kinds_of_core_give_two_targets():
     x100, a100 = find_target("spacemit-k3"), find_target("spacemit-k3-a100")
     cores = cores_of({0: cpu(x100.ids, 256, ime=1), 8: cpu(a100.ids, 0, reachable=0)}, KNOWN)

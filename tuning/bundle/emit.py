@@ -1,6 +1,7 @@
 """Settles what a bundle holds, and writes it or compares it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -38,9 +39,7 @@ from rvvtune.tuning.records.winners import WinnerSet, find_winners
 def emit(project: Project, asked: Selection, check: SourceCheck) -> int:
     """Returns the number of files."""
     out = Path(project.config.out)
-    # Rendered before the folder is made, so that a mistake leaves none behind.
-    files = _render(project, _selection(project, asked), check)
-    with locked(out):
+    with _locked_with(out, lambda: _render(project, _selection(project, asked), check)) as files:
         install(out, files)
     return len(files)
 
@@ -55,11 +54,23 @@ def emit_compiled(project: Project, asked: Selection, model: Compiled) -> None:
         postops=joined(asked.postops or (), model.needs.postops or ()),
         workloads=model.needs.workloads,
     )
-    selection = asked.over(replace(_recorded(project) or Selection(), workloads=()))
-    files = _render(project, selection, lambda *_: None, model)
-    with locked(out):
+
+    def render() -> dict[str, str]:
+        selection = asked.over(replace(_recorded(project) or Selection(), workloads=()))
+        return _render(project, selection, lambda *_: None, model)
+
+    with _locked_with(out, render) as files:
         require_replaceable(out / weights, lambda x: x.startswith(model.magic), "a model's weights")
         install(out, files, **{weights: model.weights()})
+
+
+@contextmanager
+def _locked_with(out: Path, render: Callable[[], dict[str, str]]) -> Iterator[dict[str, str]]:
+    """Renders before the folder is made, so that a mistake leaves none behind, and again if
+    another command has written to it meanwhile."""
+    record, files = read_manifest(out), render()
+    with locked(out):
+        yield files if read_manifest(out) == record else render()
 
 
 def check_before_tuning(project: Project) -> None:

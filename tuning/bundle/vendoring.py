@@ -13,11 +13,15 @@ BANNER = (
 _COMMENTS = {"c": "// {}", "h": "// {}", "md": "<!-- {} -->"}
 
 
+def require_c_name(option: str, name: str) -> None:
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", name):
+        raise UserError(f"{option} is {name[:200]!r}; it must be a C name of up to 32 characters")
+
+
 def check_prefix(prefix: str | None) -> str:
     """As in function names, without the underscore that follows."""
     prefix = "rvvk" if prefix is None else prefix
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", prefix):
-        raise UserError(f"prefix is {prefix!r}; it must be a C name of up to 32 characters")
+    require_c_name("prefix", prefix)
     return prefix.lower().rstrip("_")
 
 

@@ -11,8 +11,7 @@ import numpy as np
 from rvvtune.tuning.models.compiled.arena import Arena
 from rvvtune.tuning.models.graph.nodes import I8, U8, Array
 from rvvtune.tuning.models.lowering.program import Program
-
-_LINE = 64
+from rvvtune.tuning.models.lowering.views import CACHE_LINE
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,7 @@ def write_with_payload(
     """Returns where the payload starts."""
 
     def put(piece: bytes) -> None:
-        file.writelines([piece, bytes(-len(piece) % _LINE)])
+        file.writelines([piece, bytes(-len(piece) % CACHE_LINE)])
 
     shutil.copy(program, path)
     with path.open("ab") as file, weights.open("rb") as source:

@@ -8,9 +8,6 @@ import numpy as np
 from rvvtune.tuning.models.lowering.steps import Step, bytes_of
 from rvvtune.tuning.models.lowering.views import Buffer
 
-# So that two threads never write to one cache line of different tensors.
-_LINE = 64
-
 
 @dataclass
 class _Block:
@@ -63,7 +60,7 @@ def _blocks(steps: Sequence[Step]) -> list[_Block]:
             if source and used.count(source) == 1 and last_uses[source] == place:
                 homes[buffer] = homes[source]
             else:
-                homes[buffer] = _Block([], -(-buffer.bytes // _LINE) * _LINE, place, place)
+                homes[buffer] = _Block([], buffer.room, place, place)
                 blocks.append(homes[buffer])
             homes[buffer].buffers.append(buffer)
             homes[buffer].last = last_uses[buffer]

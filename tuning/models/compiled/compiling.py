@@ -6,6 +6,7 @@ from dataclasses import replace
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.bundle.compiled import Compiled
 from rvvtune.tuning.bundle.needs import joined, with_models
+from rvvtune.tuning.bundle.vendoring import require_c_name
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.models.compiled.arena import Arena, plan_arena
 from rvvtune.tuning.models.compiled.sources import model_sources, runtime_sources
@@ -27,8 +28,7 @@ _SYSTEM_HEADERS = re.compile(
 
 
 def check_name(name: str) -> None:
-    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,31}", name):
-        raise UserError(f"--name is {name[:200]!r}; it must be a C name of up to 32 characters")
+    require_c_name("--name", name)
     if _SYSTEM_HEADERS.fullmatch(name.lower()):
         raise UserError(f"--name {name} would hide the system's {name.lower()}.h; choose another")
 

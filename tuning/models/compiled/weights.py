@@ -11,17 +11,16 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from rvvtune.tuning.models.lowering.steps import Step
-from rvvtune.tuning.models.lowering.views import Buffer
+from rvvtune.tuning.models.lowering.views import CACHE_LINE, Buffer
 
 MAGIC, FORMAT = b"rvvtune weights\0", 1
-_LINE = 64
 _PIECE = 1 << 22
 
 
 class Weights:
     def __init__(self, steps: Sequence[Step], packing: Sequence[Step]) -> None:
         self.offsets: dict[Buffer, int] = {}
-        self.size = _LINE
+        self.size = CACHE_LINE
         self._append(steps)
         self.kept_size = self.size  # that a run reads
         self._append(packing)
@@ -31,11 +30,11 @@ class Weights:
         for buffer in (x for step in steps for x in step.buffers()):
             if buffer.region == "weights" and buffer not in self.offsets:
                 self.offsets[buffer] = self.size
-                self.size += -(-buffer.bytes // _LINE) * _LINE
+                self.size += buffer.room
 
     def seal(self, code: str) -> None:
         """Reads every weight. The identity covers those, and the code that they are for."""
-        digest, place = hashlib.sha256(code.encode()), _LINE // 4
+        digest, place = hashlib.sha256(code.encode()), CACHE_LINE // 4
         for piece in self._body():
             digest.update(piece)
             words = np.frombuffer(piece, "<u4")
@@ -45,7 +44,7 @@ class Weights:
         self.identity = int.from_bytes(digest.digest()[:8])
 
     def pieces(self) -> Iterator[bytes]:
-        yield (MAGIC + struct.pack("<2Q", FORMAT, self.identity)).ljust(_LINE, b"\0")
+        yield (MAGIC + struct.pack("<2Q", FORMAT, self.identity)).ljust(CACHE_LINE, b"\0")
         yield from self._body()
 
     def _body(self) -> Iterator[bytes]:
@@ -55,4 +54,4 @@ class Weights:
             flat = np.ascontiguousarray(values, values.dtype.newbyteorder("<")).ravel().view("u1")
             for start in range(0, flat.size, _PIECE):
                 piece = flat[start : start + _PIECE].tobytes()
-                yield piece + bytes(-len(piece) % _LINE)
+                yield piece + bytes(-len(piece) % CACHE_LINE)

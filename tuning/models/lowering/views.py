@@ -10,6 +10,9 @@ from rvvtune.tuning.models.graph.nodes import Array, Shape, Type, aligned
 
 Order = tuple[int, ...]  # a tensor's axes, from the outermost in memory
 
+# Tensors take whole ones, so that two threads never write to one line of different tensors.
+CACHE_LINE = 64
+
 
 @dataclass(eq=False)
 class Buffer:
@@ -17,6 +20,10 @@ class Buffer:
     bytes: int
     index: int = 0  # of an input or an output
     load: Callable[[], Array] | None = None  # of weights
+
+    @property
+    def room(self) -> int:
+        return -(-self.bytes // CACHE_LINE) * CACHE_LINE
 
 
 @dataclass(frozen=True)
