@@ -140,7 +140,7 @@ def _describe(facts: dict[str, int], vlen: int, match: Target | None) -> Target:
     reported = detected(EXTENSIONS.values())
     extensions += [x.name for x in reported if facts["hwprobe"] >> x.hwprobe_bit & 1]
     # Only trying it tells, since one kind of core may have it on some CPUs alone.
-    if ime := IME_BY_VLEN.get(vlen):
+    if facts["reachable"] and (ime := IME_BY_VLEN.get(vlen)):
         extensions = [x for x in extensions if x != ime.name] + [ime.name] * facts.get("ime", 0)
     return validated(
         replace(
