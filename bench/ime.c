@@ -13,11 +13,17 @@ enum { NARROW_BYTES = 32, WIDE_BYTES = 128 };  // in a register of an X60, and o
 // Of operands of so many bytes. C is a pair of registers.
 static void multiply(size_t bytes, int32_t *c, const uint8_t *a, const uint8_t *b, uint32_t signs) {
   const size_t side = bytes == NARROW_BYTES ? 4 : 8, steps = 2 * side;
+  int16_t rows[WIDE_BYTES], columns[WIDE_BYTES];
+  for (size_t i = 0; i < bytes; i++) {
+    rows[i] = (int16_t)(signs & 2 ? (int8_t)a[i] : a[i]);
+    columns[i] = (int16_t)(signs & 1 ? (int8_t)b[i] : b[i]);
+  }
   for (size_t i = 0; i < side * side; i++) {
-    const uint8_t *x = a + (i / side * steps), *y = b + (i % side * steps);
+    const int16_t *x = rows + (i / side * steps), *y = columns + (i % side * steps);
     uint32_t sum = (uint32_t)c[i];
+#pragma GCC unroll 8
     for (size_t k = 0; k < steps; k++) {
-      sum += (uint32_t)((signs & 2 ? (int8_t)x[k] : x[k]) * (signs & 1 ? (int8_t)y[k] : y[k]));
+      sum += (uint32_t)(x[k] * y[k]);
     }
     c[i] = (int32_t)sum;
   }
@@ -36,14 +42,25 @@ static struct saved_vectors *saved_vectors(ucontext_t *context) {
   return saved->magic == MAGIC ? saved : NULL;
 }
 
-// Eight registers at a time, by `instruction`: vs8r.v or vl8re8.v, of v0 at (a0).
-#define MOVE_REGISTERS(instruction, file, bytes)                                   \
-  __asm__ volatile("mv a0, %0\n.irp first, 0, 8, 16, 24\n.4byte " #instruction \
-                   " | \\first << 7\n"                                         \
-                   "add a0, a0, %1\n.endr"                                   \
-                   :                                                           \
-                   : "r"(file), "r"(8 * (bytes))                                            \
-                   : "a0", "memory")
+// Runs `instruction`, which is vs1r.v or vl1re8.v of v0 at (a0), on another register of the file.
+// Under qemu, moving all 32 would take most of the time.
+#define MOVE_REGISTER(instruction, file, bytes, number)                             \
+  __asm__ volatile(                                                                 \
+      "mv a0, %0\n.option push\n.option norvc\nlla t0, 1f\nadd t0, t0, %1\njr t0\n" \
+      "1: .set register, 0\n.rept 32\n.4byte " #instruction                         \
+      " | register << 7\nj 2f\n"                                                    \
+      ".set register, register + 1\n.endr\n.option pop\n2:"                         \
+      :                                                                             \
+      : "r"((file) + ((number) * (bytes))), "r"(8 * (number))                       \
+      : "a0", "t0", "memory")
+
+static void read_register(uint8_t *file, size_t bytes, size_t number) {
+  MOVE_REGISTER(0x02850027, file, bytes, number);
+}
+
+static void write_register(const uint8_t *file, size_t bytes, size_t number) {
+  MOVE_REGISTER(0x02850007, file, bytes, number);
+}
 
 // Anything but a well-formed vmadot traps again on return, and then ends the process.
 static void on_illegal_instruction(int number, siginfo_t *fault, void *frame) {
@@ -73,11 +90,16 @@ static void on_illegal_instruction(int number, siginfo_t *fault, void *frame) {
   _Alignas(int32_t) uint8_t own[32 * WIDE_BYTES];
   uint8_t *file = saved ? saved->registers : own;
   if (!saved) {
-    MOVE_REGISTERS(0xe2850027, own, bytes);
+    read_register(own, bytes, a);
+    read_register(own, bytes, b);
+    read_register(own, bytes, c);
+    read_register(own, bytes, c + 1);
   }
-  multiply(bytes, (void *)(file + (c * bytes)), file + (a * bytes), file + (b * bytes), word >> 12 & 3);
+  multiply(bytes, (void *)(file + (c * bytes)), file + (a * bytes), file + (b * bytes),
+           word >> 12 & 3);
   if (!saved) {
-    MOVE_REGISTERS(0xe2850007, own, bytes);
+    write_register(own, bytes, c);
+    write_register(own, bytes, c + 1);
   }
   *pc += sizeof word;
 }
@@ -91,7 +113,7 @@ void ime_emulate(void) {
 bool ime_multiplies(void) {
   size_t bytes = 0;
   __asm__ volatile("csrr %0, 0xc22" : "=r"(bytes));
-  _Alignas(int32_t) uint8_t file[32 * WIDE_BYTES];
+  _Alignas(int32_t) uint8_t file[4 * WIDE_BYTES];
   for (size_t i = 0; i < sizeof file; i++) {
     file[i] = (uint8_t)(i * i * 37);
   }
@@ -99,8 +121,11 @@ bool ime_multiplies(void) {
   memcpy(expected, file, sizeof expected);
   multiply(bytes, expected, &file[2 * bytes], &file[3 * bytes], 3);
   __asm__ volatile(".4byte 0x0c0072d7" : : : "t0");  // vsetvli t0, zero, e8, m1, ta, ma
-  MOVE_REGISTERS(0xe2850007, file, bytes);
+  for (size_t i = 0; i < 4; i++) {
+    write_register(file, bytes, i);
+  }
   __asm__ volatile(".insn r 0x2b, 3, 0x71, x0, x2, x3" : : : "memory");
-  MOVE_REGISTERS(0xe2850027, file, bytes);
+  read_register(file, bytes, 0);
+  read_register(file, bytes, 1);
   return memcmp(expected, file, sizeof expected) == 0;
 }

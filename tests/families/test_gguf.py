@@ -123,14 +123,14 @@ def for_a100(tmp_path_factory):
     return build(tmp_path_factory.mktemp("a100"), ["-DRVVK_ASSUME_IME"], A100)
 
 
-@pytest.mark.parametrize("name", ["Q4_0", "Q8_0", "Q3_K", "Q4_K"])
+@pytest.mark.parametrize("name", ["Q4_0", "Q3_K", "Q4_K", "Q5_K"])
 @pytest.mark.slow
-def test_an_a100_multiplies_on_its_own_unit(for_a100, tmp_path, name):
+def test_an_a100s_unit_gives_the_bits_of_its_int8_tiles(for_a100, tmp_path, name):
     problem, packed = Problem.random(name, 96, 70, 256), tmp_path / "packed"
     assert any(map(is_vmadot, instructions(for_a100, problem, tmp_path, A100, "ime", qemu(1024))))
     plain, _ = problem.run(*qemu(1024), for_a100, *problem.arguments(A100, packed))
     ime, mixed = problem.run(*qemu(1024), for_a100, *problem.arguments(A100, packed, "ime"))
-    assert ((mixed == ime) | (mixed == plain)).all()
+    assert plain.tobytes() == ime.tobytes() == mixed.tobytes()
 
 
 @pytest.mark.slow

@@ -13,8 +13,8 @@ static bool has_rows_to_share(size_t m, size_t threads) {
   return m >= FEWEST_SHARED_ROWS && threads > 1;
 }
 
-// No variant takes 2.25 bytes for an activation. IME's keep up to eight rows together, and load a little
-// beyond the last.
+// No variant takes 2.25 bytes for an activation. IME's keep up to eight rows together, and load a
+// little beyond the last.
 static size_t rows_size(size_t m, size_t k, size_t threads) {
   enum { BEYOND = 512 };
   return has_rows_to_share(m, threads) ? rvvk_packed_round(rvvk_round_up(m, 8) * k / 4 * 9 + BEYOND)

@@ -131,7 +131,9 @@ static void compare(const struct trial *t, const float *c) {
     fail("m=%zu n=%zu k=%zu: wrote between the rows of C", p->m, p->n, p->k);
   }
   const double rms = sqrt(squared_errors / squared_sums);
-  if (t->values == BELL && !p->post && p->m * p->n >= 2000 && p->k > 0 && !(rms < 0.008)) {
+  // A row's outputs all share its rounding errors, so a few rows are too small a sample.
+  const bool is_sample = p->m > 30 && p->m * p->n >= 2000 && p->k > 0;
+  if (t->values == BELL && !p->post && is_sample && !(rms < 0.008)) {
     fail("the rms error is %.2f%%", 100 * rms);
   }
 }

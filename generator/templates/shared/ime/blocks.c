@@ -32,7 +32,8 @@ static size_t ime_even_rows(size_t rows, size_t most, size_t group, size_t tile)
   return rvvk_round_up(even, tile) <= most ? rvvk_round_up(even, tile) : even;
 }
 
-// The bytes of outputs that await the epilogue, for each row. The rows that only fill a group have none.
+// The bytes of outputs that await the epilogue, for each row. The rows that only fill a group have
+// none.
 static size_t ime_values_of_row(const rvvk_plan *plan, size_t strip, size_t group) {
   const size_t rows = RVVK_MIN(rvvk_length(plan->rectangle.rows), group);
   const size_t columns = RVVK_MIN(rvvk_length(plan->rectangle.columns), strip);

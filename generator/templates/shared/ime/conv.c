@@ -16,7 +16,7 @@ typedef struct {
   rvvk_rectangle own;  // this part's outputs of one group of one image
   size_t image, x_at;  // and where their inputs start in x
   size_t inputs, pixel_stride, channel_stride;
-  size_t group;  // of rows that share a register, a power of two
+  size_t group;                            // of rows that share a register, a power of two
   bool joins_taps;                         // a row of the window is one run of the input
   bool has_whole_runs;                     // and is whole operands of vmadot
   bool is_pointwise;                       // a pixel's patch is that pixel of the input
