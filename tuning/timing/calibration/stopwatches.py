@@ -100,18 +100,25 @@ class SimulatorStopwatch:
     def samples(self, wanted: Mapping[Run, int]) -> Mapping[Run, Sequence[float]]:
         keys = {run: digest(self._setting, repr(run)) for run in wanted}
         self._keys.update(keys.values())
-        missing = [run for run in wanted if not self._store.get(keys[run])]
+        kept = {run: self._store.get(key) for run, key in keys.items()}
+        cycles = {run: self._cycles(run, Count(*x)) for run, x in kept.items() if x}
+        missing = [run for run in wanted if run not in cycles]
 
         def receive(answer: Answer) -> None:
-            self._store.put({keys[missing[answer.job]]: astuple(count_of(answer))})
+            run, count = missing[answer.job], count_of(answer)
+            self._store.put({keys[run]: astuple(count)})
+            cycles[run] = self._cycles(run, count)
 
         jobs = [ImageJob(self._benchmarks.job(x, Action.TIME, period=_PERIOD)) for x in missing]
         self._simulator.run(self._benchmarks.path, jobs, receive)
-        counts = {run: Count(*self._store.get(key)) for run, key in keys.items()}
-        if failed := {run.benchmark: x.cause for run, x in counts.items() if x.cause}:
-            self.failures |= {self._benchmarks.titles.get(x, x): y for x, y in failed.items()}
-            raise FailedError(failed)
-        return {run: [counts[run].cycles] * times for run, times in wanted.items()}
+        return {run: [cycles[run]] * times for run, times in wanted.items()}
+
+    def _cycles(self, run: Run, count: Count) -> float:
+        """Stops at the first failure, since its like would each hang for a whole timeout too."""
+        if count.cause:
+            self.failures[self._benchmarks.titles.get(run.benchmark, run.benchmark)] = count.cause
+            raise FailedError({run.benchmark: count.cause})
+        return count.cycles
 
     def forget(self) -> None:
         """As on a board, for the design may change."""
