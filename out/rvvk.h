@@ -699,7 +699,7 @@ rvvk_status rvvk_f32_q5_0_gemm_pack(size_t n, size_t k, const void *blocks, cons
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 32 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 0.00011 at an output of -0.0522, where the bound is 0.00021.
+// and must be under 2^127. Worst seen: 0.00082 at an output of 0.367, where the bound is 0.0016.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q5_0_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -815,7 +815,7 @@ rvvk_status rvvk_f32_q6_k_gemm_pack(size_t n, size_t k, const void *blocks, cons
 // A to int8 or f16, and may choose by m. `post` and `work` may be NULL. C must not overlap A.
 // Bound: 2^-7 of the sum, over the blocks of 256 steps, of the largest activation times the sum of
 // the weights' magnitudes, and one rounding for the bias. That largest counts as at least 2^-119,
-// and must be under 2^127. Worst seen: 0.014 at an output of -0.72, where the bound is 0.028.
+// and must be under 2^127. Worst seen: 0.043 at an output of -2.09, where the bound is 0.085.
 // Stack: under 8 KiB given scratch, and at most 96 KiB without.
 rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work);
@@ -913,8 +913,8 @@ rvvk_status rvvk_f32_qc8w_gemm(size_t m, size_t n, size_t k, const float *a, siz
 // As rvvk_f32_qc8w_gemm, with activations from rvvk_qd8_f32_quantize and sums in int32. k is
 // at most RVVK_QD8_MAX_K.
 // Bound: sums are exact, and scaling adds four roundings. This holds while a sum stays in f32's
-// range when it is multiplied by its row's scale, and then by its column's. Worst seen: 6.4e-07 at
-// an output of -4.1, where the bound is 9.8e-07.
+// range when it is multiplied by its row's scale, and then by its column's. Worst seen: 6.6e-07 at
+// an output of -4.07, where the bound is 9.7e-07.
 // Stack: under 8 KiB given scratch, and at most 40 KiB without.
 rvvk_status rvvk_qd8_f32_qc8w_gemm(size_t m, size_t n, size_t k, const int8_t *a, size_t a_stride,
     const rvvk_quantization *quantization, const void *packed, float *c, size_t c_stride,

@@ -4,14 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_copies.h"
-#include "rvvk_estimate.h"
-#include "rvvk_f32_tiles.h"
-#include "rvvk_blocks.h"
-#include "rvvk_ime.h"
-#include "rvvk_ime_product.h"
-#include "rvvk_narrowed.h"
-#include "rvvk_scratch.h"
+#include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -356,7 +349,8 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_narrow(const void *a, size_t a_st
     char *out = (char *)to + row / 4 * to_stride;
     for (const float *const end = x + steps; x != end; x += 32, out += 160) {
       float *scales = (float *)(void *)(out + 128) + row % 4;
-      scales[0] = scales[4] = f32_q4_0_gemm_lmul1_chains1_narrow_block(x, out + row % 4 * 8, order);
+      scales[0] = scales[4] =
+                      f32_q4_0_gemm_lmul1_chains1_narrow_block(x, out + row % 4 * 8, order);
     }
   }
 }
@@ -409,7 +403,7 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, vo
   const size_t vl = block->width, w_stride = block->w_stride;
   const uint8_t *w = block->w;
   char *out = widened;
-  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * RVVK_IME_STRIP) {
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 512) {
     for (size_t j = 0; j < vl; j += 16) {
       const size_t count = RVVK_MIN(vl - j, 16);
       const vfloat32m2_t d = __riscv_vfmul_vf_f32m2(
@@ -424,55 +418,15 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, vo
             "vadd.vi v6, v0, 0\n"
             "vsseg4e32.v v0, (%[to])\n"
             : "+&vr"(in_v0)
-            : [count] "r"(count), [to] "r"(out + 16 * RVVK_IME_STRIP + 16 * j)
+            : [count] "r"(count), [to] "r"(out + 512 + 16 * j)
             : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
       }
     }
     w += 2 * w_stride;
-    for (size_t line = 0; line < 2; line++, out += 8 * RVVK_IME_STRIP) {
+    for (size_t line = 0; line < 2; line++, out += 256) {
       f32_q4_0_gemm_lmul1_chains1_transpose(out, w, w_stride, vl);
       w += 8 * w_stride;
     }
-  }
-}
-
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
-  (void)block, (void)row, (void)column, (void)tail;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (tail->residual != NULL) {
-    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
-        block->index + row * block->index_stride + column, vl), vl);
-  }
-  if (tail->clips) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
-    x = y;
-  }
-  if (tail->gates) {
-    vfloat32m4_t gate =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
-    // A NaN that this drops comes back with x.
-    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m4(out, x, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_finish(const rvvk_block *block, size_t row,
-    size_t rows, const float *sums) {
-  const size_t vl = block->width;
-  const rvvk_tail tail = block->tail;
-  float *c = (float *)block->c + row * block->c_stride;
-  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
-    vfloat32m4_t sum =
-        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
-
-    f32_q4_0_gemm_lmul1_chains1_store(block, row + i, 0, c, sum, &tail, vl);
   }
 }
 
@@ -480,7 +434,7 @@ RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size
     size_t column, const void *weights) {
   const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
   // Sums that need not wait all pass through one place, which stays in L1.
-  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 32);
   for (column = 0; column < block->width; column += 8) {
     const char *a = (const char *)block->a + row / 4 * a_stride, *w =
         (const char *)weights + 8 * column;
@@ -768,7 +722,7 @@ RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size
     }
   }
   if (block->last) {
-    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
+    f32_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
@@ -790,7 +744,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows12_lmul1(size_t m, size_t n, size_t 
   const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .whole = f32_q4_0_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = 32,
       .edge = f32_q4_0_gemm_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
           f32_q4_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
@@ -798,7 +752,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows12_lmul1(size_t m, size_t n, size_t 
           f32_q4_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_lmul1_chains1_widen,
     },
-    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .row_bytes = 40, .column_bytes = 32,
+    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 32,
     .scratch_size = scratch_size,
     .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -904,6 +858,7 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
         block->index + row * block->index_stride + column, vl), vl);
   }
   if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
     vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
     y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
@@ -912,6 +867,7 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
   if (tail->gates) {
     vfloat32m4_t gate =
         __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
     x = y;
@@ -1208,7 +1164,6 @@ static const struct {
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
   [RVVK_TARGET_GENERIC] = {16384, 64},
   [RVVK_TARGET_K230] = {16384, 16},
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
 };
 
 // rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=3. Worst error seen:
@@ -1763,7 +1718,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
 RVVK_V static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const size_t rows = RVVK_MIN(block->end - row, 8), a_stride = block->a_stride;
-  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 32);
   for (column = 0; column < block->width; column += 8) {
     const char *a = (const char *)block->a + row / 4 * a_stride, *w =
         (const char *)weights + 8 * column;
@@ -1926,7 +1881,7 @@ RVVK_V static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block, size_
     }
   }
   if (block->last) {
-    f32_q4_0_gemm_lmul1_chains1_finish(block, row, rows, sums);
+    f32_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
@@ -1948,7 +1903,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k
   const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .whole = f32_q4_0_gemm_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 32,
       .edge = f32_q4_0_gemm_rows8_lmul1_tile, .edge_rows = 8,
       .block_bytes =
           f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
@@ -1956,7 +1911,7 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k
           f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_lmul1_chains1_widen,
     },
-    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .row_bytes = 40, .column_bytes = 32,
+    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 32,
     .scratch_size = scratch_size,
     .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -2256,6 +2211,342 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4_edge1(size_t m, size_t n, si
   };
   return rvvk_run_narrowed_product(&product, &tiling);
 }
+
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE float f32_q4_0_gemm_rows16_lmul1_narrow_block(const float *x, char *out,
+    vuint8mf2_t order) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
+  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
+      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  const vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(values, inverse, vl);
+  const vint8mf2_t bytes = __riscv_vncvt_x_x_w_i8mf2(__riscv_vfncvt_x_f_w_i16m1(scaled, vl), vl);
+  const vint8mf2_t steps = __riscv_vrgather_vv_i8mf2(bytes, order, vl);
+  __riscv_vse8_v_i8mf2((int8_t *)out, steps, 16);
+  __riscv_vse8_v_i8mf2((int8_t *)out + 128, __riscv_vslidedown_vx_i8mf2(steps, 16, 16), 16);
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q4_0_gemm_rows16_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  static const uint8_t ORDER[32] = {
+    0, 1, 4, 5, 8, 9, 12, 13, 16, 17, 20, 21, 24, 25, 28, 29, 2, 3, 6, 7, 10, 11, 14, 15, 18, 19,
+        22, 23, 26, 27, 30, 31,
+  };
+  const vuint8mf2_t order = __riscv_vle8_v_u8mf2(ORDER, 32);
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 384) {
+      float *scales = (float *)(void *)(out + 256) + row % 8;
+      scales[0] = scales[8] = scales[16] = scales[24] =
+                      f32_q4_0_gemm_rows16_lmul1_narrow_block(x, out + row % 8 * 16, order);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m1_t f32_q4_0_gemm_rows16_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m1_t shifted = __riscv_vwmul_vx_i32m1(
+      __riscv_vle16_v_i16mf2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(
+      __riscv_vand_vx_i32m1(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows16_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vxor.vx v8, v8, %[flip]\n"
+      "vxor.vx v9, v9, %[flip]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vxor.vx v10, v10, %[flip]\n"
+      "vxor.vx v11, v11, %[flip]\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v1, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vxor.vx v12, v12, %[flip]\n"
+      "vxor.vx v13, v13, %[flip]\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v12, v13\n"
+      "vwmaccu.vx v1, %[rest], v11\n"
+      "vxor.vx v14, v14, %[flip]\n"
+      "vxor.vx v15, v15, %[flip]\n"
+      "vle8.v v16, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v17, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v3, v14, v15\n"
+      "vwmaccu.vx v2, %[rest], v13\n"
+      "vxor.vx v16, v16, %[flip]\n"
+      "vxor.vx v17, v17, %[flip]\n"
+      "vle8.v v18, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v19, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v16, v17\n"
+      "vwmaccu.vx v3, %[rest], v15\n"
+      "vxor.vx v18, v18, %[flip]\n"
+      "vxor.vx v19, v19, %[flip]\n"
+      "vle8.v v20, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v21, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v5, v18, v19\n"
+      "vwmaccu.vx v4, %[rest], v17\n"
+      "vxor.vx v20, v20, %[flip]\n"
+      "vxor.vx v21, v21, %[flip]\n"
+      "vle8.v v22, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v23, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v6, v20, v21\n"
+      "vwmaccu.vx v5, %[rest], v19\n"
+      "vxor.vx v22, v22, %[flip]\n"
+      "vxor.vx v23, v23, %[flip]\n"
+      "vwaddu.vv v7, v22, v23\n"
+      "vwmaccu.vx v6, %[rest], v21\n"
+      "vwmaccu.vx v7, %[rest], v23\n"
+      "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+      "vwaddu.vv v24, v0, v1\n"
+      "vwaddu.vv v26, v2, v3\n"
+      "vwaddu.vv v28, v4, v5\n"
+      "vwaddu.vv v30, v6, v7\n"
+      "vwmaccu.vx v24, %[rest_of_pair], v1\n"
+      "vwmaccu.vx v26, %[rest_of_pair], v3\n"
+      "vwmaccu.vx v28, %[rest_of_pair], v5\n"
+      "vwmaccu.vx v30, %[rest_of_pair], v7\n"
+      "vsseg4e32.v v24, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [flip] "r"((size_t)0x88), [rest] "r"((size_t)255),
+      [rest_of_pair] "r"((size_t)65535), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23",
+      "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+}
+
+RVVK_V static void f32_q4_0_gemm_rows16_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 2048) {
+    for (size_t j = 0; j < vl; j += 32) {
+      const size_t count = RVVK_MIN(vl - j, 32);
+      const vfloat32m1_t d = __riscv_vfmul_vf_f32m1(
+          f32_q4_0_gemm_rows16_lmul1_scales(w + j, block->lane + j, count), 0.0625f, count);
+      {
+        register vfloat32m1_t in_v8 __asm__("v8") = d;
+        __asm__ volatile(
+            "vsetvli zero, %[count], e32, m1, ta, ma\n"
+            "vwaddu.vv v0, v8, v8; vwmaccu.vx v0, %[rest], v8\n"
+            "vsetvli zero, %[count], e64, m2, ta, ma\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
+            "vsseg4e64.v v0, (%[to])\n"
+            : "+&vr"(in_v8)
+            : [count] "r"(count), [rest] "r"((size_t)UINT32_MAX), [to] "r"(out + 1024 + 32 * j)
+            : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+      }
+    }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 1; line++, out += 1024) {
+      f32_q4_0_gemm_rows16_lmul1_transpose(out, w, w_stride, vl);
+      w += 16 * w_stride;
+    }
+  }
+}
+
+RVVK_V static void f32_q4_0_gemm_rows16_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 16), a_stride = block->a_stride;
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 64);
+  for (column = 0; column < block->width; column += 16) {
+    const char *a = (const char *)block->a + row / 8 * a_stride, *w = (const char *)weights +
+        16 * column;
+    float *own = sums + 8 * column;
+    size_t count = block->depth / 32;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vl4re8.v v4, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 1024\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
+          "vand.vi v16, v18, -16\n"
+          "vand.vi v17, v19, -16\n"
+          "vmul.vx v18, v18, %[sixteen]\n"
+          "vmul.vx v19, v19, %[sixteen]\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "add t3, %[w], %[to_scales]; addi %[w], %[w], 2047; addi %[w], %[w], 1\n"
+          "vl2re8.v v16, (t3); addi t3, t3, 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl2re8.v v18, (t3)\n"
+          "vsetvli t2, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v8, v8\n"
+          "vfcvt.f.x.v v9, v9\n"
+          "vl1re8.v v22, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v11, v11\n"
+          "vfmul.vv v8, v8, v16\n"
+          "vfmul.vv v9, v9, v17\n"
+          "vfmul.vv v10, v10, v18\n"
+          "vfmul.vv v11, v11, v19\n"
+          "vfmacc.vv v0, v8, v22\n"
+          "vfmacc.vv v1, v9, v22\n"
+          "vfmacc.vv v2, v10, v22\n"
+          "vfmacc.vv v3, v11, v22\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v22, (t1); addi t1, t1, 128\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v16\n"
+          "vfmul.vv v13, v13, v17\n"
+          "vfmul.vv v14, v14, v18\n"
+          "vfmul.vv v15, v15, v19\n"
+          "vfmacc.vv v4, v12, v22\n"
+          "vfmacc.vv v5, v13, v22\n"
+          "vfmacc.vv v6, v14, v22\n"
+          "vfmacc.vv v7, v15, v22\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vse8.v v4, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [sixteen] "r"((size_t)16), [to_scales] "r"(16 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21", "v22");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 1024\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
+          "vand.vi v8, v10, -16\n"
+          "vand.vi v9, v11, -16\n"
+          "vmul.vx v10, v10, %[sixteen]\n"
+          "vmul.vx v11, v11, %[sixteen]\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "add t2, %[w], %[to_scales]; addi %[w], %[w], 2047; addi %[w], %[w], 1\n"
+          "vl2re8.v v8, (t2); addi t2, t2, 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl2re8.v v10, (t2)\n"
+          "vsetvli t1, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "vfcvt.f.x.v v5, v5\n"
+          "vl1re8.v v13, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v6, v6\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v7, v7\n"
+          "vfmul.vv v4, v4, v8\n"
+          "vfmul.vv v5, v5, v9\n"
+          "vfmul.vv v6, v6, v10\n"
+          "vfmul.vv v7, v7, v11\n"
+          "vfmacc.vv v0, v4, v13\n"
+          "vfmacc.vv v1, v5, v13\n"
+          "vfmacc.vv v2, v6, v13\n"
+          "vfmacc.vv v3, v7, v13\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
+          [sixteen] "r"((size_t)16), [to_scales] "r"(16 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+    }
+  }
+  if (block->last) {
+    f32_rows16_lmul1_finish(block, row, rows, sums);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_0_gemm_rows16_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=16, lmul=1, via=ime1024, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.00015 at an output of 0.565, where the bound is 0.00029. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q4_0_gemm_rows16_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_q4_0_gemm_rows16_lmul1_tile, .rows = 16, .vectors = 1, .lanes = 64,
+      .edge = f32_q4_0_gemm_rows16_lmul1_tile, .edge_rows = 16,
+      .block_bytes =
+          f32_q4_0_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q4_0_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_rows16_lmul1_widen,
+    },
+    .narrow = f32_q4_0_gemm_rows16_lmul1_narrow, .group = 8, .row_bytes = 48, .column_bytes = 48,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
 
 RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows4_lmul2_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
@@ -2610,11 +2901,11 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 144.0f, 8.15f, 0.0f, 0.00639f, 0.0161f, 2.61f, 0.0f},
-      {12, 4, 8, 8, 214.0f, 2.48f, 1.73f, 0.00941f, 0.331f, 3.74f, 0.0f},
-      {4, 3, 32, 8, 281.0f, 10.7f, 7.78f, 0.0f, 0.0443f, 3.49f, 0.0468f},
+      {1, 1, 64, 8, 145.0f, 8.16f, 0.0f, 0.00622f, 0.016f, 2.6f, 0.0f},
+      {12, 4, 8, 8, 227.0f, 2.48f, 1.71f, 0.00919f, 0.33f, 3.77f, 0.0f},
+      {4, 3, 32, 8, 285.0f, 10.7f, 7.78f, 0.0f, 0.044f, 3.48f, 0.0474f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2627,9 +2918,9 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 144.0f, 8.15f, 0.0f, 0.00639f, 0.0161f, 2.61f, 0.0f},
-    {3, 1, 32, 8, 126.0f, 9.86f, 5.75f, 0.0f, 0.0281f, 3.17f, 0.00691f},
-    {4, 3, 32, 8, 281.0f, 10.7f, 7.78f, 0.0f, 0.0443f, 3.49f, 0.0468f},
+    {1, 1, 64, 8, 145.0f, 8.16f, 0.0f, 0.00622f, 0.016f, 2.6f, 0.0f},
+    {3, 1, 32, 8, 128.0f, 9.87f, 5.75f, 0.0f, 0.0283f, 3.16f, 0.00656f},
+    {4, 3, 32, 8, 285.0f, 10.7f, 7.78f, 0.0f, 0.044f, 3.48f, 0.0474f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2645,12 +2936,12 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 305.0f, 5.79f, 0.0f, 0.0336f, 0.00492f, 1.32f, 0.0f},
-      {12, 4, 8, 8, 53.2f, 1.97f, 1.41f, 0.00928f, 0.182f, 3.09f, 0.0f},
-      {3, 1, 32, 8, 531.0f, 7.82f, 3.05f, 0.01f, 0.0249f, 1.88f, 0.0077f},
-      {8, 4, 8, 8, 97.4f, 1.61f, 0.993f, 0.00662f, 0.223f, 3.1f, 0.0f},
+      {1, 1, 64, 8, 307.0f, 5.78f, 0.0f, 0.0336f, 0.00513f, 1.31f, 0.0f},
+      {12, 4, 8, 8, 51.0f, 2.03f, 1.45f, 0.0087f, 0.179f, 3.09f, 0.0f},
+      {3, 1, 32, 8, 538.0f, 7.8f, 3.03f, 0.0102f, 0.0254f, 1.87f, 0.00738f},
+      {8, 4, 8, 8, 91.2f, 1.64f, 1.01f, 0.00619f, 0.222f, 3.11f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2665,8 +2956,8 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 305.0f, 5.79f, 0.0f, 0.0336f, 0.00492f, 1.32f, 0.0f},
-    {3, 1, 32, 8, 531.0f, 7.82f, 3.05f, 0.01f, 0.0249f, 1.88f, 0.0077f},
+    {1, 1, 64, 8, 307.0f, 5.78f, 0.0f, 0.0336f, 0.00513f, 1.31f, 0.0f},
+    {3, 1, 32, 8, 538.0f, 7.8f, 3.03f, 0.0102f, 0.0254f, 1.87f, 0.00738f},
     {4, 3, 32, 8, 256.0f, 10.8f, 8.2f, 0.00404f, 0.03f, 2.12f, 0.0179f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
@@ -2683,9 +2974,9 @@ static rvvk_status f32_q4_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 15.3f, 0.935f, 0.0f, 0.0893f, 0.00893f, 3.56f, 4.37e-06f},
-    {4, 1, 64, 16, 0.0f, 15.9f, 8.07f, 0.0064f, 0.0132f, 3.64f, 0.0f},
-    {4, 3, 64, 16, 9.05f, 12.4f, 9.68f, 0.011f, 0.0149f, 3.82f, 0.0338f},
+    {1, 1, 128, 16, 15.4f, 0.946f, 0.0f, 0.0894f, 0.00864f, 3.54f, 4.49e-06f},
+    {4, 1, 64, 16, 0.0f, 15.9f, 8.04f, 0.00666f, 0.0131f, 3.63f, 0.0f},
+    {4, 3, 64, 16, 11.8f, 12.4f, 9.65f, 0.0112f, 0.0149f, 3.81f, 0.0338f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2701,9 +2992,9 @@ static rvvk_status f32_q4_0_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 0.0f, 5.8f, 0.0f, 0.0357f, 0.0125f, 3.75f, 0.0f},
-    {3, 1, 32, 8, 0.0f, 8.37f, 4.05f, 0.00335f, 0.0234f, 4.24f, 0.0187f},
-    {4, 3, 32, 8, 28.5f, 10.7f, 8.07f, 0.0f, 0.0336f, 4.14f, 0.026f},
+    {1, 1, 64, 8, 0.0f, 5.81f, 0.0f, 0.0357f, 0.0125f, 3.74f, 0.0f},
+    {3, 1, 32, 8, 0.0f, 8.37f, 4.05f, 0.00335f, 0.0235f, 4.23f, 0.0187f},
+    {4, 3, 32, 8, 28.2f, 10.7f, 8.08f, 0.0f, 0.0336f, 4.13f, 0.0261f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2719,9 +3010,9 @@ static rvvk_status f32_q4_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 5.05f, 0.0f, 0.114f, 0.031f, 3.66f, 0.0f},
-    {3, 1, 16, 4, 177.0f, 9.61f, 4.51f, 0.00201f, 0.03f, 4.2f, 0.0107f},
-    {4, 3, 16, 4, 159.0f, 11.7f, 9.36f, 0.0124f, 0.0398f, 4.34f, 0.00159f},
+    {1, 1, 32, 4, 0.0f, 5.06f, 0.0f, 0.114f, 0.0313f, 3.66f, 0.0f},
+    {3, 1, 16, 4, 177.0f, 9.61f, 4.51f, 0.00201f, 0.0305f, 4.2f, 0.0108f},
+    {4, 3, 16, 4, 159.0f, 11.7f, 9.36f, 0.0123f, 0.04f, 4.34f, 0.0016f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2736,21 +3027,38 @@ static rvvk_status f32_q4_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 static rvvk_status f32_q4_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 128, 32, 0.0f, 7.28f, 0.0f, 0.00838f, 0.0162f, 3.78f, 8.71e-05f},
+      {16, 8, 16, 32, 831.0f, 1.85f, 0.538f, 0.0f, 0.307f, 4.28f, 0.00445f},
+      {3, 1, 128, 32, 620.0f, 15.9f, 5.47f, 0.00119f, 0.0158f, 3.19f, 0.0172f},
+      {4, 1, 64, 32, 205.0f, 12.8f, 6.48f, 0.0f, 0.017f, 3.01f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q4_0_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_0_gemm_rows16_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 32, 0.0f, 7.65f, 0.0f, 0.00515f, 0.0162f, 3.85f, 2.06e-06f},
-    {3, 1, 128, 32, 449.0f, 17.6f, 6.87f, 0.0f, 0.0158f, 3.37f, 0.00846f},
-    {4, 1, 64, 32, 316.0f, 12.3f, 6.11f, 0.000575f, 0.0187f, 3.18f, 0.0f},
-    {4, 3, 128, 32, 468.0f, 22.6f, 17.6f, 0.00112f, 0.0157f, 3.26f, 0.00299f},
+    {1, 1, 128, 32, 0.0f, 7.28f, 0.0f, 0.00838f, 0.0162f, 3.78f, 8.71e-05f},
+    {3, 1, 128, 32, 620.0f, 15.9f, 5.47f, 0.00119f, 0.0158f, 3.19f, 0.0172f},
+    {4, 1, 64, 32, 205.0f, 12.8f, 6.48f, 0.0f, 0.017f, 3.01f, 0.0f},
   };
-  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
     return f32_q4_0_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
     return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 2:
-    return f32_q4_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 

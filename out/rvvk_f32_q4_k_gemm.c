@@ -4,12 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_copies.h"
-#include "rvvk_estimate.h"
-#include "rvvk_f32_tiles.h"
-#include "rvvk_blocks.h"
-#include "rvvk_narrowed.h"
-#include "rvvk_scratch.h"
+#include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -421,11 +416,321 @@ static rvvk_status f32_q4_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_q4_k_gemm_vector_narrow_m2(const float *x, rvvk_256_bytes *out) {
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE void f32_q4_k_gemm_rows12_lmul1_put_total(int8_t *out, size_t group, int total) {
+  const int high = (total + 128) >> 8;
+  out += 1024 + group / 8 * 32 + group % 8;
+  out[0] = (int8_t)high;
+  out[32] = (int8_t)(total - 256 * high);
+}
+
+RVVK_V RVVK_INLINE float f32_q4_k_gemm_rows12_lmul1_narrow_block(const float *x, int8_t *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m4_t bits =
+        __riscv_vreinterpret_v_f32m4_u32m4(__riscv_vle32_v_f32m4(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m4(largest, __riscv_vadd_vv_u32m4(bits, bits, vl), vl);
+  }
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m4_t scaled =
+        __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + i * vl, vl), inverse, vl);
+    const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+    __riscv_vsse64_v_u64m1((void *)(out + 128 * i), 32,
+        __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+    f32_q4_k_gemm_rows12_lmul1_put_total(out, i, __riscv_vmv_x_s_i16m1_i16(
+        __riscv_vwredsum_vs_i8m1_i16m1(bytes, __riscv_vmv_s_x_i16m1(0, vl), vl)));
+  }
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 1216) {
+      const float scale = f32_q4_k_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+      float *scales = (float *)(void *)(out + 1088) + row % 4;
+      for (size_t i = 0; i < 32; i += 4) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_k_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 17664) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 2; i++) {
+      for (size_t j = 0; j < vl; j += 16) {
+        const size_t count = RVVK_MIN(vl - j, 16);
+        const vfloat32m2_t d =
+            f32_q4_k_gemm_rows12_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        // Adding 0 to its bits copies a vector in half the time of a move.
+        {
+          register vfloat32m2_t in_v0 __asm__("v0") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e32.v v0, (%[to])\n"
+              : "+&vr"(in_v0)
+              : [count] "r"(count), [to] "r"(out + 16640 + 16 * (i * 32 + j))
+              : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    for (size_t group = 0; group < 8; group += 8) {
+      const vint8m1_t minimum0 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl);
+      const vint8m1_t minimum1 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (13 + group) * w_stride, vl);
+      const vint8m1_t minimum2 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (14 + group) * w_stride, vl);
+      const vint8m1_t minimum3 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (15 + group) * w_stride, vl);
+      const vint8m1_t minimum4 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (16 + group) * w_stride, vl);
+      const vint8m1_t minimum5 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (17 + group) * w_stride, vl);
+      const vint8m1_t minimum6 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (18 + group) * w_stride, vl);
+      const vint8m1_t minimum7 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (19 + group) * w_stride, vl);
+      const vuint16m2_t minimum_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum0),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum1), vl);
+      const vuint16m2_t minimum_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum2),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum3), vl);
+      const vuint16m2_t minimum_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum4),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum5), vl);
+      const vuint16m2_t minimum_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum6),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = minimum_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = minimum_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = minimum_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = minimum_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + 16384 + group * 32)
+            : "memory", "vl", "vtype");
+      }
+    }
+    w += 20 * w_stride;
+    for (size_t step = 0; step < 256; step += 8) {
+      const vint8m1_t factor =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + step / 32) * w_stride, vl);
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2, t3;
+      t0 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b0), 16, vl));
+      t2 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b2), 16, vl));
+      t1 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b1), 16, vl));
+      t3 = __riscv_vreinterpret_v_u8m1_i8m1(
+          __riscv_vmulhu_vx_u8m1(__riscv_vreinterpret_v_i8m1_u8m1(b3), 16, vl));
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 16, t0, vl);
+      b2 = __riscv_vnmsac_vx_i8m1(b2, 16, t2, vl);
+      b1 = __riscv_vnmsac_vx_i8m1(b1, 16, t1, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 16, t3, vl);
+      const vint8m1_t level0 = t0;
+      const vint8m1_t level4 = t2;
+      const vint8m1_t level2 = b0;
+      const vint8m1_t level6 = b2;
+      const vint8m1_t level3 = b1;
+      const vint8m1_t level7 = b3;
+      const vint8m1_t level1 = t1;
+      const vint8m1_t level5 = t3;
+      const vint8m1_t low0 = __riscv_vmul_vv_i8m1(level0, factor, vl);
+      const vint8m1_t low1 = __riscv_vmul_vv_i8m1(level1, factor, vl);
+      const vint8m1_t low2 = __riscv_vmul_vv_i8m1(level2, factor, vl);
+      const vint8m1_t low3 = __riscv_vmul_vv_i8m1(level3, factor, vl);
+      const vint8m1_t low4 = __riscv_vmul_vv_i8m1(level4, factor, vl);
+      const vint8m1_t low5 = __riscv_vmul_vv_i8m1(level5, factor, vl);
+      const vint8m1_t low6 = __riscv_vmul_vv_i8m1(level6, factor, vl);
+      const vint8m1_t low7 = __riscv_vmul_vv_i8m1(level7, factor, vl);
+      // A low byte that is negative has borrowed from the high one.
+      const vint8m1_t high0 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level0, factor, vl),
+          __riscv_vmulh_vx_i8m1(low0, 1, vl), vl);
+      const vint8m1_t high1 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level1, factor, vl),
+          __riscv_vmulh_vx_i8m1(low1, 1, vl), vl);
+      const vint8m1_t high2 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level2, factor, vl),
+          __riscv_vmulh_vx_i8m1(low2, 1, vl), vl);
+      const vint8m1_t high3 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level3, factor, vl),
+          __riscv_vmulh_vx_i8m1(low3, 1, vl), vl);
+      const vint8m1_t high4 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level4, factor, vl),
+          __riscv_vmulh_vx_i8m1(low4, 1, vl), vl);
+      const vint8m1_t high5 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level5, factor, vl),
+          __riscv_vmulh_vx_i8m1(low5, 1, vl), vl);
+      const vint8m1_t high6 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level6, factor, vl),
+          __riscv_vmulh_vx_i8m1(low6, 1, vl), vl);
+      const vint8m1_t high7 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level7, factor, vl),
+          __riscv_vmulh_vx_i8m1(low7, 1, vl), vl);
+      const vuint16m2_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high0),
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl);
+      const vuint16m2_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high2),
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl);
+      const vuint16m2_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high4),
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl);
+      const vuint16m2_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high6),
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = high_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = high_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = high_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + step * 32)
+            : "memory", "vl", "vtype");
+      }
+      const vuint16m2_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low0),
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl);
+      const vuint16m2_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low2),
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl);
+      const vuint16m2_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low4),
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl);
+      const vuint16m2_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low6),
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = low_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = low_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = low_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + (256 + step) * 32)
+            : "memory", "vl", "vtype");
+      }
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_k_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen: 0.013
+// at an output of 0.44, where the bound is 0.026. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q4_k_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows12_lmul1_2_tile, .rows = 12, .vectors = 1, .lanes = 32,
+      .edge = f32_rows12_lmul1_2_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q4_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q4_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_k_gemm_rows12_lmul1_widen,
+    },
+    .narrow = f32_q4_k_gemm_rows12_lmul1_narrow, .group = 4, .row_bytes = 304, .column_bytes = 552,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
+RVVK_V RVVK_INLINE float f32_q4_k_gemm_vector_narrow_m2(const float *x, rvvk_256_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   for (size_t i = 1; i < 8; i++) {
@@ -601,8 +906,11 @@ RVVK_V static void f32_q4_k_gemm_rows2_lmul8_whole(const rvvk_block *block, size
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[2][128];
-    vint32m8_t below0 = __riscv_vmv_v_x_i32m8(0, vl), below1 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m4_t first_minimum =
+        __riscv_vsext_vf2_i16m4(__riscv_vle8_v_i8m2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m8_t below0 = __riscv_vwmul_vx_i32m8(first_minimum, a0->totals[0], vl);
+    vint32m8_t below1 = __riscv_vwmul_vx_i32m8(first_minimum, a1->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m4_t minimum = __riscv_vsext_vf2_i16m4(
           __riscv_vle8_v_i8m2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m8(below0, a0->totals[group], minimum, vl);
@@ -715,8 +1023,10 @@ RVVK_V static void f32_q4_k_gemm_rows2_lmul8_edge(const rvvk_block *block, size_
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m8_t below0 = __riscv_vmv_v_x_i32m8(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m4_t first_minimum =
+        __riscv_vsext_vf2_i16m4(__riscv_vle8_v_i8m2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m8_t below0 = __riscv_vwmul_vx_i32m8(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m4_t minimum = __riscv_vsext_vf2_i16m4(
           __riscv_vle8_v_i8m2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m8(below0, a0->totals[group], minimum, vl);
@@ -857,8 +1167,10 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m8_t below0 = __riscv_vmv_v_x_i32m8(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m4_t first_minimum =
+        __riscv_vsext_vf2_i16m4(__riscv_vle8_v_i8m2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m8_t below0 = __riscv_vwmul_vx_i32m8(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m4_t minimum = __riscv_vsext_vf2_i16m4(
           __riscv_vle8_v_i8m2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m8(below0, a0->totals[group], minimum, vl);
@@ -985,8 +1297,10 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block,
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1136,9 +1450,13 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[4][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    vint32m4_t below3 = __riscv_vwmul_vx_i32m4(first_minimum, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1220,12 +1538,16 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+    int32_t last[128];
+    __riscv_vse32_v_i32m4(last, whole3, vl);
+    RVVK_KEEP_ORDER();
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
+        below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -1279,8 +1601,12 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[3][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1460,9 +1786,13 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *blo
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[4][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    vint32m4_t below3 = __riscv_vwmul_vx_i32m4(first_minimum, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1568,12 +1898,16 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *blo
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+    int32_t last[128];
+    __riscv_vse32_v_i32m4(last, whole3, vl);
+    RVVK_KEEP_ORDER();
     const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
     f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
     f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
+        below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -1626,8 +1960,10 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *bloc
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1750,6 +2086,439 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, 
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+RVVK_V static void f32_q4_k_gemm_rows16_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 8 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 2816) {
+      const float scale = f32_rows16_lmul1_narrow_block(x, out + row % 8 * 16);
+      float *scales = (float *)(void *)(out + 2304) + row % 8;
+      for (size_t i = 0; i < 128; i += 8) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m1_t f32_q4_k_gemm_rows16_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m1_t shifted = __riscv_vwmul_vx_i32m1(
+      __riscv_vle16_v_i16mf2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(
+      __riscv_vand_vx_i32m1(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q4_k_gemm_rows16_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 37888) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 2; i++) {
+      for (size_t j = 0; j < vl; j += 32) {
+        const size_t count = RVVK_MIN(vl - j, 32);
+        const vfloat32m1_t d =
+            f32_q4_k_gemm_rows16_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        {
+          register vfloat32m1_t in_v8 __asm__("v8") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m1, ta, ma\n"
+              "vwaddu.vv v0, v8, v8; vwmaccu.vx v0, %[rest], v8\n"
+              "vsetvli zero, %[count], e64, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e64.v v0, (%[to])\n"
+              : "+&vr"(in_v8)
+              : [count] "r"(count), [rest] "r"((size_t)UINT32_MAX),
+              [to] "r"(out + 33792 + 32 * (i * 64 + j))
+              : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    for (size_t group = 0; group < 8; group += 16) {
+      const vint8mf2_t minimum0 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl);
+      const vint8mf2_t minimum1 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (13 + group) * w_stride, vl);
+      const vint8mf2_t minimum2 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (14 + group) * w_stride, vl);
+      const vint8mf2_t minimum3 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (15 + group) * w_stride, vl);
+      const vint8mf2_t minimum4 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (16 + group) * w_stride, vl);
+      const vint8mf2_t minimum5 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (17 + group) * w_stride, vl);
+      const vint8mf2_t minimum6 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (18 + group) * w_stride, vl);
+      const vint8mf2_t minimum7 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (19 + group) * w_stride, vl);
+      const vint8mf2_t minimum8 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum9 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum10 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum11 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum12 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum13 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum14 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum15 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vuint16m1_t minimum_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum1), vl);
+      const vuint16m1_t minimum_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum3), vl);
+      const vuint16m1_t minimum_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum5), vl);
+      const vuint16m1_t minimum_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum7), vl);
+      const vuint16m1_t minimum_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum9), vl);
+      const vuint16m1_t minimum_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum11), vl);
+      const vuint16m1_t minimum_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum13), vl);
+      const vuint16m1_t minimum_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = minimum_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = minimum_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = minimum_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = minimum_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = minimum_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = minimum_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = minimum_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = minimum_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + 32768 + group * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+    }
+    w += 20 * w_stride;
+    for (size_t step = 0; step < 256; step += 16) {
+      const vint8mf2_t factor =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (4 + step / 32) * w_stride, vl);
+      vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b5 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b6 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b7 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t t0, t1, t2, t3, t4, t5, t6, t7;
+      t0 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b0), 16, vl));
+      t2 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b2), 16, vl));
+      t4 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b4), 16, vl));
+      t6 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b6), 16, vl));
+      t1 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b1), 16, vl));
+      t3 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b3), 16, vl));
+      t5 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b5), 16, vl));
+      t7 = __riscv_vreinterpret_v_u8mf2_i8mf2(
+          __riscv_vmulhu_vx_u8mf2(__riscv_vreinterpret_v_i8mf2_u8mf2(b7), 16, vl));
+      b0 = __riscv_vnmsac_vx_i8mf2(b0, 16, t0, vl);
+      b2 = __riscv_vnmsac_vx_i8mf2(b2, 16, t2, vl);
+      b4 = __riscv_vnmsac_vx_i8mf2(b4, 16, t4, vl);
+      b6 = __riscv_vnmsac_vx_i8mf2(b6, 16, t6, vl);
+      b1 = __riscv_vnmsac_vx_i8mf2(b1, 16, t1, vl);
+      b3 = __riscv_vnmsac_vx_i8mf2(b3, 16, t3, vl);
+      b5 = __riscv_vnmsac_vx_i8mf2(b5, 16, t5, vl);
+      b7 = __riscv_vnmsac_vx_i8mf2(b7, 16, t7, vl);
+      const vint8mf2_t level0 = t0;
+      const vint8mf2_t level4 = t2;
+      const vint8mf2_t level8 = t4;
+      const vint8mf2_t level12 = t6;
+      const vint8mf2_t level2 = b0;
+      const vint8mf2_t level6 = b2;
+      const vint8mf2_t level10 = b4;
+      const vint8mf2_t level14 = b6;
+      const vint8mf2_t level3 = b1;
+      const vint8mf2_t level7 = b3;
+      const vint8mf2_t level11 = b5;
+      const vint8mf2_t level15 = b7;
+      const vint8mf2_t level1 = t1;
+      const vint8mf2_t level5 = t3;
+      const vint8mf2_t level9 = t5;
+      const vint8mf2_t level13 = t7;
+      const vint8mf2_t low0 = __riscv_vmul_vv_i8mf2(level0, factor, vl);
+      const vint8mf2_t low1 = __riscv_vmul_vv_i8mf2(level1, factor, vl);
+      const vint8mf2_t low2 = __riscv_vmul_vv_i8mf2(level2, factor, vl);
+      const vint8mf2_t low3 = __riscv_vmul_vv_i8mf2(level3, factor, vl);
+      const vint8mf2_t low4 = __riscv_vmul_vv_i8mf2(level4, factor, vl);
+      const vint8mf2_t low5 = __riscv_vmul_vv_i8mf2(level5, factor, vl);
+      const vint8mf2_t low6 = __riscv_vmul_vv_i8mf2(level6, factor, vl);
+      const vint8mf2_t low7 = __riscv_vmul_vv_i8mf2(level7, factor, vl);
+      const vint8mf2_t low8 = __riscv_vmul_vv_i8mf2(level8, factor, vl);
+      const vint8mf2_t low9 = __riscv_vmul_vv_i8mf2(level9, factor, vl);
+      const vint8mf2_t low10 = __riscv_vmul_vv_i8mf2(level10, factor, vl);
+      const vint8mf2_t low11 = __riscv_vmul_vv_i8mf2(level11, factor, vl);
+      const vint8mf2_t low12 = __riscv_vmul_vv_i8mf2(level12, factor, vl);
+      const vint8mf2_t low13 = __riscv_vmul_vv_i8mf2(level13, factor, vl);
+      const vint8mf2_t low14 = __riscv_vmul_vv_i8mf2(level14, factor, vl);
+      const vint8mf2_t low15 = __riscv_vmul_vv_i8mf2(level15, factor, vl);
+      const vint8mf2_t high0 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level0, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low0, 1, vl), vl);
+      const vint8mf2_t high1 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level1, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low1, 1, vl), vl);
+      const vint8mf2_t high2 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level2, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low2, 1, vl), vl);
+      const vint8mf2_t high3 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level3, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low3, 1, vl), vl);
+      const vint8mf2_t high4 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level4, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low4, 1, vl), vl);
+      const vint8mf2_t high5 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level5, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low5, 1, vl), vl);
+      const vint8mf2_t high6 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level6, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low6, 1, vl), vl);
+      const vint8mf2_t high7 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level7, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low7, 1, vl), vl);
+      const vint8mf2_t high8 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level8, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low8, 1, vl), vl);
+      const vint8mf2_t high9 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level9, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low9, 1, vl), vl);
+      const vint8mf2_t high10 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level10, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low10, 1, vl), vl);
+      const vint8mf2_t high11 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level11, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low11, 1, vl), vl);
+      const vint8mf2_t high12 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level12, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low12, 1, vl), vl);
+      const vint8mf2_t high13 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level13, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low13, 1, vl), vl);
+      const vint8mf2_t high14 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level14, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low14, 1, vl), vl);
+      const vint8mf2_t high15 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level15, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low15, 1, vl), vl);
+      const vuint16m1_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high1), vl);
+      const vuint16m1_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high3), vl);
+      const vuint16m1_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high5), vl);
+      const vuint16m1_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high7), vl);
+      const vuint16m1_t high_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high9), vl);
+      const vuint16m1_t high_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high11), vl);
+      const vuint16m1_t high_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high13), vl);
+      const vuint16m1_t high_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = high_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = high_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = high_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = high_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = high_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = high_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = high_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + step * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+      const vuint16m1_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low1), vl);
+      const vuint16m1_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low3), vl);
+      const vuint16m1_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low5), vl);
+      const vuint16m1_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low7), vl);
+      const vuint16m1_t low_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low9), vl);
+      const vuint16m1_t low_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low11), vl);
+      const vuint16m1_t low_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low13), vl);
+      const vuint16m1_t low_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = low_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = low_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = low_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = low_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = low_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = low_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = low_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + (256 + step) * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q4_k_gemm_rows16_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=16, lmul=1, via=ime1024, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.044 at an output of 6.12, where the bound is 0.087. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q4_k_gemm_rows16_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows16_lmul1_2_tile, .rows = 16, .vectors = 1, .lanes = 64,
+      .edge = f32_rows16_lmul1_2_tile, .edge_rows = 16,
+      .block_bytes =
+          f32_q4_k_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q4_k_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_k_gemm_rows16_lmul1_widen,
+    },
+    .narrow = f32_q4_k_gemm_rows16_lmul1_narrow, .group = 8, .row_bytes = 352, .column_bytes = 592,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q4_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_k_gemm_rows4_lmul2_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
@@ -1829,9 +2598,13 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[4][64];
-    vint32m2_t below0 = __riscv_vmv_v_x_i32m2(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m1_t first_minimum =
+        __riscv_vsext_vf2_i16m1(__riscv_vle8_v_i8mf2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m2_t below0 = __riscv_vwmul_vx_i32m2(first_minimum, a0->totals[0], vl);
+    vint32m2_t below1 = __riscv_vwmul_vx_i32m2(first_minimum, a1->totals[0], vl);
+    vint32m2_t below2 = __riscv_vwmul_vx_i32m2(first_minimum, a2->totals[0], vl);
+    vint32m2_t below3 = __riscv_vwmul_vx_i32m2(first_minimum, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m1_t minimum = __riscv_vsext_vf2_i16m1(
           __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m2(below0, a0->totals[group], minimum, vl);
@@ -2006,8 +2779,10 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][64];
-    vint32m2_t below0 = __riscv_vmv_v_x_i32m2(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m1_t first_minimum =
+        __riscv_vsext_vf2_i16m1(__riscv_vle8_v_i8mf2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m2_t below0 = __riscv_vwmul_vx_i32m2(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m1_t minimum = __riscv_vsext_vf2_i16m1(
           __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m2(below0, a0->totals[group], minimum, vl);
@@ -2136,10 +2911,31 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 151.0f, 6.12f, 0.0f, 0.0489f, 0.0214f, 1.61f, 0.00016f},
+      {12, 4, 16, 8, 384.0f, 6.5f, 4.76f, 0.00119f, 0.732f, 5.35f, 0.0f},
+      {2, 1, 64, 8, 482.0f, 14.2f, 10.6f, 0.0f, 0.015f, 2.19f, 0.0f},
+      {4, 3, 32, 8, 195.0f, 13.2f, 9.41f, 0.0f, 0.0358f, 3.1f, 0.0402f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 124.0f, 7.09f, 0.0f, 0.0374f, 0.0176f, 1.36f, 0.0f},
-    {2, 1, 64, 8, 448.0f, 14.8f, 11.1f, 0.0f, 0.00733f, 1.95f, 0.0f},
-    {4, 3, 32, 8, 131.0f, 15.2f, 11.6f, 0.0f, 0.0248f, 2.33f, 0.0f},
+    {1, 1, 64, 8, 151.0f, 6.12f, 0.0f, 0.0489f, 0.0214f, 1.61f, 0.00016f},
+    {2, 1, 64, 8, 482.0f, 14.2f, 10.6f, 0.0f, 0.015f, 2.19f, 0.0f},
+    {4, 3, 32, 8, 195.0f, 13.2f, 9.41f, 0.0f, 0.0358f, 3.1f, 0.0402f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2154,11 +2950,32 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q4_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 126.0f, 5.67f, 0.0f, 0.0385f, 0.00413f, 1.48f, 0.00193f},
+      {12, 4, 16, 8, 243.0f, 4.82f, 3.37f, 0.00334f, 0.581f, 3.96f, 0.0f},
+      {2, 1, 64, 8, 375.0f, 13.7f, 9.64f, 0.0f, 0.00503f, 1.51f, 0.0f},
+      {4, 3, 32, 8, 214.0f, 11.1f, 8.34f, 0.0f, 0.0121f, 2.29f, 0.0502f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 103.0f, 6.12f, 0.0f, 0.0344f, 0.00316f, 1.52f, 0.0f},
-    {2, 1, 64, 8, 313.0f, 13.8f, 9.8f, 0.0f, 0.00319f, 1.6f, 0.0f},
-    {4, 3, 32, 8, 199.0f, 12.4f, 9.86f, 0.0f, 0.0095f, 1.9f, 0.0139f},
-    {4, 1, 32, 8, 311.0f, 11.1f, 5.7f, 0.00605f, 0.015f, 2.07f, 0.0176f},
+    {1, 1, 64, 8, 126.0f, 5.67f, 0.0f, 0.0385f, 0.00413f, 1.48f, 0.00193f},
+    {2, 1, 64, 8, 375.0f, 13.7f, 9.64f, 0.0f, 0.00503f, 1.51f, 0.0f},
+    {4, 3, 32, 8, 214.0f, 11.1f, 8.34f, 0.0f, 0.0121f, 2.29f, 0.0502f},
+    {4, 1, 32, 8, 318.0f, 11.0f, 5.69f, 0.00621f, 0.0148f, 2.05f, 0.0178f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2176,9 +2993,9 @@ static rvvk_status f32_q4_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 93.9f, 0.0157f, 0.0f, 0.0917f, 0.00167f, 1.5f, 0.00128f},
-    {2, 1, 128, 16, 304.0f, 0.678f, 2.91f, 0.0677f, 0.00435f, 2.0f, 0.0f},
-    {4, 3, 64, 16, 65.8f, 13.4f, 11.0f, 0.00802f, 0.0f, 1.76f, 0.0125f},
+    {1, 1, 128, 16, 90.5f, 0.0f, 0.0f, 0.0918f, 0.0018f, 1.49f, 0.0013f},
+    {2, 1, 128, 16, 307.0f, 0.55f, 2.87f, 0.0681f, 0.00423f, 1.98f, 0.0f},
+    {4, 3, 64, 16, 43.0f, 13.4f, 10.9f, 0.00809f, 0.0f, 1.76f, 0.0131f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2194,9 +3011,9 @@ static rvvk_status f32_q4_k_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 88.1f, 6.48f, 0.0f, 0.0251f, 0.00734f, 2.61f, 0.0f},
-    {4, 3, 32, 8, 220.0f, 11.2f, 8.45f, 0.0f, 0.0226f, 3.08f, 0.0183f},
-    {4, 1, 32, 8, 507.0f, 8.78f, 4.25f, 0.0174f, 0.0334f, 3.29f, 0.00749f},
+    {1, 1, 64, 8, 82.4f, 6.48f, 0.0f, 0.0251f, 0.00739f, 2.6f, 0.0f},
+    {4, 3, 32, 8, 223.0f, 11.2f, 8.3f, 0.0f, 0.0225f, 3.05f, 0.0181f},
+    {4, 1, 32, 8, 501.0f, 8.68f, 4.25f, 0.0177f, 0.0333f, 3.25f, 0.00739f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2212,9 +3029,9 @@ static rvvk_status f32_q4_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 6.29f, 0.0f, 0.0821f, 0.0482f, 1.77f, 0.0f},
-    {2, 1, 32, 4, 46.9f, 14.7f, 9.64f, 0.0f, 0.0464f, 3.41f, 0.0f},
-    {4, 3, 16, 4, 0.0f, 13.3f, 10.6f, 0.00714f, 0.0612f, 4.29f, 0.0f},
+    {1, 1, 32, 4, 0.0f, 6.27f, 0.0f, 0.0812f, 0.0492f, 1.78f, 0.0f},
+    {2, 1, 32, 4, 24.9f, 14.6f, 9.53f, 0.0f, 0.0497f, 3.44f, 0.0f},
+    {4, 3, 16, 4, 0.0f, 13.3f, 10.4f, 0.00616f, 0.0603f, 4.28f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2229,9 +3046,27 @@ static rvvk_status f32_q4_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 static rvvk_status f32_q4_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {16, 8, 32, 32, 2040.0f, 6.71f, 5.62f, 0.00253f, 0.6f, 3.1f, 0.0f},
+      {4, 1, 64, 32, 871.0f, 11.1f, 3.47f, 0.000566f, 0.00848f, 1.85f, 0.00178f},
+      {4, 3, 128, 32, 678.0f, 22.8f, 17.7f, 0.0f, 0.0063f, 2.21f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
+      return f32_q4_k_gemm_rows16_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q4_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {4, 1, 64, 32, 1010.0f, 11.0f, 3.38f, 0.00154f, 0.00793f, 1.48f, 0.00177f},
-    {4, 3, 128, 32, 871.0f, 23.1f, 18.1f, 1.77e-05f, 0.0056f, 1.7f, 0.0f},
+    {4, 1, 64, 32, 871.0f, 11.1f, 3.47f, 0.000566f, 0.00848f, 1.85f, 0.00178f},
+    {4, 3, 128, 32, 678.0f, 22.8f, 17.7f, 0.0f, 0.0063f, 2.21f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:
@@ -2253,7 +3088,7 @@ static rvvk_status f32_q4_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q4_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 845);
+  RVVK_PROBE_DEBUG_STACK(104, 882);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,

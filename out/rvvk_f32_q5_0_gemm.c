@@ -374,14 +374,196 @@ static rvvk_status f32_q5_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE float f32_q5_0_gemm_rows12_lmul1_narrow_block(const float *x, char *out) {
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  const vfloat32m4_t scaled = __riscv_vfmul_vf_f32m4(values, inverse, vl);
+  const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+  const vint8m1_t steps = bytes;
+  __riscv_vsse64_v_u64m1((void *)out, 32,
+      __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(steps)), 4);
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q5_0_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    char *out = (char *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 160) {
+      float *scales = (float *)(void *)(out + 128) + row % 4;
+      scales[0] = scales[4] =
+                      f32_q5_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_0_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_q5_0_gemm_rows12_lmul1_transpose(void *out, const void *lines,
+    size_t stride, size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v12, v13\n"
+      "vwmaccu.vx v2, %[rest], v11\n"
+      "vwaddu.vv v6, v14, v15\n"
+      "vwmaccu.vx v4, %[rest], v13\n"
+      "vwmaccu.vx v6, %[rest], v15\n"
+      "vsseg4e16.v v0, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15");
+}
+
+RVVK_V static void f32_q5_0_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 512) {
+    for (size_t j = 0; j < vl; j += 16) {
+      const size_t count = RVVK_MIN(vl - j, 16);
+      const vfloat32m2_t d = f32_q5_0_gemm_rows12_lmul1_scales(w + j, block->lane + j, count);
+      // Adding 0 to its bits copies a vector in half the time of a move.
+      {
+        register vfloat32m2_t in_v0 __asm__("v0") = d;
+        __asm__ volatile(
+            "vsetvli zero, %[count], e32, m2, ta, ma\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
+            "vsseg4e32.v v0, (%[to])\n"
+            : "+&vr"(in_v0)
+            : [count] "r"(count), [to] "r"(out + 1024 + 16 * j)
+            : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
+      }
+    }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 4; line++, out += 256) {
+      int8_t lines[8][32];
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2;
+      t0 = __riscv_vmulh_vx_i8m1(b0, 32, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b1, 32, vl);
+      b1 = __riscv_vmul_vx_i8m1(b1, 32, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b2, 32, vl);
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 8, t0, vl);
+      __riscv_vse8_v_i8m1(lines[0], t0, vl);
+      t0 = __riscv_vmulh_vx_i8m1(b3, 32, vl);
+      __riscv_vse8_v_i8m1(lines[1], t1, vl);
+      b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b4, 32, vl);
+      b2 = __riscv_vnmsac_vx_i8m1(b2, 8, t2, vl);
+      __riscv_vse8_v_i8m1(lines[2], t2, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b1, 4, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 8, t0, vl);
+      __riscv_vse8_v_i8m1(lines[3], t0, vl);
+      t0 = __riscv_vmul_vx_i8m1(b1, 4, vl);
+      b4 = __riscv_vnmsac_vx_i8m1(b4, 8, t1, vl);
+      __riscv_vse8_v_i8m1(lines[4], t1, vl);
+      t1 = __riscv_vmul_vx_i8m1(b1, 16, vl);
+      t0 = __riscv_vmulh_vx_i8m1(t0, 4, vl);
+      b2 = __riscv_vmacc_vx_i8m1(b2, 8, t2, vl);
+      t1 = __riscv_vmulh_vx_i8m1(t1, 4, vl);
+      b3 = __riscv_vmacc_vx_i8m1(b3, 8, t0, vl);
+      __riscv_vse8_v_i8m1(lines[5], b2, vl);
+      b4 = __riscv_vmacc_vx_i8m1(b4, 8, t1, vl);
+      __riscv_vse8_v_i8m1(lines[6], b3, vl);
+      __riscv_vse8_v_i8m1(lines[7], b4, vl);
+      f32_q5_0_gemm_rows12_lmul1_transpose(out, lines, sizeof *lines, vl);
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q5_0_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.00082 at an output of 0.367, where the bound is 0.0016. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q5_0_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows12_lmul1_1_tile, .rows = 12, .vectors = 1, .lanes = 32,
+      .edge = f32_rows12_lmul1_1_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q5_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q5_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q5_0_gemm_rows12_lmul1_widen,
+    },
+    .narrow = f32_q5_0_gemm_rows12_lmul1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 48,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q5_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 #if defined(RVVK_ZVFH)
 
 RVVK_ZVFH RVVK_INLINE float f32_q5_0_gemm_chains1_chunks1_narrow_m2(const float *x,
     rvvk_32_halves *out) {
-  // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
@@ -2289,15 +2471,224 @@ RVVK_V static rvvk_status f32_q5_0_gemm_rows6_lmul2(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE float f32_q5_0_gemm_rows16_lmul1_narrow_block(const float *x, char *out) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
+  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
+      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  const vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(values, inverse, vl);
+  const vint8mf2_t bytes = __riscv_vncvt_x_x_w_i8mf2(__riscv_vfncvt_x_f_w_i16m1(scaled, vl), vl);
+  const vint8mf2_t steps = bytes;
+  __riscv_vse8_v_i8mf2((int8_t *)out, steps, 16);
+  __riscv_vse8_v_i8mf2((int8_t *)out + 128, __riscv_vslidedown_vx_i8mf2(steps, 16, 16), 16);
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q5_0_gemm_rows16_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 384) {
+      float *scales = (float *)(void *)(out + 256) + row % 8;
+      scales[0] = scales[8] = scales[16] = scales[24] =
+                      f32_q5_0_gemm_rows16_lmul1_narrow_block(x, out + row % 8 * 16);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m1_t f32_q5_0_gemm_rows16_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m1_t shifted = __riscv_vwmul_vx_i32m1(
+      __riscv_vle16_v_i16mf2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(
+      __riscv_vand_vx_i32m1(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q5_0_gemm_rows16_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 2048) {
+    for (size_t j = 0; j < vl; j += 32) {
+      const size_t count = RVVK_MIN(vl - j, 32);
+      const vfloat32m1_t d = f32_q5_0_gemm_rows16_lmul1_scales(w + j, block->lane + j, count);
+      {
+        register vfloat32m1_t in_v8 __asm__("v8") = d;
+        __asm__ volatile(
+            "vsetvli zero, %[count], e32, m1, ta, ma\n"
+            "vwaddu.vv v0, v8, v8; vwmaccu.vx v0, %[rest], v8\n"
+            "vsetvli zero, %[count], e64, m2, ta, ma\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
+            "vsseg4e64.v v0, (%[to])\n"
+            : "+&vr"(in_v8)
+            : [count] "r"(count), [rest] "r"((size_t)UINT32_MAX), [to] "r"(out + 2048 + 32 * j)
+            : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+      }
+    }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 2; line++, out += 1024) {
+      int8_t lines[16][64];
+      vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b5 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b6 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b7 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b8 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b9 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t t0, t1, t2, t5, t6, t7;
+      t0 = __riscv_vmulh_vx_i8mf2(b0, 32, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(b5, 32, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(b1, 32, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(b6, 32, vl);
+      b1 = __riscv_vmul_vx_i8mf2(b1, 32, vl);
+      b6 = __riscv_vmul_vx_i8mf2(b6, 32, vl);
+      t2 = __riscv_vmulh_vx_i8mf2(b2, 32, vl);
+      t7 = __riscv_vmulh_vx_i8mf2(b7, 32, vl);
+      b0 = __riscv_vnmsac_vx_i8mf2(b0, 8, t0, vl);
+      b5 = __riscv_vnmsac_vx_i8mf2(b5, 8, t5, vl);
+      __riscv_vse8_v_i8mf2(lines[0], t0, vl);
+      __riscv_vse8_v_i8mf2(lines[8], t5, vl);
+      t0 = __riscv_vmulh_vx_i8mf2(b3, 32, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(b8, 32, vl);
+      __riscv_vse8_v_i8mf2(lines[1], t1, vl);
+      __riscv_vse8_v_i8mf2(lines[9], t6, vl);
+      b1 = __riscv_vmacc_vx_i8mf2(b1, 4, b0, vl);
+      b6 = __riscv_vmacc_vx_i8mf2(b6, 4, b5, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(b4, 32, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(b9, 32, vl);
+      b2 = __riscv_vnmsac_vx_i8mf2(b2, 8, t2, vl);
+      b7 = __riscv_vnmsac_vx_i8mf2(b7, 8, t7, vl);
+      __riscv_vse8_v_i8mf2(lines[2], t2, vl);
+      __riscv_vse8_v_i8mf2(lines[10], t7, vl);
+      t2 = __riscv_vmulh_vx_i8mf2(b1, 4, vl);
+      t7 = __riscv_vmulh_vx_i8mf2(b6, 4, vl);
+      b3 = __riscv_vnmsac_vx_i8mf2(b3, 8, t0, vl);
+      b8 = __riscv_vnmsac_vx_i8mf2(b8, 8, t5, vl);
+      __riscv_vse8_v_i8mf2(lines[3], t0, vl);
+      __riscv_vse8_v_i8mf2(lines[11], t5, vl);
+      t0 = __riscv_vmul_vx_i8mf2(b1, 4, vl);
+      t5 = __riscv_vmul_vx_i8mf2(b6, 4, vl);
+      b4 = __riscv_vnmsac_vx_i8mf2(b4, 8, t1, vl);
+      b9 = __riscv_vnmsac_vx_i8mf2(b9, 8, t6, vl);
+      __riscv_vse8_v_i8mf2(lines[4], t1, vl);
+      __riscv_vse8_v_i8mf2(lines[12], t6, vl);
+      t1 = __riscv_vmul_vx_i8mf2(b1, 16, vl);
+      t6 = __riscv_vmul_vx_i8mf2(b6, 16, vl);
+      t0 = __riscv_vmulh_vx_i8mf2(t0, 4, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(t5, 4, vl);
+      b2 = __riscv_vmacc_vx_i8mf2(b2, 8, t2, vl);
+      b7 = __riscv_vmacc_vx_i8mf2(b7, 8, t7, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(t1, 4, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(t6, 4, vl);
+      b3 = __riscv_vmacc_vx_i8mf2(b3, 8, t0, vl);
+      b8 = __riscv_vmacc_vx_i8mf2(b8, 8, t5, vl);
+      __riscv_vse8_v_i8mf2(lines[5], b2, vl);
+      __riscv_vse8_v_i8mf2(lines[13], b7, vl);
+      b4 = __riscv_vmacc_vx_i8mf2(b4, 8, t1, vl);
+      b9 = __riscv_vmacc_vx_i8mf2(b9, 8, t6, vl);
+      __riscv_vse8_v_i8mf2(lines[6], b3, vl);
+      __riscv_vse8_v_i8mf2(lines[14], b8, vl);
+      __riscv_vse8_v_i8mf2(lines[7], b4, vl);
+      __riscv_vse8_v_i8mf2(lines[15], b9, vl);
+      shared_lmul1_edge1_transpose(out, lines, sizeof *lines, vl);
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q5_0_gemm_rows16_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=16, lmul=1, via=ime1024, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.00014 at an output of 0.0015, where the bound is 0.00027. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q5_0_gemm_rows16_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows16_lmul1_1_tile, .rows = 16, .vectors = 1, .lanes = 64,
+      .edge = f32_rows16_lmul1_1_tile, .edge_rows = 16,
+      .block_bytes =
+          f32_q5_0_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q5_0_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q5_0_gemm_rows16_lmul1_widen,
+    },
+    .narrow = f32_q5_0_gemm_rows16_lmul1_narrow, .group = 8, .row_bytes = 48, .column_bytes = 64,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q5_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 289.0f, 9.62f, 0.0f, 0.0342f, 0.0109f, 1.47f, 0.0f},
+      {12, 4, 8, 8, 356.0f, 2.32f, 1.31f, 0.00324f, 0.619f, 5.03f, 0.0f},
+      {3, 1, 32, 8, 347.0f, 9.67f, 5.73f, 0.0119f, 0.048f, 2.77f, 0.0177f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
+      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 147.0f, 9.39f, 0.0f, 0.0378f, 0.0143f, 1.97f, 0.0f},
-      {3, 1, 32, 8, 105.0f, 10.6f, 6.5f, 0.00758f, 0.0465f, 3.03f, 0.0112f},
-      {8, 1, 16, 8, 637.0f, 11.9f, 4.41f, 0.00397f, 0.57f, 4.48f, 0.0f},
+      {1, 1, 64, 8, 289.0f, 9.62f, 0.0f, 0.0342f, 0.0109f, 1.47f, 0.0f},
+      {3, 1, 32, 8, 347.0f, 9.67f, 5.73f, 0.0119f, 0.048f, 2.77f, 0.0177f},
+      {8, 1, 16, 8, 644.0f, 11.9f, 4.4f, 0.00359f, 0.571f, 4.49f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2310,8 +2701,8 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 147.0f, 9.39f, 0.0f, 0.0378f, 0.0143f, 1.97f, 0.0f},
-    {3, 1, 32, 8, 105.0f, 10.6f, 6.5f, 0.00758f, 0.0465f, 3.03f, 0.0112f},
+    {1, 1, 64, 8, 289.0f, 9.62f, 0.0f, 0.0342f, 0.0109f, 1.47f, 0.0f},
+    {3, 1, 32, 8, 347.0f, 9.67f, 5.73f, 0.0119f, 0.048f, 2.77f, 0.0177f},
   };
   switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:
@@ -2324,12 +2715,32 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 571.0f, 5.47f, 0.0f, 0.0797f, 0.00545f, 0.327f, 0.0f},
+      {12, 4, 8, 8, 276.0f, 1.86f, 1.2f, 0.00334f, 0.417f, 3.45f, 0.0f},
+      {2, 1, 32, 8, 384.0f, 6.54f, 4.35f, 0.0225f, 0.0306f, 1.75f, 1e-05f},
+      {3, 1, 32, 8, 677.0f, 9.0f, 3.82f, 0.0102f, 0.0321f, 1.37f, 0.0131f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 166.0f, 6.04f, 0.0f, 0.0795f, 0.00363f, 1.3f, 0.0f},
-      {2, 1, 32, 8, 82.6f, 7.22f, 4.94f, 0.0186f, 0.0297f, 2.4f, 0.0f},
-      {3, 1, 32, 8, 149.0f, 10.1f, 4.8f, 0.00619f, 0.0286f, 2.18f, 0.0156f},
+      {1, 1, 64, 8, 571.0f, 5.47f, 0.0f, 0.0797f, 0.00545f, 0.327f, 0.0f},
+      {2, 1, 32, 8, 384.0f, 6.54f, 4.35f, 0.0225f, 0.0306f, 1.75f, 1e-05f},
+      {3, 1, 32, 8, 677.0f, 9.0f, 3.82f, 0.0102f, 0.0321f, 1.37f, 0.0131f},
       {4, 1, 32, 8, 526.0f, 8.64f, 2.99f, 0.00557f, 0.389f, 3.03f, 0.00529f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
@@ -2345,9 +2756,9 @@ static rvvk_status f32_q5_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 166.0f, 6.04f, 0.0f, 0.0795f, 0.00363f, 1.3f, 0.0f},
-    {2, 1, 32, 8, 82.6f, 7.22f, 4.94f, 0.0186f, 0.0297f, 2.4f, 0.0f},
-    {3, 1, 32, 8, 149.0f, 10.1f, 4.8f, 0.00619f, 0.0286f, 2.18f, 0.0156f},
+    {1, 1, 64, 8, 571.0f, 5.47f, 0.0f, 0.0797f, 0.00545f, 0.327f, 0.0f},
+    {2, 1, 32, 8, 384.0f, 6.54f, 4.35f, 0.0225f, 0.0306f, 1.75f, 1e-05f},
+    {3, 1, 32, 8, 677.0f, 9.0f, 3.82f, 0.0102f, 0.0321f, 1.37f, 0.0131f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2407,10 +2818,10 @@ static rvvk_status f32_q5_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 32, 4, 0.0f, 6.36f, 0.0f, 0.176f, 0.042f, 2.52f, 0.0f},
-      {2, 1, 16, 4, 8.2f, 8.89f, 6.32f, 0.00169f, 0.0454f, 3.82f, 0.000107f},
-      {3, 1, 16, 4, 27.0f, 11.3f, 6.06f, 0.00779f, 0.0471f, 3.77f, 0.00538f},
-      {8, 1, 8, 4, 223.0f, 13.6f, 5.85f, 0.0f, 0.856f, 4.25f, 0.0f},
+      {1, 1, 32, 4, 0.0f, 6.37f, 0.0f, 0.176f, 0.0417f, 2.51f, 0.0f},
+      {2, 1, 16, 4, 7.32f, 8.89f, 6.31f, 0.00164f, 0.0454f, 3.82f, 0.000111f},
+      {3, 1, 16, 4, 28.4f, 11.3f, 6.05f, 0.00793f, 0.0473f, 3.77f, 0.00518f},
+      {8, 1, 8, 4, 223.0f, 13.6f, 5.85f, 0.0f, 0.856f, 4.24f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2425,9 +2836,9 @@ static rvvk_status f32_q5_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 6.36f, 0.0f, 0.176f, 0.042f, 2.52f, 0.0f},
-    {2, 1, 16, 4, 8.2f, 8.89f, 6.32f, 0.00169f, 0.0454f, 3.82f, 0.000107f},
-    {3, 1, 16, 4, 27.0f, 11.3f, 6.06f, 0.00779f, 0.0471f, 3.77f, 0.00538f},
+    {1, 1, 32, 4, 0.0f, 6.37f, 0.0f, 0.176f, 0.0417f, 2.51f, 0.0f},
+    {2, 1, 16, 4, 7.32f, 8.89f, 6.31f, 0.00164f, 0.0454f, 3.82f, 0.000111f},
+    {3, 1, 16, 4, 28.4f, 11.3f, 6.05f, 0.00793f, 0.0473f, 3.77f, 0.00518f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2442,11 +2853,31 @@ static rvvk_status f32_q5_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 static rvvk_status f32_q5_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {16, 8, 16, 32, 1160.0f, 1.19f, 0.0f, 0.0f, 0.453f, 4.1f, 0.0f},
+      {2, 1, 128, 32, 424.0f, 15.2f, 11.1f, 0.00507f, 0.00851f, 2.51f, 0.0f},
+      {4, 1, 64, 32, 21.8f, 14.3f, 6.9f, 0.0f, 0.00965f, 3.02f, 0.0f},
+      {6, 3, 64, 32, 322.0f, 18.2f, 10.8f, 0.0f, 0.00188f, 2.91f, 0.0198f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_0_gemm_rows16_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_0_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_0_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_0_gemm_rows6_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {2, 1, 128, 32, 64.1f, 16.9f, 12.1f, 0.000512f, 0.00945f, 2.55f, 0.0f},
+    {2, 1, 128, 32, 424.0f, 15.2f, 11.1f, 0.00507f, 0.00851f, 2.51f, 0.0f},
     {3, 1, 128, 32, 295.0f, 21.5f, 11.2f, 0.0f, 0.015f, 2.53f, 0.0f},
-    {4, 1, 64, 32, 0.0f, 14.4f, 6.93f, 0.0f, 0.0098f, 2.95f, 0.0f},
-    {6, 3, 64, 32, 33.5f, 19.1f, 11.4f, 0.0f, 0.00291f, 2.93f, 0.0148f},
+    {4, 1, 64, 32, 21.8f, 14.3f, 6.9f, 0.0f, 0.00965f, 3.02f, 0.0f},
+    {6, 3, 64, 32, 322.0f, 18.2f, 10.8f, 0.0f, 0.00188f, 2.91f, 0.0198f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:

@@ -4,12 +4,7 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_copies.h"
-#include "rvvk_estimate.h"
-#include "rvvk_f32_tiles.h"
-#include "rvvk_blocks.h"
-#include "rvvk_narrowed.h"
-#include "rvvk_scratch.h"
+#include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
 #ifdef __clang__
@@ -485,11 +480,330 @@ static rvvk_status f32_q5_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_q5_k_gemm_chunks1_narrow_m2(const float *x, rvvk_256_bytes *out) {
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE void f32_q5_k_gemm_rows12_lmul1_put_total(int8_t *out, size_t group, int total) {
+  const int high = (total + 128) >> 8;
+  out += 1024 + group / 8 * 32 + group % 8;
+  out[0] = (int8_t)high;
+  out[32] = (int8_t)(total - 256 * high);
+}
+
+RVVK_V RVVK_INLINE float f32_q5_k_gemm_rows12_lmul1_narrow_block(const float *x, int8_t *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m4_t bits =
+        __riscv_vreinterpret_v_f32m4_u32m4(__riscv_vle32_v_f32m4(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m4(largest, __riscv_vadd_vv_u32m4(bits, bits, vl), vl);
+  }
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m4_t scaled =
+        __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + i * vl, vl), inverse, vl);
+    const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+    __riscv_vsse64_v_u64m1((void *)(out + 128 * i), 32,
+        __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+    f32_q5_k_gemm_rows12_lmul1_put_total(out, i, __riscv_vmv_x_s_i16m1_i16(
+        __riscv_vwredsum_vs_i8m1_i16m1(bytes, __riscv_vmv_s_x_i16m1(0, vl), vl)));
+  }
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q5_k_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 1216) {
+      const float scale = f32_q5_k_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+      float *scales = (float *)(void *)(out + 1088) + row % 4;
+      for (size_t i = 0; i < 32; i += 4) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_k_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q5_k_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 17664) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 2; i++) {
+      for (size_t j = 0; j < vl; j += 16) {
+        const size_t count = RVVK_MIN(vl - j, 16);
+        const vfloat32m2_t d =
+            f32_q5_k_gemm_rows12_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        // Adding 0 to its bits copies a vector in half the time of a move.
+        {
+          register vfloat32m2_t in_v0 __asm__("v0") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e32.v v0, (%[to])\n"
+              : "+&vr"(in_v0)
+              : [count] "r"(count), [to] "r"(out + 16640 + 16 * (i * 32 + j))
+              : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    for (size_t group = 0; group < 8; group += 8) {
+      const vint8m1_t minimum0 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl);
+      const vint8m1_t minimum1 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (13 + group) * w_stride, vl);
+      const vint8m1_t minimum2 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (14 + group) * w_stride, vl);
+      const vint8m1_t minimum3 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (15 + group) * w_stride, vl);
+      const vint8m1_t minimum4 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (16 + group) * w_stride, vl);
+      const vint8m1_t minimum5 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (17 + group) * w_stride, vl);
+      const vint8m1_t minimum6 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (18 + group) * w_stride, vl);
+      const vint8m1_t minimum7 =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (19 + group) * w_stride, vl);
+      const vuint16m2_t minimum_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum0),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum1), vl);
+      const vuint16m2_t minimum_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum2),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum3), vl);
+      const vuint16m2_t minimum_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum4),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum5), vl);
+      const vuint16m2_t minimum_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(minimum6),
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(minimum7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = minimum_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = minimum_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = minimum_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = minimum_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + 16384 + group * 32)
+            : "memory", "vl", "vtype");
+      }
+    }
+    w += 20 * w_stride;
+    for (size_t step = 0; step < 256; step += 8) {
+      const vint8m1_t factor =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + step / 32) * w_stride, vl);
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2;
+      t0 = __riscv_vmulh_vx_i8m1(b0, 32, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b1, 32, vl);
+      b1 = __riscv_vmul_vx_i8m1(b1, 32, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b2, 32, vl);
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 8, t0, vl);
+      const vint8m1_t level0 = __riscv_vsub_vx_i8m1(t0, -16, vl);
+      t0 = __riscv_vmulh_vx_i8m1(b3, 32, vl);
+      const vint8m1_t level1 = __riscv_vsub_vx_i8m1(t1, -16, vl);
+      b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b4, 32, vl);
+      b2 = __riscv_vnmsac_vx_i8m1(b2, 8, t2, vl);
+      const vint8m1_t level2 = __riscv_vsub_vx_i8m1(t2, -16, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b1, 4, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 8, t0, vl);
+      const vint8m1_t level3 = __riscv_vsub_vx_i8m1(t0, -16, vl);
+      t0 = __riscv_vmul_vx_i8m1(b1, 4, vl);
+      b4 = __riscv_vnmsac_vx_i8m1(b4, 8, t1, vl);
+      const vint8m1_t level4 = __riscv_vsub_vx_i8m1(t1, -16, vl);
+      t1 = __riscv_vmul_vx_i8m1(b1, 16, vl);
+      t0 = __riscv_vmulh_vx_i8m1(t0, 4, vl);
+      b2 = __riscv_vmacc_vx_i8m1(b2, 8, t2, vl);
+      t1 = __riscv_vmulh_vx_i8m1(t1, 4, vl);
+      b3 = __riscv_vmacc_vx_i8m1(b3, 8, t0, vl);
+      const vint8m1_t level5 = __riscv_vsub_vx_i8m1(b2, -16, vl);
+      b4 = __riscv_vmacc_vx_i8m1(b4, 8, t1, vl);
+      const vint8m1_t level6 = __riscv_vsub_vx_i8m1(b3, -16, vl);
+      const vint8m1_t level7 = __riscv_vsub_vx_i8m1(b4, -16, vl);
+      const vint8m1_t low0 = __riscv_vmul_vv_i8m1(level0, factor, vl);
+      const vint8m1_t low1 = __riscv_vmul_vv_i8m1(level1, factor, vl);
+      const vint8m1_t low2 = __riscv_vmul_vv_i8m1(level2, factor, vl);
+      const vint8m1_t low3 = __riscv_vmul_vv_i8m1(level3, factor, vl);
+      const vint8m1_t low4 = __riscv_vmul_vv_i8m1(level4, factor, vl);
+      const vint8m1_t low5 = __riscv_vmul_vv_i8m1(level5, factor, vl);
+      const vint8m1_t low6 = __riscv_vmul_vv_i8m1(level6, factor, vl);
+      const vint8m1_t low7 = __riscv_vmul_vv_i8m1(level7, factor, vl);
+      // A low byte that is negative has borrowed from the high one.
+      const vint8m1_t high0 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level0, factor, vl),
+          __riscv_vmulh_vx_i8m1(low0, 1, vl), vl);
+      const vint8m1_t high1 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level1, factor, vl),
+          __riscv_vmulh_vx_i8m1(low1, 1, vl), vl);
+      const vint8m1_t high2 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level2, factor, vl),
+          __riscv_vmulh_vx_i8m1(low2, 1, vl), vl);
+      const vint8m1_t high3 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level3, factor, vl),
+          __riscv_vmulh_vx_i8m1(low3, 1, vl), vl);
+      const vint8m1_t high4 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level4, factor, vl),
+          __riscv_vmulh_vx_i8m1(low4, 1, vl), vl);
+      const vint8m1_t high5 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level5, factor, vl),
+          __riscv_vmulh_vx_i8m1(low5, 1, vl), vl);
+      const vint8m1_t high6 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level6, factor, vl),
+          __riscv_vmulh_vx_i8m1(low6, 1, vl), vl);
+      const vint8m1_t high7 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level7, factor, vl),
+          __riscv_vmulh_vx_i8m1(low7, 1, vl), vl);
+      const vuint16m2_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high0),
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl);
+      const vuint16m2_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high2),
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl);
+      const vuint16m2_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high4),
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl);
+      const vuint16m2_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high6),
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = high_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = high_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = high_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + step * 32)
+            : "memory", "vl", "vtype");
+      }
+      const vuint16m2_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low0),
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl);
+      const vuint16m2_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low2),
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl);
+      const vuint16m2_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low4),
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl);
+      const vuint16m2_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low6),
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = low_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = low_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = low_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + (256 + step) * 32)
+            : "memory", "vl", "vtype");
+      }
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q5_k_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen: 0.027
+// at an output of 0.879, where the bound is 0.053. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q5_k_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows12_lmul1_2_tile, .rows = 12, .vectors = 1, .lanes = 32,
+      .edge = f32_rows12_lmul1_2_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q5_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q5_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q5_k_gemm_rows12_lmul1_widen,
+    },
+    .narrow = f32_q5_k_gemm_rows12_lmul1_narrow, .group = 4, .row_bytes = 304, .column_bytes = 552,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q5_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
+RVVK_V RVVK_INLINE float f32_q5_k_gemm_chunks1_narrow_m2(const float *x, rvvk_256_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   for (size_t i = 1; i < 8; i++) {
@@ -671,9 +985,13 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[4][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    vint32m4_t below3 = __riscv_vwmul_vx_i32m4(first_minimum, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -687,10 +1005,14 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block
     __riscv_vse32_v_i32m4(below[1], below1, vl);
     __riscv_vse32_v_i32m4(below[2], below2, vl);
     __riscv_vse32_v_i32m4(below[3], below3, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
-        whole3 = whole0;
     // The codes are packed as 16 less than they stand for.
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    vint32m4_t whole1 = __riscv_vwmul_vx_i32m4(first_missing, a1->totals[0], vl);
+    vint32m4_t whole2 = __riscv_vwmul_vx_i32m4(first_missing, a2->totals[0], vl);
+    vint32m4_t whole3 = __riscv_vwmul_vx_i32m4(first_missing, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -803,12 +1125,16 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+    int32_t last[128];
+    __riscv_vse32_v_i32m4(last, whole3, vl);
+    RVVK_KEEP_ORDER();
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
     f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
+        below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -862,8 +1188,12 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block,
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[3][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -875,8 +1205,12 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block,
     __riscv_vse32_v_i32m4(below[0], below0, vl);
     __riscv_vse32_v_i32m4(below[1], below1, vl);
     __riscv_vse32_v_i32m4(below[2], below2, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    vint32m4_t whole1 = __riscv_vwmul_vx_i32m4(first_missing, a1->totals[0], vl);
+    vint32m4_t whole2 = __riscv_vwmul_vx_i32m4(first_missing, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -1098,8 +1432,10 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m8_t below0 = __riscv_vmv_v_x_i32m8(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m4_t first_minimum =
+        __riscv_vsext_vf2_i16m4(__riscv_vle8_v_i8m2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m8_t below0 = __riscv_vwmul_vx_i32m8(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m4_t minimum = __riscv_vsext_vf2_i16m4(
           __riscv_vle8_v_i8m2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m8(below0, a0->totals[group], minimum, vl);
@@ -1107,8 +1443,10 @@ RVVK_V static void f32_q5_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
       RVVK_KEEP_ORDER();
     }
     __riscv_vse32_v_i32m8(below[0], below0, vl);
-    vint32m8_t whole0 = __riscv_vmv_v_x_i32m8(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m4_t first_missing = __riscv_vwmul_vx_i16m4(
+        __riscv_vle8_v_i8m2((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m8_t whole0 = __riscv_vwmul_vx_i32m8(first_missing, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m4_t missing = __riscv_vwmul_vx_i16m4(
           __riscv_vle8_v_i8m2((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m8(whole0, a0->totals[group], missing, vl);
@@ -1234,8 +1572,10 @@ RVVK_V static void f32_q5_k_gemm_rows1_chains2_half_whole(const rvvk_block *bloc
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1243,8 +1583,10 @@ RVVK_V static void f32_q5_k_gemm_rows1_chains2_half_whole(const rvvk_block *bloc
       RVVK_KEEP_ORDER();
     }
     __riscv_vse32_v_i32m4(below[0], below0, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -1414,8 +1756,12 @@ RVVK_V static void f32_q5_k_gemm_rows3_lmul4_whole(const rvvk_block *block, size
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[3][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1427,8 +1773,12 @@ RVVK_V static void f32_q5_k_gemm_rows3_lmul4_whole(const rvvk_block *block, size
     __riscv_vse32_v_i32m4(below[0], below0, vl);
     __riscv_vse32_v_i32m4(below[1], below1, vl);
     __riscv_vse32_v_i32m4(below[2], below2, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    vint32m4_t whole1 = __riscv_vwmul_vx_i32m4(first_missing, a1->totals[0], vl);
+    vint32m4_t whole2 = __riscv_vwmul_vx_i32m4(first_missing, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -1593,8 +1943,12 @@ RVVK_V static void f32_q5_k_gemm_rows3_lmul4_edge(const rvvk_block *block, size_
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[3][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1606,8 +1960,12 @@ RVVK_V static void f32_q5_k_gemm_rows3_lmul4_edge(const rvvk_block *block, size_
     __riscv_vse32_v_i32m4(below[0], below0, vl);
     __riscv_vse32_v_i32m4(below[1], below1, vl);
     __riscv_vse32_v_i32m4(below[2], below2, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    vint32m4_t whole1 = __riscv_vwmul_vx_i32m4(first_missing, a1->totals[0], vl);
+    vint32m4_t whole2 = __riscv_vwmul_vx_i32m4(first_missing, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -1751,7 +2109,7 @@ static const struct {
   size_t block_bytes, block_rows;
 } f32_q5_k_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SPACEMIT_K3] = {65536, 128},
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
   [RVVK_TARGET_GENERIC] = {65536, 32},
   [RVVK_TARGET_K230] = {32768, 32},
@@ -1825,9 +2183,13 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[4][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
+    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
+    vint32m4_t below3 = __riscv_vwmul_vx_i32m4(first_minimum, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -1841,9 +2203,13 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block
     __riscv_vse32_v_i32m4(below[1], below1, vl);
     __riscv_vse32_v_i32m4(below[2], below2, vl);
     __riscv_vse32_v_i32m4(below[3], below3, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
-        whole3 = whole0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    vint32m4_t whole1 = __riscv_vwmul_vx_i32m4(first_missing, a1->totals[0], vl);
+    vint32m4_t whole2 = __riscv_vwmul_vx_i32m4(first_missing, a2->totals[0], vl);
+    vint32m4_t whole3 = __riscv_vwmul_vx_i32m4(first_missing, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -1956,12 +2322,16 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
+    int32_t last[128];
+    __riscv_vse32_v_i32m4(last, whole3, vl);
+    RVVK_KEEP_ORDER();
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
     const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
     f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
     f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, whole3, d, below[3], dmin, vl);
+    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
+        below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -2014,8 +2384,10 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_edge(const rvvk_block *block,
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[1][128];
-    vint32m4_t below0 = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_minimum =
+        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
@@ -2023,8 +2395,10 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_edge(const rvvk_block *block,
       RVVK_KEEP_ORDER();
     }
     __riscv_vse32_v_i32m4(below[0], below0, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
+        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
           __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
@@ -2158,6 +2532,457 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4_edge1(size_t m, size_t n, si
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+RVVK_V static void f32_q5_k_gemm_rows16_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 8 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 2816) {
+      const float scale = f32_rows16_lmul1_narrow_block(x, out + row % 8 * 16);
+      float *scales = (float *)(void *)(out + 2304) + row % 8;
+      for (size_t i = 0; i < 128; i += 8) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m1_t f32_q5_k_gemm_rows16_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m1_t shifted = __riscv_vwmul_vx_i32m1(
+      __riscv_vle16_v_i16mf2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(
+      __riscv_vand_vx_i32m1(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q5_k_gemm_rows16_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 37888) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 2; i++) {
+      for (size_t j = 0; j < vl; j += 32) {
+        const size_t count = RVVK_MIN(vl - j, 32);
+        const vfloat32m1_t d =
+            f32_q5_k_gemm_rows16_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        {
+          register vfloat32m1_t in_v8 __asm__("v8") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m1, ta, ma\n"
+              "vwaddu.vv v0, v8, v8; vwmaccu.vx v0, %[rest], v8\n"
+              "vsetvli zero, %[count], e64, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e64.v v0, (%[to])\n"
+              : "+&vr"(in_v8)
+              : [count] "r"(count), [rest] "r"((size_t)UINT32_MAX),
+              [to] "r"(out + 33792 + 32 * (i * 64 + j))
+              : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    for (size_t group = 0; group < 8; group += 16) {
+      const vint8mf2_t minimum0 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl);
+      const vint8mf2_t minimum1 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (13 + group) * w_stride, vl);
+      const vint8mf2_t minimum2 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (14 + group) * w_stride, vl);
+      const vint8mf2_t minimum3 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (15 + group) * w_stride, vl);
+      const vint8mf2_t minimum4 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (16 + group) * w_stride, vl);
+      const vint8mf2_t minimum5 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (17 + group) * w_stride, vl);
+      const vint8mf2_t minimum6 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (18 + group) * w_stride, vl);
+      const vint8mf2_t minimum7 =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (19 + group) * w_stride, vl);
+      const vint8mf2_t minimum8 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum9 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum10 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum11 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum12 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum13 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum14 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vint8mf2_t minimum15 = __riscv_vmv_v_x_i8mf2(0, vl);
+      const vuint16m1_t minimum_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum1), vl);
+      const vuint16m1_t minimum_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum3), vl);
+      const vuint16m1_t minimum_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum5), vl);
+      const vuint16m1_t minimum_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum7), vl);
+      const vuint16m1_t minimum_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum9), vl);
+      const vuint16m1_t minimum_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum11), vl);
+      const vuint16m1_t minimum_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum13), vl);
+      const vuint16m1_t minimum_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(minimum14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(minimum15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = minimum_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = minimum_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = minimum_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = minimum_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = minimum_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = minimum_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = minimum_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = minimum_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + 32768 + group * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+    }
+    w += 20 * w_stride;
+    for (size_t step = 0; step < 256; step += 16) {
+      const vint8mf2_t factor =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (4 + step / 32) * w_stride, vl);
+      vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b5 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b6 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b7 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b8 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b9 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t t0, t1, t2, t5, t6, t7;
+      t0 = __riscv_vmulh_vx_i8mf2(b0, 32, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(b5, 32, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(b1, 32, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(b6, 32, vl);
+      b1 = __riscv_vmul_vx_i8mf2(b1, 32, vl);
+      b6 = __riscv_vmul_vx_i8mf2(b6, 32, vl);
+      t2 = __riscv_vmulh_vx_i8mf2(b2, 32, vl);
+      t7 = __riscv_vmulh_vx_i8mf2(b7, 32, vl);
+      b0 = __riscv_vnmsac_vx_i8mf2(b0, 8, t0, vl);
+      b5 = __riscv_vnmsac_vx_i8mf2(b5, 8, t5, vl);
+      const vint8mf2_t level0 = __riscv_vsub_vx_i8mf2(t0, -16, vl);
+      const vint8mf2_t level8 = __riscv_vsub_vx_i8mf2(t5, -16, vl);
+      t0 = __riscv_vmulh_vx_i8mf2(b3, 32, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(b8, 32, vl);
+      const vint8mf2_t level1 = __riscv_vsub_vx_i8mf2(t1, -16, vl);
+      const vint8mf2_t level9 = __riscv_vsub_vx_i8mf2(t6, -16, vl);
+      b1 = __riscv_vmacc_vx_i8mf2(b1, 4, b0, vl);
+      b6 = __riscv_vmacc_vx_i8mf2(b6, 4, b5, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(b4, 32, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(b9, 32, vl);
+      b2 = __riscv_vnmsac_vx_i8mf2(b2, 8, t2, vl);
+      b7 = __riscv_vnmsac_vx_i8mf2(b7, 8, t7, vl);
+      const vint8mf2_t level2 = __riscv_vsub_vx_i8mf2(t2, -16, vl);
+      const vint8mf2_t level10 = __riscv_vsub_vx_i8mf2(t7, -16, vl);
+      t2 = __riscv_vmulh_vx_i8mf2(b1, 4, vl);
+      t7 = __riscv_vmulh_vx_i8mf2(b6, 4, vl);
+      b3 = __riscv_vnmsac_vx_i8mf2(b3, 8, t0, vl);
+      b8 = __riscv_vnmsac_vx_i8mf2(b8, 8, t5, vl);
+      const vint8mf2_t level3 = __riscv_vsub_vx_i8mf2(t0, -16, vl);
+      const vint8mf2_t level11 = __riscv_vsub_vx_i8mf2(t5, -16, vl);
+      t0 = __riscv_vmul_vx_i8mf2(b1, 4, vl);
+      t5 = __riscv_vmul_vx_i8mf2(b6, 4, vl);
+      b4 = __riscv_vnmsac_vx_i8mf2(b4, 8, t1, vl);
+      b9 = __riscv_vnmsac_vx_i8mf2(b9, 8, t6, vl);
+      const vint8mf2_t level4 = __riscv_vsub_vx_i8mf2(t1, -16, vl);
+      const vint8mf2_t level12 = __riscv_vsub_vx_i8mf2(t6, -16, vl);
+      t1 = __riscv_vmul_vx_i8mf2(b1, 16, vl);
+      t6 = __riscv_vmul_vx_i8mf2(b6, 16, vl);
+      t0 = __riscv_vmulh_vx_i8mf2(t0, 4, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(t5, 4, vl);
+      b2 = __riscv_vmacc_vx_i8mf2(b2, 8, t2, vl);
+      b7 = __riscv_vmacc_vx_i8mf2(b7, 8, t7, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(t1, 4, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(t6, 4, vl);
+      b3 = __riscv_vmacc_vx_i8mf2(b3, 8, t0, vl);
+      b8 = __riscv_vmacc_vx_i8mf2(b8, 8, t5, vl);
+      const vint8mf2_t level5 = __riscv_vsub_vx_i8mf2(b2, -16, vl);
+      const vint8mf2_t level13 = __riscv_vsub_vx_i8mf2(b7, -16, vl);
+      b4 = __riscv_vmacc_vx_i8mf2(b4, 8, t1, vl);
+      b9 = __riscv_vmacc_vx_i8mf2(b9, 8, t6, vl);
+      const vint8mf2_t level6 = __riscv_vsub_vx_i8mf2(b3, -16, vl);
+      const vint8mf2_t level14 = __riscv_vsub_vx_i8mf2(b8, -16, vl);
+      const vint8mf2_t level7 = __riscv_vsub_vx_i8mf2(b4, -16, vl);
+      const vint8mf2_t level15 = __riscv_vsub_vx_i8mf2(b9, -16, vl);
+      const vint8mf2_t low0 = __riscv_vmul_vv_i8mf2(level0, factor, vl);
+      const vint8mf2_t low1 = __riscv_vmul_vv_i8mf2(level1, factor, vl);
+      const vint8mf2_t low2 = __riscv_vmul_vv_i8mf2(level2, factor, vl);
+      const vint8mf2_t low3 = __riscv_vmul_vv_i8mf2(level3, factor, vl);
+      const vint8mf2_t low4 = __riscv_vmul_vv_i8mf2(level4, factor, vl);
+      const vint8mf2_t low5 = __riscv_vmul_vv_i8mf2(level5, factor, vl);
+      const vint8mf2_t low6 = __riscv_vmul_vv_i8mf2(level6, factor, vl);
+      const vint8mf2_t low7 = __riscv_vmul_vv_i8mf2(level7, factor, vl);
+      const vint8mf2_t low8 = __riscv_vmul_vv_i8mf2(level8, factor, vl);
+      const vint8mf2_t low9 = __riscv_vmul_vv_i8mf2(level9, factor, vl);
+      const vint8mf2_t low10 = __riscv_vmul_vv_i8mf2(level10, factor, vl);
+      const vint8mf2_t low11 = __riscv_vmul_vv_i8mf2(level11, factor, vl);
+      const vint8mf2_t low12 = __riscv_vmul_vv_i8mf2(level12, factor, vl);
+      const vint8mf2_t low13 = __riscv_vmul_vv_i8mf2(level13, factor, vl);
+      const vint8mf2_t low14 = __riscv_vmul_vv_i8mf2(level14, factor, vl);
+      const vint8mf2_t low15 = __riscv_vmul_vv_i8mf2(level15, factor, vl);
+      const vint8mf2_t high0 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level0, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low0, 1, vl), vl);
+      const vint8mf2_t high1 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level1, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low1, 1, vl), vl);
+      const vint8mf2_t high2 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level2, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low2, 1, vl), vl);
+      const vint8mf2_t high3 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level3, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low3, 1, vl), vl);
+      const vint8mf2_t high4 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level4, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low4, 1, vl), vl);
+      const vint8mf2_t high5 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level5, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low5, 1, vl), vl);
+      const vint8mf2_t high6 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level6, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low6, 1, vl), vl);
+      const vint8mf2_t high7 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level7, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low7, 1, vl), vl);
+      const vint8mf2_t high8 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level8, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low8, 1, vl), vl);
+      const vint8mf2_t high9 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level9, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low9, 1, vl), vl);
+      const vint8mf2_t high10 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level10, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low10, 1, vl), vl);
+      const vint8mf2_t high11 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level11, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low11, 1, vl), vl);
+      const vint8mf2_t high12 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level12, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low12, 1, vl), vl);
+      const vint8mf2_t high13 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level13, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low13, 1, vl), vl);
+      const vint8mf2_t high14 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level14, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low14, 1, vl), vl);
+      const vint8mf2_t high15 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level15, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low15, 1, vl), vl);
+      const vuint16m1_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high1), vl);
+      const vuint16m1_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high3), vl);
+      const vuint16m1_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high5), vl);
+      const vuint16m1_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high7), vl);
+      const vuint16m1_t high_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high9), vl);
+      const vuint16m1_t high_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high11), vl);
+      const vuint16m1_t high_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high13), vl);
+      const vuint16m1_t high_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = high_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = high_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = high_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = high_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = high_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = high_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = high_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + step * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+      const vuint16m1_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low1), vl);
+      const vuint16m1_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low3), vl);
+      const vuint16m1_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low5), vl);
+      const vuint16m1_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low7), vl);
+      const vuint16m1_t low_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low9), vl);
+      const vuint16m1_t low_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low11), vl);
+      const vuint16m1_t low_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low13), vl);
+      const vuint16m1_t low_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = low_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = low_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = low_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = low_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = low_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = low_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = low_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + (256 + step) * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q5_k_gemm_rows16_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=16, lmul=1, via=ime1024, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.012 at an output of 1.3, where the bound is 0.025. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q5_k_gemm_rows16_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows16_lmul1_2_tile, .rows = 16, .vectors = 1, .lanes = 64,
+      .edge = f32_rows16_lmul1_2_tile, .edge_rows = 16,
+      .block_bytes =
+          f32_q5_k_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q5_k_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q5_k_gemm_rows16_lmul1_widen,
+    },
+    .narrow = f32_q5_k_gemm_rows16_lmul1_narrow, .group = 8, .row_bytes = 352, .column_bytes = 592,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q5_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V RVVK_INLINE vfloat32m2_t f32_q5_k_gemm_rows4_lmul2_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
@@ -2236,9 +3061,13 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[4][64];
-    vint32m2_t below0 = __riscv_vmv_v_x_i32m2(0, vl), below1 = below0, below2 = below0,
-        below3 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m1_t first_minimum =
+        __riscv_vsext_vf2_i16m1(__riscv_vle8_v_i8mf2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m2_t below0 = __riscv_vwmul_vx_i32m2(first_minimum, a0->totals[0], vl);
+    vint32m2_t below1 = __riscv_vwmul_vx_i32m2(first_minimum, a1->totals[0], vl);
+    vint32m2_t below2 = __riscv_vwmul_vx_i32m2(first_minimum, a2->totals[0], vl);
+    vint32m2_t below3 = __riscv_vwmul_vx_i32m2(first_minimum, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m1_t minimum = __riscv_vsext_vf2_i16m1(
           __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m2(below0, a0->totals[group], minimum, vl);
@@ -2252,9 +3081,13 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
     __riscv_vse32_v_i32m2(below[1], below1, vl);
     __riscv_vse32_v_i32m2(below[2], below2, vl);
     __riscv_vse32_v_i32m2(below[3], below3, vl);
-    vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0,
-        whole3 = whole0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m1_t first_missing = __riscv_vwmul_vx_i16m1(
+        __riscv_vle8_v_i8mf2((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m2_t whole0 = __riscv_vwmul_vx_i32m2(first_missing, a0->totals[0], vl);
+    vint32m2_t whole1 = __riscv_vwmul_vx_i32m2(first_missing, a1->totals[0], vl);
+    vint32m2_t whole2 = __riscv_vwmul_vx_i32m2(first_missing, a2->totals[0], vl);
+    vint32m2_t whole3 = __riscv_vwmul_vx_i32m2(first_missing, a3->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m1_t missing = __riscv_vwmul_vx_i16m1(
           __riscv_vle8_v_i8mf2((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m2(whole0, a0->totals[group], missing, vl);
@@ -2437,8 +3270,12 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     const uint8_t *head = w;
     w += 20 * w_stride;
     int32_t below[3][64];
-    vint32m2_t below0 = __riscv_vmv_v_x_i32m2(0, vl), below1 = below0, below2 = below0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m1_t first_minimum =
+        __riscv_vsext_vf2_i16m1(__riscv_vle8_v_i8mf2((const int8_t *)head + 12 * w_stride, vl), vl);
+    vint32m2_t below0 = __riscv_vwmul_vx_i32m2(first_minimum, a0->totals[0], vl);
+    vint32m2_t below1 = __riscv_vwmul_vx_i32m2(first_minimum, a1->totals[0], vl);
+    vint32m2_t below2 = __riscv_vwmul_vx_i32m2(first_minimum, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m1_t minimum = __riscv_vsext_vf2_i16m1(
           __riscv_vle8_v_i8mf2((const int8_t *)head + (12 + group) * w_stride, vl), vl);
       below0 = __riscv_vwmacc_vx_i32m2(below0, a0->totals[group], minimum, vl);
@@ -2450,8 +3287,12 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
     __riscv_vse32_v_i32m2(below[0], below0, vl);
     __riscv_vse32_v_i32m2(below[1], below1, vl);
     __riscv_vse32_v_i32m2(below[2], below2, vl);
-    vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0;
-    for (size_t group = 0; group < 8; group++) {
+    const vint16m1_t first_missing = __riscv_vwmul_vx_i16m1(
+        __riscv_vle8_v_i8mf2((const int8_t *)head + 4 * w_stride, vl), 16, vl);
+    vint32m2_t whole0 = __riscv_vwmul_vx_i32m2(first_missing, a0->totals[0], vl);
+    vint32m2_t whole1 = __riscv_vwmul_vx_i32m2(first_missing, a1->totals[0], vl);
+    vint32m2_t whole2 = __riscv_vwmul_vx_i32m2(first_missing, a2->totals[0], vl);
+    for (size_t group = 1; group < 8; group++) {
       const vint16m1_t missing = __riscv_vwmul_vx_i16m1(
           __riscv_vle8_v_i8mf2((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
       whole0 = __riscv_vwmacc_vx_i32m2(whole0, a0->totals[group], missing, vl);
@@ -2675,10 +3516,30 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows1_lmul4(size_t m, size_t n, size_t k
 static rvvk_status f32_q5_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 105.0f, 7.48f, 0.0f, 0.0805f, 0.0144f, 1.76f, 0.00427f},
+      {12, 4, 16, 8, 316.0f, 6.1f, 4.45f, 0.00251f, 0.798f, 5.63f, 0.0f},
+      {3, 3, 32, 8, 225.0f, 12.3f, 12.6f, 0.0f, 0.0158f, 2.56f, 0.0221f},
+      {4, 3, 32, 8, 527.0f, 13.8f, 9.73f, 0.00572f, 0.0586f, 2.83f, 0.0602f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 68.1f, 8.47f, 0.0f, 0.0701f, 0.0131f, 1.79f, 0.0f},
-    {3, 3, 32, 8, 131.0f, 13.2f, 13.4f, 0.0f, 0.0163f, 2.48f, 0.00991f},
-    {4, 3, 32, 8, 326.0f, 16.3f, 12.0f, 0.00272f, 0.0495f, 2.55f, 0.0218f},
+    {1, 1, 64, 8, 105.0f, 7.48f, 0.0f, 0.0805f, 0.0144f, 1.76f, 0.00427f},
+    {3, 3, 32, 8, 225.0f, 12.3f, 12.6f, 0.0f, 0.0158f, 2.56f, 0.0221f},
+    {4, 3, 32, 8, 527.0f, 13.8f, 9.73f, 0.00572f, 0.0586f, 2.83f, 0.0602f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2693,11 +3554,31 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q5_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 165.0f, 4.6f, 0.0f, 0.105f, 0.0f, 1.2f, 0.00594f},
+      {12, 4, 16, 8, 223.0f, 4.93f, 3.44f, 0.00205f, 0.623f, 4.13f, 0.0f},
+      {3, 3, 32, 8, 141.0f, 11.0f, 11.3f, 0.0f, 0.00869f, 2.11f, 0.0165f},
+      {4, 3, 32, 8, 152.0f, 12.6f, 9.62f, 0.000808f, 0.022f, 2.51f, 0.0537f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 111.0f, 4.93f, 0.0f, 0.106f, 0.0f, 1.39f, 0.0f},
-    {3, 3, 32, 8, 20.6f, 11.7f, 11.8f, 0.0f, 0.0123f, 2.21f, 0.00623f},
-    {4, 1, 32, 8, 140.0f, 13.5f, 5.91f, 0.00312f, 0.0202f, 2.32f, 0.0223f},
-    {4, 3, 32, 8, 65.6f, 14.3f, 11.5f, 0.0f, 0.0168f, 2.26f, 0.0126f},
+    {1, 1, 64, 8, 165.0f, 4.6f, 0.0f, 0.105f, 0.0f, 1.2f, 0.00594f},
+    {3, 3, 32, 8, 141.0f, 11.0f, 11.3f, 0.0f, 0.00869f, 2.11f, 0.0165f},
+    {4, 1, 32, 8, 128.0f, 13.4f, 5.87f, 0.00364f, 0.0197f, 2.38f, 0.0212f},
+    {4, 3, 32, 8, 152.0f, 12.6f, 9.62f, 0.000808f, 0.022f, 2.51f, 0.0537f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2715,10 +3596,10 @@ static rvvk_status f32_q5_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 0.0f, 0.785f, 0.0f, 0.128f, 0.0f, 0.0f, 0.0153f},
-    {3, 3, 64, 16, 0.0f, 13.3f, 13.8f, 0.0128f, 0.00393f, 1.45f, 0.0163f},
-    {4, 1, 64, 16, 186.0f, 18.9f, 9.96f, 0.00738f, 0.0f, 0.899f, 0.0f},
-    {4, 3, 64, 16, 0.0f, 16.4f, 14.0f, 0.0112f, 0.000953f, 1.22f, 0.0231f},
+    {1, 1, 128, 16, 0.0f, 0.783f, 0.0f, 0.127f, 0.0f, 0.0f, 0.0151f},
+    {3, 3, 64, 16, 0.0f, 13.0f, 13.5f, 0.0137f, 0.00375f, 1.45f, 0.0157f},
+    {4, 1, 64, 16, 184.0f, 18.9f, 9.92f, 0.00727f, 0.0f, 0.866f, 0.0f},
+    {4, 3, 64, 16, 0.0f, 16.3f, 13.7f, 0.0112f, 0.000781f, 1.22f, 0.0237f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2736,9 +3617,9 @@ static rvvk_status f32_q5_k_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 148.0f, 7.95f, 0.0f, 0.0576f, 0.00484f, 2.25f, 0.0f},
-    {3, 3, 32, 8, 0.0f, 10.7f, 11.2f, 0.0f, 0.00961f, 3.47f, 0.0163f},
-    {4, 3, 32, 8, 178.0f, 13.4f, 10.4f, 0.0f, 0.0288f, 3.23f, 0.019f},
+    {1, 1, 64, 8, 121.0f, 7.79f, 0.0f, 0.0602f, 0.00462f, 2.3f, 0.0f},
+    {3, 3, 32, 8, 0.0f, 10.5f, 11.0f, 0.0f, 0.00853f, 3.48f, 0.0162f},
+    {4, 3, 32, 8, 170.0f, 13.3f, 10.2f, 0.0f, 0.029f, 3.22f, 0.0184f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2754,10 +3635,10 @@ static rvvk_status f32_q5_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 7.4f, 0.0f, 0.159f, 0.0472f, 1.79f, 0.00355f},
-    {3, 3, 16, 4, 53.0f, 12.4f, 13.1f, 0.00061f, 0.00471f, 4.13f, 0.0f},
-    {4, 1, 16, 4, 0.0f, 15.8f, 7.05f, 0.00331f, 0.0533f, 4.02f, 0.0245f},
-    {4, 3, 16, 4, 71.6f, 16.3f, 12.7f, 0.0f, 0.059f, 3.84f, 0.000404f},
+    {1, 1, 32, 4, 0.0f, 7.49f, 0.0f, 0.153f, 0.0501f, 1.67f, 0.00397f},
+    {3, 3, 16, 4, 49.9f, 12.1f, 12.8f, 0.000176f, 0.00785f, 4.21f, 0.0f},
+    {4, 1, 16, 4, 0.0f, 15.3f, 6.92f, 0.00169f, 0.0544f, 4.03f, 0.0306f},
+    {4, 3, 16, 4, 61.8f, 15.8f, 12.5f, 0.0f, 0.0595f, 3.9f, 0.000114f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2774,10 +3655,30 @@ static rvvk_status f32_q5_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 static rvvk_status f32_q5_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 128, 32, 304.0f, 9.37f, 0.0f, 0.0126f, 0.00853f, 2.63f, 0.0f},
+      {16, 8, 32, 32, 2100.0f, 8.09f, 6.26f, 0.0f, 0.549f, 3.07f, 0.00103f},
+      {3, 3, 128, 32, 479.0f, 21.3f, 21.3f, 0.0f, 0.0102f, 2.24f, 0.00152f},
+      {4, 3, 64, 32, 695.0f, 13.7f, 11.0f, 0.0f, 0.00971f, 1.73f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q5_k_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q5_k_gemm_rows16_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q5_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 32, 124.0f, 9.63f, 0.0f, 0.0124f, 0.00807f, 2.78f, 0.0f},
-    {3, 3, 128, 32, 188.0f, 22.2f, 22.0f, 0.0f, 0.0101f, 2.13f, 0.00082f},
-    {4, 3, 64, 32, 493.0f, 14.2f, 11.5f, 0.0f, 0.0074f, 1.69f, 0.0f},
+    {1, 1, 128, 32, 304.0f, 9.37f, 0.0f, 0.0126f, 0.00853f, 2.63f, 0.0f},
+    {3, 3, 128, 32, 479.0f, 21.3f, 21.3f, 0.0f, 0.0102f, 2.24f, 0.00152f},
+    {4, 3, 64, 32, 695.0f, 13.7f, 11.0f, 0.0f, 0.00971f, 1.73f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2801,7 +3702,7 @@ static rvvk_status f32_q5_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q5_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 866);
+  RVVK_PROBE_DEBUG_STACK(104, 932);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,

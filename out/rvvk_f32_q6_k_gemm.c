@@ -364,11 +364,313 @@ static rvvk_status f32_q6_k_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_V)
 
-RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m2(const float *x, rvvk_256_bytes *out) {
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE float f32_q6_k_gemm_rows12_lmul1_narrow_block(const float *x, int8_t *out) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
+  vfloat32m4_t values = __riscv_vle32_v_f32m4(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m4_t largest = __riscv_vadd_vv_u32m4(__riscv_vreinterpret_v_f32m4_u32m4(values),
+      __riscv_vreinterpret_v_f32m4_u32m4(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m4_t bits =
+        __riscv_vreinterpret_v_f32m4_u32m4(__riscv_vle32_v_f32m4(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m4(largest, __riscv_vadd_vv_u32m4(bits, bits, vl), vl);
+  }
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m4_u32m1(largest, __riscv_vget_v_u32m4_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m4_t scaled =
+        __riscv_vfmul_vf_f32m4(__riscv_vle32_v_f32m4(x + i * vl, vl), inverse, vl);
+    const vint8m1_t bytes = __riscv_vncvt_x_x_w_i8m1(__riscv_vfncvt_x_f_w_i16m2(scaled, vl), vl);
+    __riscv_vsse64_v_u64m1((void *)(out + 128 * i), 32,
+        __riscv_vreinterpret_v_u8m1_u64m1(__riscv_vreinterpret_v_i8m1_u8m1(bytes)), 4);
+  }
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 4 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 1152) {
+      const float scale = f32_q6_k_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+      float *scales = (float *)(void *)(out + 1024) + row % 4;
+      for (size_t i = 0; i < 32; i += 4) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q6_k_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
+      __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m2(__riscv_vreinterpret_v_i32m2_f32m2(
+      __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 16896) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 1; i++) {
+      for (size_t j = 0; j < vl; j += 16) {
+        const size_t count = RVVK_MIN(vl - j, 16);
+        const vfloat32m2_t d =
+            f32_q6_k_gemm_rows12_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        // Adding 0 to its bits copies a vector in half the time of a move.
+        {
+          register vfloat32m2_t in_v0 __asm__("v0") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e32.v v0, (%[to])\n"
+              : "+&vr"(in_v0)
+              : [count] "r"(count), [to] "r"(out + 16384 + 16 * (i * 32 + j))
+              : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    w += 18 * w_stride;
+    for (size_t step = 0; step < 256; step += 8) {
+      const vint8m1_t factor =
+          __riscv_vle8_v_i8m1((const int8_t *)head + (2 + step / 16) * w_stride, vl);
+      vint8m1_t b0 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b1 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b2 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b3 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b4 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t b5 = __riscv_vle8_v_i8m1((const int8_t *)w, vl);
+      w += w_stride;
+      vint8m1_t t0, t1, t2, t3, t4, t5;
+      t0 = __riscv_vmulh_vx_i8m1(b0, 64, vl);
+      t3 = __riscv_vmulh_vx_i8m1(b3, 64, vl);
+      t1 = __riscv_vmulh_vx_i8m1(b1, 64, vl);
+      t4 = __riscv_vmulh_vx_i8m1(b4, 64, vl);
+      t2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
+      t5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
+      b2 = __riscv_vmul_vx_i8m1(b2, 64, vl);
+      b5 = __riscv_vmul_vx_i8m1(b5, 64, vl);
+      b0 = __riscv_vnmsac_vx_i8m1(b0, 4, t0, vl);
+      b3 = __riscv_vnmsac_vx_i8m1(b3, 4, t3, vl);
+      b1 = __riscv_vnmsac_vx_i8m1(b1, 4, t1, vl);
+      b4 = __riscv_vnmsac_vx_i8m1(b4, 4, t4, vl);
+      b2 = __riscv_vmulh_vx_i8m1(b2, 64, vl);
+      b5 = __riscv_vmulh_vx_i8m1(b5, 64, vl);
+      const vint8m1_t level0 = t0;
+      const vint8m1_t level4 = t3;
+      b1 = __riscv_vmacc_vx_i8m1(b1, 4, b0, vl);
+      b4 = __riscv_vmacc_vx_i8m1(b4, 4, b3, vl);
+      const vint8m1_t level1 = t1;
+      const vint8m1_t level5 = t4;
+      b2 = __riscv_vmacc_vx_i8m1(b2, 1, b1, vl);
+      b5 = __riscv_vmacc_vx_i8m1(b5, 1, b4, vl);
+      const vint8m1_t level2 = t2;
+      const vint8m1_t level6 = t5;
+      const vint8m1_t level3 = b2;
+      const vint8m1_t level7 = b5;
+      const vint8m1_t low0 = __riscv_vmul_vv_i8m1(level0, factor, vl);
+      const vint8m1_t low1 = __riscv_vmul_vv_i8m1(level1, factor, vl);
+      const vint8m1_t low2 = __riscv_vmul_vv_i8m1(level2, factor, vl);
+      const vint8m1_t low3 = __riscv_vmul_vv_i8m1(level3, factor, vl);
+      const vint8m1_t low4 = __riscv_vmul_vv_i8m1(level4, factor, vl);
+      const vint8m1_t low5 = __riscv_vmul_vv_i8m1(level5, factor, vl);
+      const vint8m1_t low6 = __riscv_vmul_vv_i8m1(level6, factor, vl);
+      const vint8m1_t low7 = __riscv_vmul_vv_i8m1(level7, factor, vl);
+      // A low byte that is negative has borrowed from the high one.
+      const vint8m1_t high0 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level0, factor, vl),
+          __riscv_vmulh_vx_i8m1(low0, 1, vl), vl);
+      const vint8m1_t high1 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level1, factor, vl),
+          __riscv_vmulh_vx_i8m1(low1, 1, vl), vl);
+      const vint8m1_t high2 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level2, factor, vl),
+          __riscv_vmulh_vx_i8m1(low2, 1, vl), vl);
+      const vint8m1_t high3 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level3, factor, vl),
+          __riscv_vmulh_vx_i8m1(low3, 1, vl), vl);
+      const vint8m1_t high4 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level4, factor, vl),
+          __riscv_vmulh_vx_i8m1(low4, 1, vl), vl);
+      const vint8m1_t high5 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level5, factor, vl),
+          __riscv_vmulh_vx_i8m1(low5, 1, vl), vl);
+      const vint8m1_t high6 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level6, factor, vl),
+          __riscv_vmulh_vx_i8m1(low6, 1, vl), vl);
+      const vint8m1_t high7 = __riscv_vsub_vv_i8m1(__riscv_vmulh_vv_i8m1(level7, factor, vl),
+          __riscv_vmulh_vx_i8m1(low7, 1, vl), vl);
+      const vuint16m2_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high0),
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high1), vl);
+      const vuint16m2_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high2),
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high3), vl);
+      const vuint16m2_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high4),
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high5), vl);
+      const vuint16m2_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(high6),
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(high7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = high_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = high_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = high_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + step * 32)
+            : "memory", "vl", "vtype");
+      }
+      const vuint16m2_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low0),
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low1), vl);
+      const vuint16m2_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low2),
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low3), vl);
+      const vuint16m2_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low4),
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low5), vl);
+      const vuint16m2_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m2(
+          __riscv_vwaddu_vv_u16m2(__riscv_vreinterpret_v_i8m1_u8m1(low6),
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl), 255,
+          __riscv_vreinterpret_v_i8m1_u8m1(low7), vl);
+      {
+        register vuint16m2_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m2_t in_v2 __asm__("v2") = low_pair1;
+        register vuint16m2_t in_v4 __asm__("v4") = low_pair2;
+        register vuint16m2_t in_v6 __asm__("v6") = low_pair3;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
+            "vsseg4e16.v v0, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v2), "+&vr"(in_v4), "+&vr"(in_v6)
+            : [vl] "r"(vl), [to] "r"(out + (256 + step) * 32)
+            : "memory", "vl", "vtype");
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows12_lmul1_add_block(float *sums, vfloat32m4_t scale,
+    vint32m4_t whole, vfloat32m4_t d, size_t vl) {
+  vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
+  x = __riscv_vfmul_vv_f32m4(x, d, vl);
+  __riscv_vse32_v_f32m4(sums,
+      __riscv_vfmacc_vv_f32m4(__riscv_vle32_v_f32m4(sums, vl), scale, x, vl), vl);
+  RVVK_KEEP_ORDER();
+}
+
+RVVK_V static void f32_q6_k_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  const size_t groups = (rows + 3) / 4, vl = __riscv_vsetvl_e32m4(32);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 32);
+  for (size_t i = 0; block->first && i < groups * 4; i++) {
+    __riscv_vse32_v_f32m4(sums + i * 32, __riscv_vfmv_v_f_f32m4(0.0f, vl), vl);
+  }
+  // For each group, the integers of half a strip, and then those of their minimums.
+  _Alignas(RVVK_CACHE_LINE) int32_t wholes[3][128];
+  const char *a = (const char *)block->a + row / 4 * a_stride, *strip = weights;
+  for (size_t depth = block->depth; depth != 0; depth -= 256) {
+    for (column = 0; column < block->width; column += 16) {
+      const char *w = strip + 8 * column;
+      f32_rows12_lmul1_sum_planes(*wholes, rows, 32, a, a_stride, w, a, w + 8192);
+      for (size_t j = 0; j < 64; j += 32) {
+        const float *scales = (const float *)(const void *)(strip + 16384) + 4 * column + j;
+        const vfloat32m4_t d = __riscv_vle32_v_f32m4(scales, vl);
+        for (size_t i = 0; i < groups; i++) {
+          f32_q6_k_gemm_rows12_lmul1_add_block(sums + 4 * (i * 32 + column) + j,
+              __riscv_vle32_v_f32m4((const float *)(const void *)(a + i * a_stride + 1024), vl),
+              __riscv_vle32_v_i32m4(wholes[i] + j, vl), d, vl);
+        }
+      }
+    }
+    a += 1152;
+    strip += 16896;
+  }
+  if (block->last) {
+    f32_rows12_lmul1_finish_apart(block, row, rows, sums);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q6_k_gemm_rows12_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
+  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+};
+
+// rows=12, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen: 0.043
+// at an output of -2.09, where the bound is 0.085. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows12_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_q6_k_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = 32,
+      .edge = f32_q6_k_gemm_rows12_lmul1_tile, .edge_rows = 12,
+      .block_bytes =
+          f32_q6_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q6_k_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q6_k_gemm_rows12_lmul1_widen,
+    },
+    .narrow = f32_q6_k_gemm_rows12_lmul1_narrow, .group = 4, .row_bytes = 288, .column_bytes = 528,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q6_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
+RVVK_V RVVK_INLINE float f32_q6_k_gemm_chunks1_narrow_m2(const float *x, rvvk_256_bytes *out) {
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
   vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
-  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
   vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
       __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
   for (size_t i = 1; i < 8; i++) {
@@ -1800,6 +2102,436 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge3(size_t m, size_t n, si
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE float f32_q6_k_gemm_rows16_lmul1_narrow_block(const float *x, int8_t *out) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
+  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
+      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m2_t bits =
+        __riscv_vreinterpret_v_f32m2_u32m2(__riscv_vle32_v_f32m2(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m2(largest, __riscv_vadd_vv_u32m2(bits, bits, vl), vl);
+  }
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m2_t scaled =
+        __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(x + i * vl, vl), inverse, vl);
+    const vint8mf2_t bytes = __riscv_vncvt_x_x_w_i8mf2(__riscv_vfncvt_x_f_w_i16m1(scaled, vl), vl);
+    __riscv_vse8_v_i8mf2((int8_t *)(out + 256 * i), bytes, 16);
+    __riscv_vse8_v_i8mf2((int8_t *)(out + 256 * i) + 128,
+        __riscv_vslidedown_vx_i8mf2(bytes, 16, 16), 16);
+  }
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows16_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    int8_t *out = (int8_t *)to + row / 8 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 256, out += 2560) {
+      const float scale = f32_q6_k_gemm_rows16_lmul1_narrow_block(x, out + row % 8 * 16);
+      float *scales = (float *)(void *)(out + 2048) + row % 8;
+      for (size_t i = 0; i < 128; i += 8) {
+        scales[i] = scale;
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m1_t f32_q6_k_gemm_rows16_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m1_t shifted = __riscv_vwmul_vx_i32m1(
+      __riscv_vle16_v_i16mf2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(
+      __riscv_vand_vx_i32m1(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q6_k_gemm_rows16_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 256, out += 34816) {
+    const uint8_t *head = w;
+    for (size_t i = 0; i < 1; i++) {
+      for (size_t j = 0; j < vl; j += 32) {
+        const size_t count = RVVK_MIN(vl - j, 32);
+        const vfloat32m1_t d =
+            f32_q6_k_gemm_rows16_lmul1_scales(head + 2 * i * w_stride + j, block->lane + j, count);
+        {
+          register vfloat32m1_t in_v8 __asm__("v8") = d;
+          __asm__ volatile(
+              "vsetvli zero, %[count], e32, m1, ta, ma\n"
+              "vwaddu.vv v0, v8, v8; vwmaccu.vx v0, %[rest], v8\n"
+              "vsetvli zero, %[count], e64, m2, ta, ma\n"
+              "vadd.vi v2, v0, 0\n"
+              "vadd.vi v4, v0, 0\n"
+              "vadd.vi v6, v0, 0\n"
+              "vsseg4e64.v v0, (%[to])\n"
+              : "+&vr"(in_v8)
+              : [count] "r"(count), [rest] "r"((size_t)UINT32_MAX),
+              [to] "r"(out + 32768 + 32 * (i * 64 + j))
+              : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+        }
+      }
+    }
+    w += 18 * w_stride;
+    for (size_t step = 0; step < 256; step += 16) {
+      const vint8mf2_t factor =
+          __riscv_vle8_v_i8mf2((const int8_t *)head + (2 + step / 16) * w_stride, vl);
+      vint8mf2_t b0 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b1 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b2 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b3 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b4 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b5 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b6 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b7 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b8 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b9 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b10 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t b11 = __riscv_vle8_v_i8mf2((const int8_t *)w, vl);
+      w += w_stride;
+      vint8mf2_t t0, t1, t10, t11, t2, t3, t4, t5, t6, t7, t8, t9;
+      t0 = __riscv_vmulh_vx_i8mf2(b0, 64, vl);
+      t3 = __riscv_vmulh_vx_i8mf2(b3, 64, vl);
+      t6 = __riscv_vmulh_vx_i8mf2(b6, 64, vl);
+      t9 = __riscv_vmulh_vx_i8mf2(b9, 64, vl);
+      t1 = __riscv_vmulh_vx_i8mf2(b1, 64, vl);
+      t4 = __riscv_vmulh_vx_i8mf2(b4, 64, vl);
+      t7 = __riscv_vmulh_vx_i8mf2(b7, 64, vl);
+      t10 = __riscv_vmulh_vx_i8mf2(b10, 64, vl);
+      t2 = __riscv_vmulh_vx_i8mf2(b2, 64, vl);
+      t5 = __riscv_vmulh_vx_i8mf2(b5, 64, vl);
+      t8 = __riscv_vmulh_vx_i8mf2(b8, 64, vl);
+      t11 = __riscv_vmulh_vx_i8mf2(b11, 64, vl);
+      b2 = __riscv_vmul_vx_i8mf2(b2, 64, vl);
+      b5 = __riscv_vmul_vx_i8mf2(b5, 64, vl);
+      b8 = __riscv_vmul_vx_i8mf2(b8, 64, vl);
+      b11 = __riscv_vmul_vx_i8mf2(b11, 64, vl);
+      b0 = __riscv_vnmsac_vx_i8mf2(b0, 4, t0, vl);
+      b3 = __riscv_vnmsac_vx_i8mf2(b3, 4, t3, vl);
+      b6 = __riscv_vnmsac_vx_i8mf2(b6, 4, t6, vl);
+      b9 = __riscv_vnmsac_vx_i8mf2(b9, 4, t9, vl);
+      b1 = __riscv_vnmsac_vx_i8mf2(b1, 4, t1, vl);
+      b4 = __riscv_vnmsac_vx_i8mf2(b4, 4, t4, vl);
+      b7 = __riscv_vnmsac_vx_i8mf2(b7, 4, t7, vl);
+      b10 = __riscv_vnmsac_vx_i8mf2(b10, 4, t10, vl);
+      b2 = __riscv_vmulh_vx_i8mf2(b2, 64, vl);
+      b5 = __riscv_vmulh_vx_i8mf2(b5, 64, vl);
+      b8 = __riscv_vmulh_vx_i8mf2(b8, 64, vl);
+      b11 = __riscv_vmulh_vx_i8mf2(b11, 64, vl);
+      const vint8mf2_t level0 = t0;
+      const vint8mf2_t level4 = t3;
+      const vint8mf2_t level8 = t6;
+      const vint8mf2_t level12 = t9;
+      b1 = __riscv_vmacc_vx_i8mf2(b1, 4, b0, vl);
+      b4 = __riscv_vmacc_vx_i8mf2(b4, 4, b3, vl);
+      b7 = __riscv_vmacc_vx_i8mf2(b7, 4, b6, vl);
+      b10 = __riscv_vmacc_vx_i8mf2(b10, 4, b9, vl);
+      const vint8mf2_t level1 = t1;
+      const vint8mf2_t level5 = t4;
+      const vint8mf2_t level9 = t7;
+      const vint8mf2_t level13 = t10;
+      b2 = __riscv_vmacc_vx_i8mf2(b2, 1, b1, vl);
+      b5 = __riscv_vmacc_vx_i8mf2(b5, 1, b4, vl);
+      b8 = __riscv_vmacc_vx_i8mf2(b8, 1, b7, vl);
+      b11 = __riscv_vmacc_vx_i8mf2(b11, 1, b10, vl);
+      const vint8mf2_t level2 = t2;
+      const vint8mf2_t level6 = t5;
+      const vint8mf2_t level10 = t8;
+      const vint8mf2_t level14 = t11;
+      const vint8mf2_t level3 = b2;
+      const vint8mf2_t level7 = b5;
+      const vint8mf2_t level11 = b8;
+      const vint8mf2_t level15 = b11;
+      const vint8mf2_t low0 = __riscv_vmul_vv_i8mf2(level0, factor, vl);
+      const vint8mf2_t low1 = __riscv_vmul_vv_i8mf2(level1, factor, vl);
+      const vint8mf2_t low2 = __riscv_vmul_vv_i8mf2(level2, factor, vl);
+      const vint8mf2_t low3 = __riscv_vmul_vv_i8mf2(level3, factor, vl);
+      const vint8mf2_t low4 = __riscv_vmul_vv_i8mf2(level4, factor, vl);
+      const vint8mf2_t low5 = __riscv_vmul_vv_i8mf2(level5, factor, vl);
+      const vint8mf2_t low6 = __riscv_vmul_vv_i8mf2(level6, factor, vl);
+      const vint8mf2_t low7 = __riscv_vmul_vv_i8mf2(level7, factor, vl);
+      const vint8mf2_t low8 = __riscv_vmul_vv_i8mf2(level8, factor, vl);
+      const vint8mf2_t low9 = __riscv_vmul_vv_i8mf2(level9, factor, vl);
+      const vint8mf2_t low10 = __riscv_vmul_vv_i8mf2(level10, factor, vl);
+      const vint8mf2_t low11 = __riscv_vmul_vv_i8mf2(level11, factor, vl);
+      const vint8mf2_t low12 = __riscv_vmul_vv_i8mf2(level12, factor, vl);
+      const vint8mf2_t low13 = __riscv_vmul_vv_i8mf2(level13, factor, vl);
+      const vint8mf2_t low14 = __riscv_vmul_vv_i8mf2(level14, factor, vl);
+      const vint8mf2_t low15 = __riscv_vmul_vv_i8mf2(level15, factor, vl);
+      const vint8mf2_t high0 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level0, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low0, 1, vl), vl);
+      const vint8mf2_t high1 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level1, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low1, 1, vl), vl);
+      const vint8mf2_t high2 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level2, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low2, 1, vl), vl);
+      const vint8mf2_t high3 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level3, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low3, 1, vl), vl);
+      const vint8mf2_t high4 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level4, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low4, 1, vl), vl);
+      const vint8mf2_t high5 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level5, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low5, 1, vl), vl);
+      const vint8mf2_t high6 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level6, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low6, 1, vl), vl);
+      const vint8mf2_t high7 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level7, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low7, 1, vl), vl);
+      const vint8mf2_t high8 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level8, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low8, 1, vl), vl);
+      const vint8mf2_t high9 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level9, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low9, 1, vl), vl);
+      const vint8mf2_t high10 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level10, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low10, 1, vl), vl);
+      const vint8mf2_t high11 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level11, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low11, 1, vl), vl);
+      const vint8mf2_t high12 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level12, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low12, 1, vl), vl);
+      const vint8mf2_t high13 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level13, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low13, 1, vl), vl);
+      const vint8mf2_t high14 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level14, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low14, 1, vl), vl);
+      const vint8mf2_t high15 = __riscv_vsub_vv_i8mf2(__riscv_vmulh_vv_i8mf2(level15, factor, vl),
+          __riscv_vmulh_vx_i8mf2(low15, 1, vl), vl);
+      const vuint16m1_t high_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high1), vl);
+      const vuint16m1_t high_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high3), vl);
+      const vuint16m1_t high_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high5), vl);
+      const vuint16m1_t high_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high7), vl);
+      const vuint16m1_t high_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high9), vl);
+      const vuint16m1_t high_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high11), vl);
+      const vuint16m1_t high_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high13), vl);
+      const vuint16m1_t high_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(high14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(high15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = high_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = high_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = high_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = high_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = high_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = high_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = high_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = high_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + step * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+      const vuint16m1_t low_pair0 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low0),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low1), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low1), vl);
+      const vuint16m1_t low_pair1 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low2),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low3), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low3), vl);
+      const vuint16m1_t low_pair2 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low4),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low5), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low5), vl);
+      const vuint16m1_t low_pair3 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low6),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low7), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low7), vl);
+      const vuint16m1_t low_pair4 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low8),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low9), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low9), vl);
+      const vuint16m1_t low_pair5 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low10),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low11), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low11), vl);
+      const vuint16m1_t low_pair6 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low12),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low13), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low13), vl);
+      const vuint16m1_t low_pair7 =
+          __riscv_vwmaccu_vx_u16m1(
+          __riscv_vwaddu_vv_u16m1(__riscv_vreinterpret_v_i8mf2_u8mf2(low14),
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low15), vl), 255,
+          __riscv_vreinterpret_v_i8mf2_u8mf2(low15), vl);
+      {
+        register vuint16m1_t in_v0 __asm__("v0") = low_pair0;
+        register vuint16m1_t in_v1 __asm__("v1") = low_pair1;
+        register vuint16m1_t in_v2 __asm__("v2") = low_pair2;
+        register vuint16m1_t in_v3 __asm__("v3") = low_pair3;
+        register vuint16m1_t in_v4 __asm__("v4") = low_pair4;
+        register vuint16m1_t in_v5 __asm__("v5") = low_pair5;
+        register vuint16m1_t in_v6 __asm__("v6") = low_pair6;
+        register vuint16m1_t in_v7 __asm__("v7") = low_pair7;
+        __asm__ volatile(
+            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+            "vwaddu.vv v8, v0, v1\n"
+            "vwaddu.vv v10, v2, v3\n"
+            "vwaddu.vv v12, v4, v5\n"
+            "vwaddu.vv v14, v6, v7\n"
+            "vwmaccu.vx v8, %[rest_of_pair], v1\n"
+            "vwmaccu.vx v10, %[rest_of_pair], v3\n"
+            "vwmaccu.vx v12, %[rest_of_pair], v5\n"
+            "vwmaccu.vx v14, %[rest_of_pair], v7\n"
+            "vsseg4e32.v v8, (%[to])\n"
+            : "+&vr"(in_v0), "+&vr"(in_v1), "+&vr"(in_v2), "+&vr"(in_v3), "+&vr"(in_v4),
+            "+&vr"(in_v5), "+&vr"(in_v6), "+&vr"(in_v7)
+            : [vl] "r"(vl), [rest_of_pair] "r"((size_t)65535), [to] "r"(out + (256 + step) * 64)
+            : "memory", "vl", "vtype", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
+      }
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows16_lmul1_add_block(float *sums, vfloat32m4_t scale,
+    vint32m4_t whole, vfloat32m4_t d, size_t vl) {
+  vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
+  x = __riscv_vfmul_vv_f32m4(x, d, vl);
+  __riscv_vse32_v_f32m4(sums,
+      __riscv_vfmacc_vv_f32m4(__riscv_vle32_v_f32m4(sums, vl), scale, x, vl), vl);
+  RVVK_KEEP_ORDER();
+}
+
+RVVK_V static void f32_q6_k_gemm_rows16_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 16), a_stride = block->a_stride;
+  const size_t groups = (rows + 7) / 8, vl = __riscv_vsetvl_e32m4(128);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 64);
+  for (size_t i = 0; block->first && i < groups * 4; i++) {
+    __riscv_vse32_v_f32m4(sums + i * 128, __riscv_vfmv_v_f_f32m4(0.0f, vl), vl);
+  }
+  _Alignas(RVVK_CACHE_LINE) int32_t wholes[2][512];
+  const char *a = (const char *)block->a + row / 8 * a_stride, *strip = weights;
+  for (size_t depth = block->depth; depth != 0; depth -= 256) {
+    for (column = 0; column < block->width; column += 32) {
+      const char *w = strip + 16 * column;
+      f32_rows16_lmul1_sum_planes(*wholes, rows, 16, a, a_stride, w, a, w + 16384);
+      for (size_t j = 0; j < 256; j += 128) {
+        const float *scales = (const float *)(const void *)(strip + 32768) + 8 * column + j;
+        const vfloat32m4_t d = __riscv_vle32_v_f32m4(scales, vl);
+        for (size_t i = 0; i < groups; i++) {
+          f32_q6_k_gemm_rows16_lmul1_add_block(sums + 8 * (i * 64 + column) + j,
+              __riscv_vle32_v_f32m4((const float *)(const void *)(a + i * a_stride + 2048), vl),
+              __riscv_vle32_v_i32m4(wholes[i] + j, vl), d, vl);
+        }
+      }
+    }
+    a += 2560;
+    strip += 34816;
+  }
+  if (block->last) {
+    f32_rows16_lmul1_finish_apart(block, row, rows, sums);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q6_k_gemm_rows16_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=16, lmul=1, via=ime1024, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.00027 at an output of 0.17, where the bound is 0.00054. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q6_k_gemm_rows16_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_q6_k_gemm_rows16_lmul1_tile, .rows = 16, .vectors = 1, .lanes = 64,
+      .edge = f32_q6_k_gemm_rows16_lmul1_tile, .edge_rows = 16,
+      .block_bytes =
+          f32_q6_k_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q6_k_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q6_k_gemm_rows16_lmul1_widen,
+    },
+    .narrow = f32_q6_k_gemm_rows16_lmul1_narrow, .group = 8, .row_bytes = 320, .column_bytes = 544,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q6_K_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V RVVK_INLINE vfloat32m2_t f32_q6_k_gemm_lmul2_chunks1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
@@ -2476,10 +3208,30 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows4_lmul2(size_t m, size_t n, size_t k
 static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 48.5f, 7.05f, 0.0f, 0.064f, 0.0426f, 0.823f, 0.00481f},
+      {12, 4, 16, 8, 472.0f, 4.51f, 3.61f, 0.00286f, 0.784f, 4.48f, 0.0f},
+      {3, 1, 32, 8, 0.0f, 11.8f, 8.91f, 0.0f, 0.057f, 2.14f, 0.00598f},
+      {4, 3, 32, 8, 526.0f, 12.5f, 9.37f, 0.00776f, 0.0546f, 1.92f, 0.0666f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q6_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 229.0f, 7.7f, 0.0f, 0.0524f, 0.0458f, 0.495f, 0.000741f},
-    {3, 1, 32, 8, 0.0f, 12.0f, 9.19f, 0.0f, 0.0566f, 2.13f, 0.0f},
-    {4, 3, 32, 8, 626.0f, 13.5f, 10.3f, 0.00567f, 0.056f, 1.5f, 0.0397f},
+    {1, 1, 64, 8, 48.5f, 7.05f, 0.0f, 0.064f, 0.0426f, 0.823f, 0.00481f},
+    {3, 1, 32, 8, 0.0f, 11.8f, 8.91f, 0.0f, 0.057f, 2.14f, 0.00598f},
+    {4, 3, 32, 8, 526.0f, 12.5f, 9.37f, 0.00776f, 0.0546f, 1.92f, 0.0666f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -2494,13 +3246,33 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 static rvvk_status f32_q6_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME)
+  if (rvvk_ime_vlen == 256) {
+    static const rvvk_tile_cost tiles[] = {
+      {1, 1, 64, 8, 44.8f, 7.49f, 0.0f, 0.0403f, 0.00172f, 1.23f, 0.00902f},
+      {12, 4, 16, 8, 239.0f, 3.85f, 2.89f, 0.000342f, 0.595f, 3.83f, 0.0f},
+      {2, 1, 32, 8, 0.0f, 8.55f, 6.74f, 0.0f, 0.0162f, 1.79f, 0.0f},
+      {4, 3, 32, 8, 116.0f, 11.2f, 8.64f, 0.0f, 0.0262f, 2.44f, 0.0713f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q6_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 26.4f, 7.65f, 0.0f, 0.0434f, 0.000363f, 1.42f, 0.00368f},
-      {2, 1, 32, 8, 0.0f, 8.61f, 6.79f, 0.0f, 0.013f, 1.88f, 0.0f},
+      {1, 1, 64, 8, 44.8f, 7.49f, 0.0f, 0.0403f, 0.00172f, 1.23f, 0.00902f},
+      {2, 1, 32, 8, 0.0f, 8.55f, 6.74f, 0.0f, 0.0162f, 1.79f, 0.0f},
       {4, 1, 32, 8, 288.0f, 9.87f, 3.69f, 0.0f, 0.473f, 3.26f, 0.0f},
-      {4, 3, 32, 8, 72.4f, 12.6f, 9.91f, 0.0f, 0.0199f, 2.26f, 0.0399f},
+      {4, 3, 32, 8, 116.0f, 11.2f, 8.64f, 0.0f, 0.0262f, 2.44f, 0.0713f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2515,10 +3287,10 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 26.4f, 7.65f, 0.0f, 0.0434f, 0.000363f, 1.42f, 0.00368f},
-    {2, 1, 32, 8, 0.0f, 8.61f, 6.79f, 0.0f, 0.013f, 1.88f, 0.0f},
+    {1, 1, 64, 8, 44.8f, 7.49f, 0.0f, 0.0403f, 0.00172f, 1.23f, 0.00902f},
+    {2, 1, 32, 8, 0.0f, 8.55f, 6.74f, 0.0f, 0.0162f, 1.79f, 0.0f},
     {3, 1, 32, 8, 0.0f, 10.9f, 6.44f, 0.00184f, 0.0182f, 1.95f, 0.00382f},
-    {4, 3, 32, 8, 72.4f, 12.6f, 9.91f, 0.0f, 0.0199f, 2.26f, 0.0399f},
+    {4, 3, 32, 8, 116.0f, 11.2f, 8.64f, 0.0f, 0.0262f, 2.44f, 0.0713f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2598,10 +3370,30 @@ static rvvk_status f32_q6_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 static rvvk_status f32_q6_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {16, 8, 32, 32, 2060.0f, 5.85f, 4.59f, 0.0f, 0.479f, 2.74f, 0.00161f},
+      {2, 1, 128, 32, 501.0f, 13.7f, 9.31f, 0.00509f, 0.00553f, 2.04f, 0.0f},
+      {3, 1, 128, 32, 601.0f, 19.6f, 9.43f, 0.00128f, 0.00746f, 2.02f, 0.0f},
+      {4, 1, 64, 32, 1080.0f, 11.8f, 4.64f, 0.00187f, 0.00842f, 1.41f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return f32_q6_k_gemm_rows16_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 2:
+      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    default:
+      return f32_q6_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {2, 1, 128, 32, 534.0f, 13.5f, 9.27f, 0.00653f, 0.00496f, 1.86f, 0.0f},
-    {3, 1, 128, 32, 680.0f, 19.1f, 9.17f, 0.00297f, 0.00823f, 1.8f, 0.0f},
-    {4, 1, 64, 32, 1070.0f, 12.2f, 4.82f, 0.00117f, 0.00693f, 1.24f, 0.0f},
+    {2, 1, 128, 32, 501.0f, 13.7f, 9.31f, 0.00509f, 0.00553f, 2.04f, 0.0f},
+    {3, 1, 128, 32, 601.0f, 19.6f, 9.43f, 0.00128f, 0.00746f, 2.02f, 0.0f},
+    {4, 1, 64, 32, 1080.0f, 11.8f, 4.64f, 0.00187f, 0.00842f, 1.41f, 0.0f},
     {8, 1, 64, 32, 1180.0f, 21.0f, 5.01f, 0.00479f, 0.0124f, 1.58f, 0.00611f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {

@@ -4,7 +4,6 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_ime_product.h"
 #include "rvvk_f32_shared.h"
 
 // Inline functions from headers are now in the main file, where clang warns of the unused ones.
@@ -330,7 +329,8 @@ RVVK_V static void f32_q8_0_gemm_rows12_lmul1_narrow(const void *a, size_t a_str
     char *out = (char *)to + row / 4 * to_stride;
     for (const float *const end = x + steps; x != end; x += 32, out += 160) {
       float *scales = (float *)(void *)(out + 128) + row % 4;
-      scales[0] = scales[4] = f32_q8_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
+      scales[0] = scales[4] =
+                      f32_q8_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8);
     }
   }
 }
@@ -374,7 +374,7 @@ RVVK_V static void f32_q8_0_gemm_rows12_lmul1_widen(const rvvk_block *block, voi
   const size_t vl = block->width, w_stride = block->w_stride;
   const uint8_t *w = block->w;
   char *out = widened;
-  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 16 * RVVK_IME_STRIP) {
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 512) {
     for (size_t j = 0; j < vl; j += 16) {
       const size_t count = RVVK_MIN(vl - j, 16);
       const vfloat32m2_t d = f32_q8_0_gemm_rows12_lmul1_scales(w + j, block->lane + j, count);
@@ -388,333 +388,15 @@ RVVK_V static void f32_q8_0_gemm_rows12_lmul1_widen(const rvvk_block *block, voi
             "vadd.vi v6, v0, 0\n"
             "vsseg4e32.v v0, (%[to])\n"
             : "+&vr"(in_v0)
-            : [count] "r"(count), [to] "r"(out + 32 * RVVK_IME_STRIP + 16 * j)
+            : [count] "r"(count), [to] "r"(out + 1024 + 16 * j)
             : "memory", "vl", "vtype", "v2", "v3", "v4", "v5", "v6", "v7");
       }
     }
     w += 2 * w_stride;
-    for (size_t line = 0; line < 4; line++, out += 8 * RVVK_IME_STRIP) {
+    for (size_t line = 0; line < 4; line++, out += 256) {
       f32_q8_0_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
       w += 8 * w_stride;
     }
-  }
-}
-
-RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_store(const rvvk_block *block, size_t row,
-    size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
-  (void)block, (void)row, (void)column, (void)tail;
-  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
-  if (tail->residual != NULL) {
-    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
-        block->index + row * block->index_stride + column, vl), vl);
-  }
-  if (tail->clips) {
-    // vfmax and vfmin would drop a NaN, so they skip it.
-    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
-    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
-    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
-    x = y;
-  }
-  if (tail->gates) {
-    vfloat32m4_t gate =
-        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
-    // A NaN that this drops comes back with x.
-    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
-    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
-    x = y;
-  }
-  __riscv_vse32_v_f32m4(out, x, vl);
-}
-
-RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows12_lmul1_finish(const rvvk_block *block, size_t row,
-    size_t rows, const float *sums) {
-  const size_t vl = block->width;
-  const rvvk_tail tail = block->tail;
-  float *c = (float *)block->c + row * block->c_stride;
-  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
-    vfloat32m4_t sum =
-        __riscv_vlse32_v_f32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
-
-    f32_q8_0_gemm_rows12_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
-  }
-}
-
-RVVK_V static void f32_q8_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
-  // Sums that need not wait all pass through one place, which stays in L1.
-  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
-  for (column = 0; column < block->width; column += 8) {
-    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
-        (const char *)weights + 8 * column;
-    float *own = sums + 4 * column;
-    size_t count = block->depth / 32;
-    if (rows > 8) {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "add t1, t0, %[a_stride]\n"
-          "add t2, t1, %[a_stride]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t3, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "vsub.vv v4, v4, v4\n"
-          "vsub.vv v8, v8, v8\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
-          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
-          "addi t4, %[own], 1024; vl4re8.v v8, (t4)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "3:   vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t3, zero, e8, m1, ta, ma\n"
-          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
-          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
-          "vsub.vv v16, v16, v16; vsub.vv v17, v17, v17; vsub.vv v18, v18, v18; vsub.vv v19, v19, v19\n"
-          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          "vsub.vv v20, v20, v20; vsub.vv v21, v21, v21; vsub.vv v22, v22, v22; vsub.vv v23, v23, v23\n"
-          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "add t4, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v24, (t4); addi t4, t4, 64\n"
-          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
-          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
-          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
-          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
-          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
-          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
-          "vl2re8.v v26, (t4)\n"
-          "vsetvli t3, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "vfcvt.f.x.v v13, v13\n"
-          "vl1re8.v v31, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v14, v14\n"
-          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v15, v15\n"
-          "vfmul.vv v12, v12, v24\n"
-          "vfmul.vv v13, v13, v25\n"
-          "vfmul.vv v14, v14, v26\n"
-          "vfmul.vv v15, v15, v27\n"
-          "vfmacc.vv v0, v12, v31\n"
-          "vfmacc.vv v1, v13, v31\n"
-          "vfmacc.vv v2, v14, v31\n"
-          "vfmacc.vv v3, v15, v31\n"
-          "vfcvt.f.x.v v16, v16\n"
-          "vfcvt.f.x.v v17, v17\n"
-          "vl1re8.v v31, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v18, v18\n"
-          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v19, v19\n"
-          "vfmul.vv v16, v16, v24\n"
-          "vfmul.vv v17, v17, v25\n"
-          "vfmul.vv v18, v18, v26\n"
-          "vfmul.vv v19, v19, v27\n"
-          "vfmacc.vv v4, v16, v31\n"
-          "vfmacc.vv v5, v17, v31\n"
-          "vfmacc.vv v6, v18, v31\n"
-          "vfmacc.vv v7, v19, v31\n"
-          "vfcvt.f.x.v v20, v20\n"
-          "vfcvt.f.x.v v21, v21\n"
-          "vl1re8.v v31, (t2); addi t2, t2, 32\n"
-          "vfcvt.f.x.v v22, v22\n"
-          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
-          "vfcvt.f.x.v v23, v23\n"
-          "vfmul.vv v20, v20, v24\n"
-          "vfmul.vv v21, v21, v25\n"
-          "vfmul.vv v22, v22, v26\n"
-          "vfmul.vv v23, v23, v27\n"
-          "vfmacc.vv v8, v20, v31\n"
-          "vfmacc.vv v9, v21, v31\n"
-          "vfmacc.vv v10, v22, v31\n"
-          "vfmacc.vv v11, v23, v31\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
-          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
-          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
-          "addi t4, %[own], 1024; vse8.v v8, (t4)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
-          [own] "r"(own), [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
-          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
-          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
-          "v30", "v31");
-    } else if (rows > 4) {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "add t1, t0, %[a_stride]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t2, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "vsub.vv v4, v4, v4\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
-          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t2, zero, e8, m1, ta, ma\n"
-          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
-          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
-          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
-          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
-          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
-          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
-          "vl2re8.v v18, (t3)\n"
-          "vsetvli t2, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v8, v8\n"
-          "vfcvt.f.x.v v9, v9\n"
-          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v11, v11\n"
-          "vfmul.vv v8, v8, v16\n"
-          "vfmul.vv v9, v9, v17\n"
-          "vfmul.vv v10, v10, v18\n"
-          "vfmul.vv v11, v11, v19\n"
-          "vfmacc.vv v0, v8, v22\n"
-          "vfmacc.vv v1, v9, v22\n"
-          "vfmacc.vv v2, v10, v22\n"
-          "vfmacc.vv v3, v11, v22\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "vfcvt.f.x.v v13, v13\n"
-          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v14, v14\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v15, v15\n"
-          "vfmul.vv v12, v12, v16\n"
-          "vfmul.vv v13, v13, v17\n"
-          "vfmul.vv v14, v14, v18\n"
-          "vfmul.vv v15, v15, v19\n"
-          "vfmacc.vv v4, v12, v22\n"
-          "vfmacc.vv v5, v13, v22\n"
-          "vfmacc.vv v6, v14, v22\n"
-          "vfmacc.vv v7, v15, v22\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
-          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
-          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
-          [own] "r"(own), [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
-          "v19", "v20", "v21", "v22");
-    } else {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t1, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t1, zero, e8, m1, ta, ma\n"
-          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
-          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
-          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
-          "vl2re8.v v10, (t2)\n"
-          "vsetvli t1, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v4, v4\n"
-          "vfcvt.f.x.v v5, v5\n"
-          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v6, v6\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v7, v7\n"
-          "vfmul.vv v4, v4, v8\n"
-          "vfmul.vv v5, v5, v9\n"
-          "vfmul.vv v6, v6, v10\n"
-          "vfmul.vv v7, v7, v11\n"
-          "vfmacc.vv v0, v4, v13\n"
-          "vfmacc.vv v1, v5, v13\n"
-          "vfmacc.vv v2, v6, v13\n"
-          "vfmacc.vv v3, v7, v13\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
-          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
-          [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
-          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-    }
-  }
-  if (block->last) {
-    f32_q8_0_gemm_rows12_lmul1_finish(block, row, rows, sums);
   }
 }
 
@@ -736,15 +418,15 @@ RVVK_V static rvvk_status f32_q8_0_gemm_rows12_lmul1(size_t m, size_t n, size_t 
   const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = f32_q8_0_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
-      .edge = f32_q8_0_gemm_rows12_lmul1_tile, .edge_rows = 12,
+      .whole = f32_rows12_lmul1_1_tile, .rows = 12, .vectors = 1, .lanes = 32,
+      .edge = f32_rows12_lmul1_1_tile, .edge_rows = 12,
       .block_bytes =
           f32_q8_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows =
           f32_q8_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q8_0_gemm_rows12_lmul1_widen,
     },
-    .narrow = f32_q8_0_gemm_rows12_lmul1_narrow, .row_bytes = 40, .column_bytes = 48,
+    .narrow = f32_q8_0_gemm_rows12_lmul1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 48,
     .scratch_size = scratch_size,
     .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -1250,6 +932,7 @@ RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows1_lmul8_store(const rvvk_block *block,
         block->index + row * block->index_stride + column, vl), vl);
   }
   if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
     vbool4_t y_is_number = __riscv_vmfeq_vv_f32m8_b4(x, x, vl);
     vfloat32m8_t y = __riscv_vfmax_vf_f32m8_mu(y_is_number, x, x, tail->alpha, vl);
     y = __riscv_vfmin_vf_f32m8_mu(y_is_number, y, y, tail->beta, vl);
@@ -1258,6 +941,7 @@ RVVK_V RVVK_INLINE void f32_q8_0_gemm_rows1_lmul8_store(const rvvk_block *block,
   if (tail->gates) {
     vfloat32m8_t gate =
         __riscv_vfadd_vf_f32m8(__riscv_vfmul_vf_f32m8(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
     gate = __riscv_vfmin_vf_f32m8(__riscv_vfmax_vf_f32m8(gate, 0.0f, vl), 1.0f, vl);
     vfloat32m8_t y = __riscv_vfmul_vv_f32m8(x, gate, vl);
     x = y;
@@ -2458,6 +2142,123 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows8_lmul2_strip4(size_t m, size_t n
 
 #endif
 
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE float f32_q8_0_gemm_rows16_lmul1_narrow_block(const float *x, char *out) {
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
+  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
+      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  const vfloat32m2_t scaled = __riscv_vfmul_vf_f32m2(values, inverse, vl);
+  const vint8mf2_t bytes = __riscv_vncvt_x_x_w_i8mf2(__riscv_vfncvt_x_f_w_i16m1(scaled, vl), vl);
+  const vint8mf2_t steps = bytes;
+  __riscv_vse8_v_i8mf2((int8_t *)out, steps, 16);
+  __riscv_vse8_v_i8mf2((int8_t *)out + 128, __riscv_vslidedown_vx_i8mf2(steps, 16, 16), 16);
+  return magnitude.value * (1 / 127.0f);
+}
+
+RVVK_V static void f32_q8_0_gemm_rows16_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  for (size_t row = 0; row < rows; row++) {
+    const float *x = (const float *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride;
+    for (const float *const end = x + steps; x != end; x += 32, out += 384) {
+      float *scales = (float *)(void *)(out + 256) + row % 8;
+      scales[0] = scales[8] = scales[16] = scales[24] =
+                      f32_q8_0_gemm_rows16_lmul1_narrow_block(x, out + row % 8 * 16);
+    }
+  }
+}
+
+RVVK_V RVVK_INLINE vfloat32m1_t f32_q8_0_gemm_rows16_lmul1_scales(const uint8_t *w, size_t lane,
+    size_t vl) {
+  const vint32m1_t shifted = __riscv_vwmul_vx_i32m1(
+      __riscv_vle16_v_i16mf2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
+  return __riscv_vfmul_vf_f32m1(__riscv_vreinterpret_v_i32m1_f32m1(
+      __riscv_vand_vx_i32m1(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
+}
+
+RVVK_V static void f32_q8_0_gemm_rows16_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const uint8_t *w = block->w;
+  char *out = widened;
+  for (size_t depth = block->depth; depth != 0; depth -= 32, out += 2048) {
+    for (size_t j = 0; j < vl; j += 32) {
+      const size_t count = RVVK_MIN(vl - j, 32);
+      const vfloat32m1_t d = f32_q8_0_gemm_rows16_lmul1_scales(w + j, block->lane + j, count);
+      {
+        register vfloat32m1_t in_v8 __asm__("v8") = d;
+        __asm__ volatile(
+            "vsetvli zero, %[count], e32, m1, ta, ma\n"
+            "vwaddu.vv v0, v8, v8; vwmaccu.vx v0, %[rest], v8\n"
+            "vsetvli zero, %[count], e64, m2, ta, ma\n"
+            "vadd.vi v2, v0, 0\n"
+            "vadd.vi v4, v0, 0\n"
+            "vadd.vi v6, v0, 0\n"
+            "vsseg4e64.v v0, (%[to])\n"
+            : "+&vr"(in_v8)
+            : [count] "r"(count), [rest] "r"((size_t)UINT32_MAX), [to] "r"(out + 2048 + 32 * j)
+            : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7");
+      }
+    }
+    w += 2 * w_stride;
+    for (size_t line = 0; line < 2; line++, out += 1024) {
+      shared_lmul1_edge1_transpose(out, w, w_stride, vl);
+      w += 16 * w_stride;
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} f32_q8_0_gemm_rows16_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {16384, 128},
+};
+
+// rows=16, lmul=1, via=ime1024, chains=1, chunks=1, strip=1, loop=asm, edge=1. Worst error seen:
+// 0.0015 at an output of 0.531, where the bound is 0.003. Checked with vmadot emulated.
+RVVK_V static rvvk_status f32_q8_0_gemm_rows16_lmul1(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = f32_rows16_lmul1_1_tile, .rows = 16, .vectors = 1, .lanes = 64,
+      .edge = f32_rows16_lmul1_1_tile, .edge_rows = 16,
+      .block_bytes =
+          f32_q8_0_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+      .block_rows =
+          f32_q8_0_gemm_rows16_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q8_0_gemm_rows16_lmul1_widen,
+    },
+    .narrow = f32_q8_0_gemm_rows16_lmul1_narrow, .group = 8, .row_bytes = 48, .column_bytes = 64,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_BLOCKS_STACK,
+  };
+  const rvvk_product product = {
+    .format = &RVVK_Q8_0_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V static void f32_q8_0_gemm_rows2_lmul4_chains1_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
@@ -2712,10 +2513,10 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 497.0f, 8.88f, 0.0f, 0.0243f, 0.0804f, 0.19f, 0.00171f},
-      {12, 4, 8, 8, 260.0f, 3.07f, 1.74f, 0.00245f, 0.461f, 4.07f, 0.0f},
+      {1, 1, 64, 8, 514.0f, 8.82f, 0.0f, 0.0252f, 0.0799f, 0.256f, 0.00123f},
+      {12, 4, 8, 8, 263.0f, 3.05f, 1.74f, 0.00244f, 0.461f, 4.09f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 2, m, n, k)) {
     case 0:
@@ -2728,9 +2529,9 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 497.0f, 8.88f, 0.0f, 0.0243f, 0.0804f, 0.19f, 0.00171f},
-      {4, 3, 32, 8, 867.0f, 12.5f, 9.46f, 0.017f, 0.569f, 3.22f, 0.0f},
-      {7, 3, 16, 8, 0.0f, 12.8f, 6.68f, 0.000178f, 0.533f, 3.27f, 0.0449f},
+      {1, 1, 64, 8, 514.0f, 8.82f, 0.0f, 0.0252f, 0.0799f, 0.256f, 0.00123f},
+      {4, 3, 32, 8, 867.0f, 12.5f, 9.47f, 0.017f, 0.569f, 3.22f, 0.0f},
+      {7, 3, 16, 8, 0.0f, 12.8f, 6.67f, 0.000112f, 0.534f, 3.28f, 0.045f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2749,10 +2550,10 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 312.0f, 5.82f, 0.0f, 0.0628f, 0.00848f, 0.881f, 0.0f},
-      {12, 4, 8, 8, 48.9f, 2.54f, 1.7f, 0.00235f, 0.249f, 2.79f, 0.0f},
+      {1, 1, 64, 8, 313.0f, 5.81f, 0.0f, 0.0631f, 0.00833f, 0.881f, 0.0f},
+      {12, 4, 8, 8, 61.5f, 2.51f, 1.69f, 0.00246f, 0.248f, 2.78f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 2, m, n, k)) {
     case 0:
@@ -2765,7 +2566,7 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 312.0f, 5.82f, 0.0f, 0.0628f, 0.00848f, 0.881f, 0.0f},
+      {1, 1, 64, 8, 313.0f, 5.81f, 0.0f, 0.0631f, 0.00833f, 0.881f, 0.0f},
       {4, 1, 32, 8, 574.0f, 8.31f, 3.14f, 0.00871f, 0.318f, 2.8f, 0.00295f},
       {4, 3, 32, 8, 498.0f, 9.36f, 6.66f, 0.0f, 0.314f, 2.59f, 0.0113f},
       {7, 3, 16, 8, 152.0f, 8.82f, 4.18f, 0.0f, 0.346f, 3.34f, 0.0127f},
@@ -2849,8 +2650,8 @@ static rvvk_status f32_q8_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 #if defined(RVVK_ZVFH)
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 32, 4, 0.0f, 7.68f, 0.0f, 0.0944f, 0.126f, 0.967f, 0.0f},
-      {7, 3, 8, 4, 0.0f, 9.27f, 5.83f, 0.0803f, 0.615f, 4.96f, 0.0f},
+      {1, 1, 32, 4, 0.0f, 7.68f, 0.0f, 0.0944f, 0.126f, 0.966f, 0.0f},
+      {7, 3, 8, 4, 0.0f, 9.27f, 5.83f, 0.0803f, 0.615f, 4.95f, 0.0f},
       {8, 3, 8, 4, 0.0f, 10.5f, 5.21f, 0.0553f, 0.775f, 4.94f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
@@ -2865,7 +2666,7 @@ static rvvk_status f32_q8_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 7.68f, 0.0f, 0.0944f, 0.126f, 0.967f, 0.0f},
+    {1, 1, 32, 4, 0.0f, 7.68f, 0.0f, 0.0944f, 0.126f, 0.966f, 0.0f},
     {3, 3, 16, 4, 375.0f, 15.0f, 14.7f, 0.00701f, 0.102f, 2.28f, 6.12e-05f},
   };
   switch (rvvk_cheapest(tiles, 2, m, n, k)) {
@@ -2879,16 +2680,34 @@ static rvvk_status f32_q8_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
 static rvvk_status f32_q8_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const float *a,
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-#if defined(RVVK_ZVFH)
-  if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
     static const rvvk_tile_cost tiles[] = {
-      {2, 1, 128, 32, 186.0f, 16.6f, 8.97f, 0.00896f, 0.026f, 2.97f, 0.000579f},
-      {3, 3, 128, 32, 632.0f, 23.6f, 25.5f, 0.00675f, 0.00321f, 2.81f, 0.0131f},
-      {8, 3, 64, 32, 993.0f, 24.2f, 9.47f, 0.0f, 0.209f, 3.26f, 0.0f},
+      {16, 8, 16, 32, 966.0f, 1.6f, 0.0f, 0.0f, 0.412f, 3.9f, 0.0f},
+      {2, 1, 128, 32, 653.0f, 14.4f, 9.34f, 0.0203f, 0.00579f, 2.34f, 0.0f},
+      {3, 3, 128, 32, 573.0f, 22.9f, 24.2f, 0.00349f, 0.0f, 2.7f, 0.0327f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
-      return f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes16384(m, n, k, a, a_stride, packed, c,
+      return f32_q8_0_gemm_rows16_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    case 1:
+      return f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536(m, n, k, a, a_stride, packed, c,
+          c_stride, post, work);
+    default:
+      return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    }
+  }
+#endif
+#if defined(RVVK_ZVFH)
+  if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
+    static const rvvk_tile_cost tiles[] = {
+      {2, 1, 128, 32, 653.0f, 14.4f, 9.34f, 0.0203f, 0.00579f, 2.34f, 0.0f},
+      {3, 3, 128, 32, 573.0f, 22.9f, 24.2f, 0.00349f, 0.0f, 2.7f, 0.0327f},
+      {8, 3, 64, 32, 1010.0f, 24.2f, 9.48f, 0.0f, 0.208f, 3.26f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+    case 0:
+      return f32_q8_0_gemm_rows2_lmul4_chains1_block_bytes65536(m, n, k, a, a_stride, packed, c,
           c_stride, post, work);
     case 1:
       return f32_q8_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
@@ -2899,9 +2718,9 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {2, 1, 128, 32, 186.0f, 16.6f, 8.97f, 0.00896f, 0.026f, 2.97f, 0.000579f},
-    {2, 1, 128, 32, 434.0f, 16.1f, 10.0f, 0.0131f, 0.01f, 2.57f, 0.0f},
-    {3, 3, 128, 32, 632.0f, 23.6f, 25.5f, 0.00675f, 0.00321f, 2.81f, 0.0131f},
+    {2, 1, 128, 32, 94.3f, 17.5f, 9.52f, 0.00637f, 0.0253f, 2.89f, 0.0009f},
+    {2, 1, 128, 32, 653.0f, 14.4f, 9.34f, 0.0203f, 0.00579f, 2.34f, 0.0f},
+    {3, 3, 128, 32, 573.0f, 22.9f, 24.2f, 0.00349f, 0.0f, 2.7f, 0.0327f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:

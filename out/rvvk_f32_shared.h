@@ -6,18 +6,95 @@
 #ifndef RVVK_F32_SHARED_H
 #define RVVK_F32_SHARED_H
 
-#include "rvvk_blocks.h"
+// What the products with GGUF block weights share.
+
+#include "rvvk_format.h"
+#include "rvvk_half.h"
+
+enum { RVVK_BLOCKS_BIAS, RVVK_BLOCKS_SECTIONS };
+
+// A block of narrowed activations stands for `scale` times its values. The scale comes last, since
+// a tile may load a few values ahead. Each total is the sum of 32 values, times the codes' offset
+// in a block of 32. The tiles in assembly know these layouts.
+typedef struct {
+  int8_t values[32];
+  float scale;
+  int16_t totals[1];
+} rvvk_32_bytes;
+
+typedef struct {
+  int8_t values[256];
+  float scale;
+  int16_t totals[8];
+} rvvk_256_bytes;
+
+typedef struct {
+  rvvk_f16 values[32];
+  float scale;
+} rvvk_32_halves;
+
+enum {
+  RVVK_WIDEST_BLOCK_PANEL = 128,  // wider ones would be too few to share among threads
+  RVVK_BLOCKS_STACK = 88 * 1024,
+  RVVK_MOST_NARROWED_BYTES = 2 * 1024 * 1024,
+};
+
+// As much as a call may take of the stack, and room for a whole block of narrowed rows besides.
+static inline size_t rvvk_blocks_scratch_size(size_t m, size_t k) {
+  const size_t rows = RVVK_MIN(m, 64) + 7;  // a block of them, in whole tiles
+  const size_t row_bytes = RVVK_MIN(k, RVVK_BLOCKS_MAX_K) / 32 * sizeof(rvvk_32_halves);
+  return RVVK_BLOCKS_STACK + RVVK_MIN(rows * row_bytes, RVVK_MOST_NARROWED_BYTES);
+}
+
+// The bits of 2^-119. A block is scaled as if its largest activation were at least that, whose
+// inverse is finite.
+#define RVVK_LEAST_MAGNITUDE 0x4000000U
+
+// A finite half, as a signed integer, becomes a float's bits with a multiply and a mask, but
+// for its bias.
+enum { RVVK_HALF_SHIFT = 1 << 13, RVVK_HALF_BITS = ~0x70000000 };
+#define RVVK_HALF_REBIAS 0x1p112f
+
+// In a line of scales, that of the column whose bytes are at `w` in other lines.
+static inline float rvvk_block_scale(const uint8_t *w, size_t lane) {
+  return rvvk_half_to_float((rvvk_f16)(w[lane] | w[lane + 1] << 8));
+}
+
+// Copies the scales of `width` columns, `stride` apart in the file, to a line. Tiles take every
+// scale for finite, so a column with one that is not gets a bias of NaN.
+static inline void rvvk_pack_scales(uint8_t *line, const uint8_t *in, size_t stride, size_t width,
+    float *bias) {
+  for (size_t j = 0; j < width; j++, in += stride) {
+    line[2 * j] = in[0];
+    line[2 * j + 1] = in[1];
+    if (RVVK_UNLIKELY((in[1] & 0x7c) == 0x7c)) {
+      bias[j] = NAN;
+    }
+  }
+}
+
 #include "rvvk_conv_outputs.h"
 #include "rvvk_copies.h"
 #include "rvvk_estimate.h"
-#include "rvvk_f32_tiles.h"
+
+// What tiles with f32 outputs and post-ops need besides.
+
+#include "rvvk_f32_postops.h"
+
+// An rvvk_finisher.
+static inline void rvvk_f32_finish_block(const rvvk_postops *post, void *values, size_t rows,
+    size_t columns, void *out, size_t out_stride, const rvvk_place *place) {
+  rvvk_f32_finish(post, values, rows, columns, out, out_stride, place);
+}
+
 #include "rvvk_format_float.h"
 #include "rvvk_format_rows.h"
 #include "rvvk_ime.h"
-#include "rvvk_ime_blocks.h"
+#include "rvvk_ime_product.h"
 #include "rvvk_narrowed.h"
 #include "rvvk_qs8_exact.h"
 #include "rvvk_scratch.h"
+#include "rvvk_shared_rows.h"
 
 #if defined(RVVK_V)
 
@@ -215,6 +292,374 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul4_vectors1_copy_row(const void *row
       const size_t some = RVVK_MIN(bytes - at, vl);
       __riscv_vse8_v_u8m1(to, __riscv_vle8_v_u8m1(from, some), some);
     }
+  }
+}
+
+#endif
+
+#if defined(RVVK_IME)
+
+RVVK_V RVVK_INLINE void f32_lmul1_chains1_store(const rvvk_block *block, size_t row, size_t column,
+    float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
+      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m4(x, __riscv_vle32_v_f32m4((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool8_t y_is_number = __riscv_vmfeq_vv_f32m4_b8(x, x, vl);
+    vfloat32m4_t y = __riscv_vfmax_vf_f32m4_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m4_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m4_t gate =
+        __riscv_vfadd_vf_f32m4(__riscv_vfmul_vf_f32m4(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m4(__riscv_vfmax_vf_f32m4(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m4_t y = __riscv_vfmul_vv_f32m4(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m4(out, x, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_lmul1_chains1_finish(const rvvk_block *block, size_t row, size_t rows,
+    const float *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vfloat32m4_t sum = __riscv_vlse32_v_f32m4(sums + i / 4 * 128 + i % 4, 4 * sizeof *sums, vl);
+
+    f32_lmul1_chains1_store(block, row + i, 0, c, sum, &tail, vl);
+  }
+}
+
+#endif
+
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE void f32_rows16_lmul1_store(const rvvk_block *block, size_t row, size_t column,
+    float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_BLOCKS_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    // vfmax and vfmin would drop a NaN, so they skip it.
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    // A NaN that this drops comes back with x.
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V RVVK_INLINE void f32_rows16_lmul1_finish(const rvvk_block *block, size_t row, size_t rows,
+    const float *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vfloat32m2_t sum = __riscv_vlse32_v_f32m2(sums + i / 8 * 512 + i % 8, 8 * sizeof *sums, vl);
+
+    f32_rows16_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
+  }
+}
+
+#endif
+
+#if defined(RVVK_IME)
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 32);
+  for (column = 0; column < block->width; column += 8) {
+    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
+        (const char *)weights + 8 * column;
+    float *own = sums + 4 * column;
+    size_t count = block->depth / 32;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 1024; vl4re8.v v8, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "3:   vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
+          "vsub.vv v16, v16, v16; vsub.vv v17, v17, v17; vsub.vv v18, v18, v18; vsub.vv v19, v19, v19\n"
+          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vsub.vv v20, v20, v20; vsub.vv v21, v21, v21; vsub.vv v22, v22, v22; vsub.vv v23, v23, v23\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vl2re8.v v26, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x25, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          ".insn r 0x2b, 3, 0x71, x20, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x25, x30\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "add t4, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v24, (t4); addi t4, t4, 64\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x28\n"
+          ".insn r 0x2b, 3, 0x71, x16, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x18, x27, x29\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "vl2re8.v v26, (t4)\n"
+          "vsetvli t3, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v31, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v24\n"
+          "vfmul.vv v13, v13, v25\n"
+          "vfmul.vv v14, v14, v26\n"
+          "vfmul.vv v15, v15, v27\n"
+          "vfmacc.vv v0, v12, v31\n"
+          "vfmacc.vv v1, v13, v31\n"
+          "vfmacc.vv v2, v14, v31\n"
+          "vfmacc.vv v3, v15, v31\n"
+          "vfcvt.f.x.v v16, v16\n"
+          "vfcvt.f.x.v v17, v17\n"
+          "vl1re8.v v31, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v18, v18\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v19, v19\n"
+          "vfmul.vv v16, v16, v24\n"
+          "vfmul.vv v17, v17, v25\n"
+          "vfmul.vv v18, v18, v26\n"
+          "vfmul.vv v19, v19, v27\n"
+          "vfmacc.vv v4, v16, v31\n"
+          "vfmacc.vv v5, v17, v31\n"
+          "vfmacc.vv v6, v18, v31\n"
+          "vfmacc.vv v7, v19, v31\n"
+          "vfcvt.f.x.v v20, v20\n"
+          "vfcvt.f.x.v v21, v21\n"
+          "vl1re8.v v31, (t2); addi t2, t2, 32\n"
+          "vfcvt.f.x.v v22, v22\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+          "vfcvt.f.x.v v23, v23\n"
+          "vfmul.vv v20, v20, v24\n"
+          "vfmul.vv v21, v21, v25\n"
+          "vfmul.vv v22, v22, v26\n"
+          "vfmul.vv v23, v23, v27\n"
+          "vfmacc.vv v8, v20, v31\n"
+          "vfmacc.vv v9, v21, v31\n"
+          "vfmacc.vv v10, v22, v31\n"
+          "vfmacc.vv v11, v23, v31\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 1024; vse8.v v8, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29",
+          "v30", "v31");
+    } else if (rows > 4) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl2re8.v v18, (t3)\n"
+          "vsetvli t2, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v8, v8\n"
+          "vfcvt.f.x.v v9, v9\n"
+          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v11, v11\n"
+          "vfmul.vv v8, v8, v16\n"
+          "vfmul.vv v9, v9, v17\n"
+          "vfmul.vv v10, v10, v18\n"
+          "vfmul.vv v11, v11, v19\n"
+          "vfmacc.vv v0, v8, v22\n"
+          "vfmacc.vv v1, v9, v22\n"
+          "vfmacc.vv v2, v10, v22\n"
+          "vfmacc.vv v3, v11, v22\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v16\n"
+          "vfmul.vv v13, v13, v17\n"
+          "vfmul.vv v14, v14, v18\n"
+          "vfmul.vv v15, v15, v19\n"
+          "vfmacc.vv v4, v12, v22\n"
+          "vfmacc.vv v5, v13, v22\n"
+          "vfmacc.vv v6, v14, v22\n"
+          "vfmacc.vv v7, v15, v22\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21", "v22");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
+          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl2re8.v v10, (t2)\n"
+          "vsetvli t1, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "vfcvt.f.x.v v5, v5\n"
+          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v6, v6\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+          "vfcvt.f.x.v v7, v7\n"
+          "vfmul.vv v4, v4, v8\n"
+          "vfmul.vv v5, v5, v9\n"
+          "vfmul.vv v6, v6, v10\n"
+          "vfmul.vv v7, v7, v11\n"
+          "vfmacc.vv v0, v4, v13\n"
+          "vfmacc.vv v1, v5, v13\n"
+          "vfmacc.vv v2, v6, v13\n"
+          "vfmacc.vv v3, v7, v13\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
+          [to_scales] "r"(8 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+    }
+  }
+  if (block->last) {
+    f32_lmul1_chains1_finish(block, row, rows, sums);
   }
 }
 
@@ -635,6 +1080,614 @@ RVVK_MAYBE_UNUSED RVVK_ZVFH static void f32_rows4_lmul4_edge(const rvvk_block *b
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
   f32_rows4_lmul4_store(block, row, column, c, c0, &tail, vl);
+}
+
+#endif
+
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE void shared_lmul1_edge1_transpose(void *out, const void *lines, size_t stride,
+    size_t vl) {
+  __asm__ volatile(
+      "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
+      "vle8.v v8, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v9, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v10, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v11, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v0, v8, v9\n"
+      "vle8.v v12, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v13, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v1, v10, v11\n"
+      "vwmaccu.vx v0, %[rest], v9\n"
+      "vle8.v v14, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v15, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v2, v12, v13\n"
+      "vwmaccu.vx v1, %[rest], v11\n"
+      "vle8.v v16, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v17, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v3, v14, v15\n"
+      "vwmaccu.vx v2, %[rest], v13\n"
+      "vle8.v v18, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v19, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v4, v16, v17\n"
+      "vwmaccu.vx v3, %[rest], v15\n"
+      "vle8.v v20, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v21, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v5, v18, v19\n"
+      "vwmaccu.vx v4, %[rest], v17\n"
+      "vle8.v v22, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vle8.v v23, (%[lines]); add %[lines], %[lines], %[stride]\n"
+      "vwaddu.vv v6, v20, v21\n"
+      "vwmaccu.vx v5, %[rest], v19\n"
+      "vwaddu.vv v7, v22, v23\n"
+      "vwmaccu.vx v6, %[rest], v21\n"
+      "vwmaccu.vx v7, %[rest], v23\n"
+      "vsetvli zero, %[vl], e16, m1, ta, ma\n"
+      "vwaddu.vv v24, v0, v1\n"
+      "vwaddu.vv v26, v2, v3\n"
+      "vwaddu.vv v28, v4, v5\n"
+      "vwaddu.vv v30, v6, v7\n"
+      "vwmaccu.vx v24, %[rest_of_pair], v1\n"
+      "vwmaccu.vx v26, %[rest_of_pair], v3\n"
+      "vwmaccu.vx v28, %[rest_of_pair], v5\n"
+      "vwmaccu.vx v30, %[rest_of_pair], v7\n"
+      "vsseg4e32.v v24, (%[out])\n"
+      : [lines] "+&r"(lines)
+      : [vl] "r"(vl), [stride] "r"(stride), [rest] "r"((size_t)255),
+      [rest_of_pair] "r"((size_t)65535), [out] "r"(out)
+      : "memory", "vl", "vtype", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8", "v9", "v10",
+      "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21", "v22", "v23",
+      "v24", "v25", "v26", "v27", "v28", "v29", "v30", "v31");
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows16_lmul1_1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 16), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 64);
+  for (column = 0; column < block->width; column += 16) {
+    const char *a = (const char *)block->a + row / 8 * a_stride, *w = (const char *)weights +
+        16 * column;
+    float *own = sums + 8 * column;
+    size_t count = block->depth / 32;
+    if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vl4re8.v v4, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 1024\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
+          "vl2re8.v v18, (%[w]); addi %[w], %[w], 1024\n"
+          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "add t3, %[w], %[to_scales]; addi %[w], %[w], 2047; addi %[w], %[w], 1\n"
+          "vl2re8.v v16, (t3); addi t3, t3, 256\n"
+          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "vl2re8.v v18, (t3)\n"
+          "vsetvli t2, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v8, v8\n"
+          "vfcvt.f.x.v v9, v9\n"
+          "vl1re8.v v22, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v10, v10\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v11, v11\n"
+          "vfmul.vv v8, v8, v16\n"
+          "vfmul.vv v9, v9, v17\n"
+          "vfmul.vv v10, v10, v18\n"
+          "vfmul.vv v11, v11, v19\n"
+          "vfmacc.vv v0, v8, v22\n"
+          "vfmacc.vv v1, v9, v22\n"
+          "vfmacc.vv v2, v10, v22\n"
+          "vfmacc.vv v3, v11, v22\n"
+          "vfcvt.f.x.v v12, v12\n"
+          "vfcvt.f.x.v v13, v13\n"
+          "vl1re8.v v22, (t1); addi t1, t1, 128\n"
+          "vfcvt.f.x.v v14, v14\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "vfcvt.f.x.v v15, v15\n"
+          "vfmul.vv v12, v12, v16\n"
+          "vfmul.vv v13, v13, v17\n"
+          "vfmul.vv v14, v14, v18\n"
+          "vfmul.vv v15, v15, v19\n"
+          "vfmacc.vv v4, v12, v22\n"
+          "vfmacc.vv v5, v13, v22\n"
+          "vfmacc.vv v6, v14, v22\n"
+          "vfmacc.vv v7, v15, v22\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vse8.v v4, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
+          [own] "r"(own), [to_scales] "r"(16 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21", "v22");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 1024\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
+          "vl2re8.v v10, (%[w]); addi %[w], %[w], 1024\n"
+          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "add t2, %[w], %[to_scales]; addi %[w], %[w], 2047; addi %[w], %[w], 1\n"
+          "vl2re8.v v8, (t2); addi t2, t2, 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "vl2re8.v v10, (t2)\n"
+          "vsetvli t1, zero, e32, m1, ta, ma\n"
+          "vfcvt.f.x.v v4, v4\n"
+          "vfcvt.f.x.v v5, v5\n"
+          "vl1re8.v v13, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v6, v6\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "vfcvt.f.x.v v7, v7\n"
+          "vfmul.vv v4, v4, v8\n"
+          "vfmul.vv v5, v5, v9\n"
+          "vfmul.vv v6, v6, v10\n"
+          "vfmul.vv v7, v7, v11\n"
+          "vfmacc.vv v0, v4, v13\n"
+          "vfmacc.vv v1, v5, v13\n"
+          "vfmacc.vv v2, v6, v13\n"
+          "vfmacc.vv v3, v7, v13\n"
+          "addi %[count], %[count], -1\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
+          [to_scales] "r"(16 * column)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
+    }
+  }
+  if (block->last) {
+    f32_rows16_lmul1_finish(block, row, rows, sums);
+  }
+}
+
+#endif
+
+#if defined(RVVK_IME)
+
+// Inlined, GCC 13 would set its vl before loading the width.
+RVVK_MAYBE_UNUSED RVVK_V RVVK_NOINLINE static void f32_rows12_lmul1_finish_apart(
+    const rvvk_block *block, size_t row, size_t rows, const float *sums) {
+  f32_lmul1_chains1_finish(block, row, rows, sums);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_sum_planes(int32_t *own, size_t rows,
+    size_t lines, const char *a, size_t a_stride, const char *w, const char *low_a,
+    const char *low_w) {
+  size_t count = lines;
+  if (rows > 8) {
+    __asm__ volatile(
+        "mv t0, %[a]\n"
+        "add t1, t0, %[a_stride]\n"
+        "add t2, t1, %[a_stride]\n"
+        "beqz %[first], 1f\n"
+        "vsetvli t3, zero, e8, m4, ta, ma\n"
+        "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+        "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+        "vsub.vv v16, v16, v16; vsub.vv v20, v20, v20\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+        "addi t4, %[own], 128; vl4re8.v v4, (t4)\n"
+        "addi t4, %[own], 512; vl4re8.v v8, (t4)\n"
+        "addi t4, %[own], 640; vl4re8.v v12, (t4)\n"
+        "addi t4, %[own], 1024; vl4re8.v v16, (t4)\n"
+        "addi t4, %[own], 1152; vl4re8.v v20, (t4)\n"
+        "2: beqz %[count], 4f\n"
+        "li t5, 256; 5:\n"
+        "vl2re8.v v24, (%[w]); addi %[w], %[w], 64\n"
+        "vsetvli t3, zero, e8, m1, ta, ma\n"
+        "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+        "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+        "3:   vl2re8.v v26, (%[w]); addi %[w], %[w], 192\n"
+        ".insn r 0x2b, 3, 0x71, x0, x24, x28\n"
+        ".insn r 0x2b, 3, 0x71, x2, x25, x28\n"
+        ".insn r 0x2b, 3, 0x71, x8, x24, x29\n"
+        ".insn r 0x2b, 3, 0x71, x10, x25, x29\n"
+        "vl1re8.v v30, (t2); addi t2, t2, 32\n"
+        "addi %[count], %[count], -1\n"
+        ".insn r 0x2b, 3, 0x71, x4, x26, x28\n"
+        ".insn r 0x2b, 3, 0x71, x6, x27, x28\n"
+        "vl1re8.v v28, (t0); addi t0, t0, 32\n"
+        ".insn r 0x2b, 3, 0x71, x16, x24, x30\n"
+        ".insn r 0x2b, 3, 0x71, x18, x25, x30\n"
+        "vl2re8.v v24, (%[w]); addi %[w], %[w], 64\n"
+        ".insn r 0x2b, 3, 0x71, x12, x26, x29\n"
+        ".insn r 0x2b, 3, 0x71, x14, x27, x29\n"
+        "vl1re8.v v29, (t1); addi t1, t1, 32\n"
+        ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+        ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+        "bnez %[count], 3b\n"
+        "beqz t5, 4f\n"
+        "vsetvli t3, zero, e32, m4, ta, ma\n"
+        "vmul.vx v0, v0, t5; vmul.vx v4, v4, t5; vmul.vx v8, v8, t5; vmul.vx v12, v12, t5; vmul.vx v16, v16, t5; vmul.vx v20, v20, t5;\n"
+        "mv t0, %[low_a]\n"
+        "add t1, t0, %[a_stride]\n"
+        "add t2, t1, %[a_stride]\n"
+        "mv %[w], %[low_w]; mv %[count], %[lines]; li t5, 0\n"
+        "j 5b\n"
+        "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+        "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+        "addi t4, %[own], 128; vse8.v v4, (t4)\n"
+        "addi t4, %[own], 512; vse8.v v8, (t4)\n"
+        "addi t4, %[own], 640; vse8.v v12, (t4)\n"
+        "addi t4, %[own], 1024; vse8.v v16, (t4)\n"
+        "addi t4, %[own], 1152; vse8.v v20, (t4)\n"
+        : [count] "+&r"(count), [w] "+&r"(w)
+        : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)1), [own] "r"(own),
+        [low_a] "r"(low_a), [low_w] "r"(low_w), [lines] "r"(lines)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "t5", "v0", "v1", "v2", "v3",
+        "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+        "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28", "v29", "v30");
+  } else if (rows > 4) {
+    __asm__ volatile(
+        "mv t0, %[a]\n"
+        "add t1, t0, %[a_stride]\n"
+        "beqz %[first], 1f\n"
+        "vsetvli t2, zero, e8, m4, ta, ma\n"
+        "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+        "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+        "addi t3, %[own], 128; vl4re8.v v4, (t3)\n"
+        "addi t3, %[own], 512; vl4re8.v v8, (t3)\n"
+        "addi t3, %[own], 640; vl4re8.v v12, (t3)\n"
+        "2: beqz %[count], 4f\n"
+        "li t4, 256; 5:\n"
+        "vl2re8.v v16, (%[w]); addi %[w], %[w], 64\n"
+        "vsetvli t2, zero, e8, m1, ta, ma\n"
+        "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+        "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 192\n"
+        ".insn r 0x2b, 3, 0x71, x0, x16, x20\n"
+        ".insn r 0x2b, 3, 0x71, x2, x17, x20\n"
+        "vl1re8.v v21, (t1); addi t1, t1, 32\n"
+        "addi %[count], %[count], -1\n"
+        ".insn r 0x2b, 3, 0x71, x4, x18, x20\n"
+        ".insn r 0x2b, 3, 0x71, x6, x19, x20\n"
+        "vl1re8.v v20, (t0); addi t0, t0, 32\n"
+        ".insn r 0x2b, 3, 0x71, x8, x16, x21\n"
+        ".insn r 0x2b, 3, 0x71, x10, x17, x21\n"
+        "vl2re8.v v16, (%[w]); addi %[w], %[w], 64\n"
+        ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+        ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+        "bnez %[count], 3b\n"
+        "beqz t4, 4f\n"
+        "vsetvli t2, zero, e32, m4, ta, ma\n"
+        "vmul.vx v0, v0, t4; vmul.vx v4, v4, t4; vmul.vx v8, v8, t4; vmul.vx v12, v12, t4;\n"
+        "mv t0, %[low_a]\n"
+        "add t1, t0, %[a_stride]\n"
+        "mv %[w], %[low_w]; mv %[count], %[lines]; li t4, 0\n"
+        "j 5b\n"
+        "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+        "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+        "addi t3, %[own], 128; vse8.v v4, (t3)\n"
+        "addi t3, %[own], 512; vse8.v v8, (t3)\n"
+        "addi t3, %[own], 640; vse8.v v12, (t3)\n"
+        : [count] "+&r"(count), [w] "+&r"(w)
+        : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)1), [own] "r"(own),
+        [low_a] "r"(low_a), [low_w] "r"(low_w), [lines] "r"(lines)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+        "v18", "v19", "v20", "v21");
+  } else {
+    __asm__ volatile(
+        "mv t0, %[a]\n"
+        "beqz %[first], 1f\n"
+        "vsetvli t1, zero, e8, m4, ta, ma\n"
+        "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+        "addi t2, %[own], 128; vl4re8.v v4, (t2)\n"
+        "2: beqz %[count], 4f\n"
+        "li t3, 256; 5:\n"
+        "vl2re8.v v8, (%[w]); addi %[w], %[w], 64\n"
+        "vsetvli t1, zero, e8, m1, ta, ma\n"
+        "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 192\n"
+        "vl1re8.v v12, (t0); addi t0, t0, 32\n"
+        "addi %[count], %[count], -1\n"
+        ".insn r 0x2b, 3, 0x71, x0, x8, x12\n"
+        ".insn r 0x2b, 3, 0x71, x2, x9, x12\n"
+        "vl2re8.v v8, (%[w]); addi %[w], %[w], 64\n"
+        ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+        ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+        "bnez %[count], 3b\n"
+        "beqz t3, 4f\n"
+        "vsetvli t1, zero, e32, m4, ta, ma\n"
+        "vmul.vx v0, v0, t3; vmul.vx v4, v4, t3;\n"
+        "mv t0, %[low_a]\n"
+        "mv %[w], %[low_w]; mv %[count], %[lines]; li t3, 0\n"
+        "j 5b\n"
+        "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+        "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+        "addi t2, %[own], 128; vse8.v v4, (t2)\n"
+        : [count] "+&r"(count), [w] "+&r"(w)
+        : [a] "r"(a), [first] "r"((size_t)1), [own] "r"(own), [low_a] "r"(low_a),
+        [low_w] "r"(low_w), [lines] "r"(lines)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12");
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_rows12_lmul1_add_block(float *sums, vfloat32m4_t scale,
+    vint32m4_t whole, vfloat32m4_t d, const int32_t *below, vfloat32m4_t dmin, size_t vl) {
+  vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
+  const vint32m4_t lost = __riscv_vsub_vv_i32m4(whole, __riscv_vfcvt_x_f_v_i32m4(x, vl), vl);
+  const vfloat32m4_t y = __riscv_vfcvt_f_x_v_f32m4(__riscv_vle32_v_i32m4(below, vl), vl);
+  const vfloat32m4_t rounded = __riscv_vfmul_vv_f32m4(y, dmin, vl);
+  x = __riscv_vfsub_vv_f32m4(__riscv_vfmsub_vv_f32m4(x, d, rounded, vl),
+      __riscv_vfmsub_vv_f32m4(y, dmin, rounded, vl), vl);
+  x = __riscv_vfmacc_vv_f32m4(x, d, __riscv_vfcvt_f_x_v_f32m4(lost, vl), vl);
+  __riscv_vse32_v_f32m4(sums,
+      __riscv_vfmacc_vv_f32m4(__riscv_vle32_v_f32m4(sums, vl), scale, x, vl), vl);
+  RVVK_KEEP_ORDER();
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_2_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
+  const size_t groups = (rows + 3) / 4, vl = __riscv_vsetvl_e32m4(32);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 32);
+  for (size_t i = 0; block->first && i < groups * 4; i++) {
+    __riscv_vse32_v_f32m4(sums + i * 32, __riscv_vfmv_v_f_f32m4(0.0f, vl), vl);
+  }
+  // For each group, the integers of half a strip, and then those of their minimums.
+  _Alignas(RVVK_CACHE_LINE) int32_t wholes[3][128];
+  const char *a = (const char *)block->a + row / 4 * a_stride, *strip = weights;
+  for (size_t depth = block->depth; depth != 0; depth -= 256) {
+    for (column = 0; column < block->width; column += 16) {
+      const char *w = strip + 8 * column;
+      f32_rows12_lmul1_sum_planes(*wholes, rows, 32, a, a_stride, w, a, w + 8192);
+      f32_rows12_lmul1_sum_planes(*wholes + 64, rows, 1, a + 1024, a_stride,
+          w + 16384, a + 1056, w + 16384);
+      for (size_t j = 0; j < 64; j += 32) {
+        const float *scales = (const float *)(const void *)(strip + 16640) + 4 * column + j;
+        const vfloat32m4_t d = __riscv_vle32_v_f32m4(scales, vl);
+        const vfloat32m4_t dmin = __riscv_vle32_v_f32m4(scales + 128, vl);
+        for (size_t i = 0; i < groups; i++) {
+          f32_rows12_lmul1_add_block(sums + 4 * (i * 32 + column) + j,
+              __riscv_vle32_v_f32m4((const float *)(const void *)(a + i * a_stride + 1088), vl),
+              __riscv_vle32_v_i32m4(wholes[i] + j, vl), d, wholes[i] + 64 + j, dmin, vl);
+        }
+      }
+    }
+    a += 1216;
+    strip += 17664;
+  }
+  if (block->last) {
+    f32_rows12_lmul1_finish_apart(block, row, rows, sums);
+  }
+}
+
+#endif
+
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE void f32_rows16_lmul1_put_total(int8_t *out, size_t group, int total) {
+  const int high = (total + 128) >> 8;
+  out += 2048 + group / 16 * 128 + group % 16;
+  out[0] = (int8_t)high;
+  out[128] = (int8_t)(total - 256 * high);
+}
+
+RVVK_V RVVK_INLINE float f32_rows16_lmul1_narrow_block(const float *x, int8_t *out) {
+  // GCC 13 can hoist a vsetvli and leave its constant behind.
+  const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m2(32) : 32;
+  vfloat32m2_t values = __riscv_vle32_v_f32m2(x, vl);
+  // Bit patterns times two have lost their signs, and unlike floats keep a NaN as their maximum.
+  vuint32m2_t largest = __riscv_vadd_vv_u32m2(__riscv_vreinterpret_v_f32m2_u32m2(values),
+      __riscv_vreinterpret_v_f32m2_u32m2(values), vl);
+  for (size_t i = 1; i < 8; i++) {
+    const vuint32m2_t bits =
+        __riscv_vreinterpret_v_f32m2_u32m2(__riscv_vle32_v_f32m2(x + i * vl, vl));
+    largest = __riscv_vmaxu_vv_u32m2(largest, __riscv_vadd_vv_u32m2(bits, bits, vl), vl);
+  }
+  const uint32_t twice = __riscv_vmv_x_s_u32m1_u32(
+      __riscv_vredmaxu_vs_u32m2_u32m1(largest, __riscv_vget_v_u32m2_u32m1(largest, 0), vl));
+  const union {
+    uint32_t bits;
+    float value;
+  } magnitude = {RVVK_MAX(twice / 2, RVVK_LEAST_MAGNITUDE)};
+  const float inverse = 127.0f / magnitude.value;
+  for (size_t i = 0; i < 8; i++) {
+    const vfloat32m2_t scaled =
+        __riscv_vfmul_vf_f32m2(__riscv_vle32_v_f32m2(x + i * vl, vl), inverse, vl);
+    const vint8mf2_t bytes = __riscv_vncvt_x_x_w_i8mf2(__riscv_vfncvt_x_f_w_i16m1(scaled, vl), vl);
+    __riscv_vse8_v_i8mf2((int8_t *)(out + 256 * i), bytes, 16);
+    __riscv_vse8_v_i8mf2((int8_t *)(out + 256 * i) + 128,
+        __riscv_vslidedown_vx_i8mf2(bytes, 16, 16), 16);
+    f32_rows16_lmul1_put_total(out, i, __riscv_vmv_x_s_i16m1_i16(
+        __riscv_vwredsum_vs_i8mf2_i16m1(bytes, __riscv_vmv_s_x_i16m1(0, vl), vl)));
+  }
+  return magnitude.value * (1 / 127.0f);
+}
+
+// Inlined, GCC 13 would set its vl before loading the width.
+RVVK_MAYBE_UNUSED RVVK_V RVVK_NOINLINE static void f32_rows16_lmul1_finish_apart(
+    const rvvk_block *block, size_t row, size_t rows, const float *sums) {
+  f32_rows16_lmul1_finish(block, row, rows, sums);
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows16_lmul1_sum_planes(int32_t *own, size_t rows,
+    size_t lines, const char *a, size_t a_stride, const char *w, const char *low_a,
+    const char *low_w) {
+  size_t count = lines;
+  if (rows > 8) {
+    __asm__ volatile(
+        "mv t0, %[a]\n"
+        "add t1, t0, %[a_stride]\n"
+        "beqz %[first], 1f\n"
+        "vsetvli t2, zero, e8, m4, ta, ma\n"
+        "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+        "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+        "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+        "addi t3, %[own], 2047; addi t3, t3, 1; vl4re8.v v8, (t3)\n"
+        "addi t3, %[own], 2047; addi t3, t3, 513; vl4re8.v v12, (t3)\n"
+        "2: beqz %[count], 4f\n"
+        "li t4, 256; 5:\n"
+        "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+        "vsetvli t2, zero, e8, m1, ta, ma\n"
+        "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+        "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 768\n"
+        ".insn r 0x2b, 3, 0x71, x0, x16, x20\n"
+        ".insn r 0x2b, 3, 0x71, x2, x17, x20\n"
+        "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+        "addi %[count], %[count], -1\n"
+        ".insn r 0x2b, 3, 0x71, x4, x18, x20\n"
+        ".insn r 0x2b, 3, 0x71, x6, x19, x20\n"
+        "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+        ".insn r 0x2b, 3, 0x71, x8, x16, x21\n"
+        ".insn r 0x2b, 3, 0x71, x10, x17, x21\n"
+        "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+        ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+        ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+        "bnez %[count], 3b\n"
+        "beqz t4, 4f\n"
+        "vsetvli t2, zero, e32, m4, ta, ma\n"
+        "vmul.vx v0, v0, t4; vmul.vx v4, v4, t4; vmul.vx v8, v8, t4; vmul.vx v12, v12, t4;\n"
+        "mv t0, %[low_a]\n"
+        "add t1, t0, %[a_stride]\n"
+        "mv %[w], %[low_w]; mv %[count], %[lines]; li t4, 0\n"
+        "j 5b\n"
+        "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+        "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+        "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+        "addi t3, %[own], 2047; addi t3, t3, 1; vse8.v v8, (t3)\n"
+        "addi t3, %[own], 2047; addi t3, t3, 513; vse8.v v12, (t3)\n"
+        : [count] "+&r"(count), [w] "+&r"(w)
+        : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)1), [own] "r"(own),
+        [low_a] "r"(low_a), [low_w] "r"(low_w), [lines] "r"(lines)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+        "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+        "v18", "v19", "v20", "v21");
+  } else {
+    __asm__ volatile(
+        "mv t0, %[a]\n"
+        "beqz %[first], 1f\n"
+        "vsetvli t1, zero, e8, m4, ta, ma\n"
+        "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+        "j 2f\n"
+        "1:\n"
+        "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+        "addi t2, %[own], 512; vl4re8.v v4, (t2)\n"
+        "2: beqz %[count], 4f\n"
+        "li t3, 256; 5:\n"
+        "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+        "vsetvli t1, zero, e8, m1, ta, ma\n"
+        "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 768\n"
+        "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+        "addi %[count], %[count], -1\n"
+        ".insn r 0x2b, 3, 0x71, x0, x8, x12\n"
+        ".insn r 0x2b, 3, 0x71, x2, x9, x12\n"
+        "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+        ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+        ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+        "bnez %[count], 3b\n"
+        "beqz t3, 4f\n"
+        "vsetvli t1, zero, e32, m4, ta, ma\n"
+        "vmul.vx v0, v0, t3; vmul.vx v4, v4, t3;\n"
+        "mv t0, %[low_a]\n"
+        "mv %[w], %[low_w]; mv %[count], %[lines]; li t3, 0\n"
+        "j 5b\n"
+        "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+        "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+        "addi t2, %[own], 512; vse8.v v4, (t2)\n"
+        : [count] "+&r"(count), [w] "+&r"(w)
+        : [a] "r"(a), [first] "r"((size_t)1), [own] "r"(own), [low_a] "r"(low_a),
+        [low_w] "r"(low_w), [lines] "r"(lines)
+        : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+        "v6", "v7", "v8", "v9", "v10", "v11", "v12");
+  }
+}
+
+RVVK_V RVVK_INLINE void f32_rows16_lmul1_add_block(float *sums, vfloat32m4_t scale,
+    vint32m4_t whole, vfloat32m4_t d, const int32_t *below, vfloat32m4_t dmin, size_t vl) {
+  vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
+  const vint32m4_t lost = __riscv_vsub_vv_i32m4(whole, __riscv_vfcvt_x_f_v_i32m4(x, vl), vl);
+  const vfloat32m4_t y = __riscv_vfcvt_f_x_v_f32m4(__riscv_vle32_v_i32m4(below, vl), vl);
+  const vfloat32m4_t rounded = __riscv_vfmul_vv_f32m4(y, dmin, vl);
+  x = __riscv_vfsub_vv_f32m4(__riscv_vfmsub_vv_f32m4(x, d, rounded, vl),
+      __riscv_vfmsub_vv_f32m4(y, dmin, rounded, vl), vl);
+  x = __riscv_vfmacc_vv_f32m4(x, d, __riscv_vfcvt_f_x_v_f32m4(lost, vl), vl);
+  __riscv_vse32_v_f32m4(sums,
+      __riscv_vfmacc_vv_f32m4(__riscv_vle32_v_f32m4(sums, vl), scale, x, vl), vl);
+  RVVK_KEEP_ORDER();
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void f32_rows16_lmul1_2_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 16), a_stride = block->a_stride;
+  const size_t groups = (rows + 7) / 8, vl = __riscv_vsetvl_e32m4(128);
+  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 64);
+  for (size_t i = 0; block->first && i < groups * 4; i++) {
+    __riscv_vse32_v_f32m4(sums + i * 128, __riscv_vfmv_v_f_f32m4(0.0f, vl), vl);
+  }
+  // For each group, the integers of half a strip, and then those of their minimums.
+  _Alignas(RVVK_CACHE_LINE) int32_t wholes[2][512];
+  const char *a = (const char *)block->a + row / 8 * a_stride, *strip = weights;
+  for (size_t depth = block->depth; depth != 0; depth -= 256) {
+    for (column = 0; column < block->width; column += 32) {
+      const char *w = strip + 16 * column;
+      f32_rows16_lmul1_sum_planes(*wholes, rows, 16, a, a_stride, w, a, w + 16384);
+      f32_rows16_lmul1_sum_planes(*wholes + 256, rows, 1, a + 2048, a_stride,
+          w + 32768, a + 2176, w + 32768);
+      for (size_t j = 0; j < 256; j += 128) {
+        const float *scales = (const float *)(const void *)(strip + 33792) + 8 * column + j;
+        const vfloat32m4_t d = __riscv_vle32_v_f32m4(scales, vl);
+        const vfloat32m4_t dmin = __riscv_vle32_v_f32m4(scales + 512, vl);
+        for (size_t i = 0; i < groups; i++) {
+          f32_rows16_lmul1_add_block(sums + 8 * (i * 64 + column) + j,
+              __riscv_vle32_v_f32m4((const float *)(const void *)(a + i * a_stride + 2304), vl),
+              __riscv_vle32_v_i32m4(wholes[i] + j, vl), d, wholes[i] + 256 + j, dmin, vl);
+        }
+      }
+    }
+    a += 2816;
+    strip += 37888;
+  }
+  if (block->last) {
+    f32_rows16_lmul1_finish_apart(block, row, rows, sums);
+  }
 }
 
 #endif
@@ -1964,7 +3017,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_ppmm_rows6_lmul4_asm_edge(const rvvk_bl
 
 #if defined(RVVK_IME)
 
-// The last row fills its group. Any bytes fill the last 8 steps, since the weights there are zeros.
+// Any bytes fill the last operand, since the weights there are zeros.
 RVVK_MAYBE_UNUSED RVVK_V static void shared_rows12_lmul1_narrow(const void *a, size_t a_stride,
     size_t rows, size_t steps, void *to, size_t to_stride) {
   char *out = to;
@@ -2057,7 +3110,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void qs8_rows12_lmul1_tile(const rvvk_block *blo
     size_t column, const void *weights) {
   const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
   // Sums that need not wait all pass through one place, which stays in L1.
-  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * 32);
   for (column = 0; column < block->width; column += 16) {
     const char *a = (const char *)block->a + row / 4 * a_stride, *w =
         (const char *)weights + 8 * column;
@@ -2193,6 +3246,207 @@ RVVK_MAYBE_UNUSED RVVK_V static void qs8_rows12_lmul1_tile(const rvvk_block *blo
   }
   if (block->last) {
     qs8_rows12_lmul1_finish(block, row, rows, sums);
+  }
+}
+
+#endif
+
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_INLINE void qs8_rows24_lmul1_finish(const rvvk_block *block, size_t row, size_t rows,
+    const int32_t *sums) {
+  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
+  const size_t stride = block->c_stride, width = block->width;
+  for (size_t column = 0; column < width; column += 32) {
+    const size_t vl = RVVK_MIN(width - column, 32);
+    const int32_t *own = sums + 8 * column;
+    int8_t *out = (int8_t *)block->c + row * stride + column;
+    size_t left = rows;
+    __asm__ volatile(
+        "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+        "vle32.v v24, (%[bias]); vlseg8e32.v v0, (%[own]); vle32.v v25, (%[scale])\n"
+        "1: addi %[left], %[left], -8; addi %[own], %[own], 2047; addi %[own], %[own], 1\n"
+        "vadd.vv v8, v0, v24; vadd.vv v9, v1, v24; vadd.vv v10, v2, v24; vadd.vv v11, v3, v24; vadd.vv v12, v4, v24; vadd.vv v13, v5, v24; vadd.vv v14, v6, v24; vadd.vv v15, v7, v24;\n"
+        "vfcvt.f.x.v v8, v8; vfcvt.f.x.v v9, v9; vfcvt.f.x.v v10, v10; vfcvt.f.x.v v11, v11; vfcvt.f.x.v v12, v12; vfcvt.f.x.v v13, v13; vfcvt.f.x.v v14, v14; vfcvt.f.x.v v15, v15;\n"
+        "vfmul.vv v8, v8, v25; vfmul.vv v9, v9, v25; vfmul.vv v10, v10, v25; vfmul.vv v11, v11, v25; vfmul.vv v12, v12, v25; vfmul.vv v13, v13, v25; vfmul.vv v14, v14, v25; vfmul.vv v15, v15, v25;\n"
+        "blez %[left], 2f\n"
+        "vlseg8e32.v v0, (%[own])\n"
+        "2: vsetvli zero, %[vl], e16, mf2, ta, ma\n"
+        "vfncvt.x.f.w v16, v8; vfncvt.x.f.w v17, v9; vfncvt.x.f.w v18, v10; vfncvt.x.f.w v19, v11; vfncvt.x.f.w v20, v12; vfncvt.x.f.w v21, v13; vfncvt.x.f.w v22, v14; vfncvt.x.f.w v23, v15;\n"
+        "vmax.vx v16, v16, %[low]; vmax.vx v17, v17, %[low]; vmax.vx v18, v18, %[low]; vmax.vx v19, v19, %[low]; vmax.vx v20, v20, %[low]; vmax.vx v21, v21, %[low]; vmax.vx v22, v22, %[low]; vmax.vx v23, v23, %[low];\n"
+        "vmin.vx v16, v16, %[high]; vmin.vx v17, v17, %[high]; vmin.vx v18, v18, %[high]; vmin.vx v19, v19, %[high]; vmin.vx v20, v20, %[high]; vmin.vx v21, v21, %[high]; vmin.vx v22, v22, %[high]; vmin.vx v23, v23, %[high];\n"
+        "vsetvli zero, %[vl], e8, mf4, ta, ma\n"
+        "vnsrl.wi v16, v16, 0; vnsrl.wi v17, v17, 0; vnsrl.wi v18, v18, 0; vnsrl.wi v19, v19, 0; vnsrl.wi v20, v20, 0; vnsrl.wi v21, v21, 0; vnsrl.wi v22, v22, 0; vnsrl.wi v23, v23, 0;\n"
+        "vadd.vx v16, v16, %[zero]; vadd.vx v17, v17, %[zero]; vadd.vx v18, v18, %[zero]; vadd.vx v19, v19, %[zero]; vadd.vx v20, v20, %[zero]; vadd.vx v21, v21, %[zero]; vadd.vx v22, v22, %[zero]; vadd.vx v23, v23, %[zero];\n"
+        "vse8.v v16, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 7; blez t0, 3f\n"
+        "vse8.v v17, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 6; blez t0, 3f\n"
+        "vse8.v v18, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 5; blez t0, 3f\n"
+        "vse8.v v19, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 4; blez t0, 3f\n"
+        "vse8.v v20, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 3; blez t0, 3f\n"
+        "vse8.v v21, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 2; blez t0, 3f\n"
+        "vse8.v v22, (%[out]); add %[out], %[out], %[stride]\n"
+        "addi t0, %[left], 1; blez t0, 3f\n"
+        "vse8.v v23, (%[out]); add %[out], %[out], %[stride]\n"
+        "vsetvli zero, %[vl], e32, m1, ta, ma\n"
+        "bgtz %[left], 1b\n"
+        "3:\n"
+        : [own] "+&r"(own), [left] "+&r"(left), [out] "+&r"(out)
+        : [vl] "r"(vl), [bias] "r"((const int32_t *)block->sections[RVVK_QS8_BIAS] + column),
+        [scale] "r"((const float *)block->sections[RVVK_QS8_SCALE] + column),
+        [low] "r"((long)(levels.min - levels.zero)), [high] "r"((long)(levels.max - levels.zero)),
+        [zero] "r"((long)levels.zero), [stride] "r"(stride)
+        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7", "v8",
+        "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18", "v19", "v20", "v21",
+        "v22", "v23", "v24", "v25");
+  }
+}
+
+RVVK_MAYBE_UNUSED RVVK_V static void qs8_rows24_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 24), a_stride = block->a_stride;
+  // Sums that need not wait all pass through one place, which stays in L1.
+  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * 64);
+  for (column = 0; column < block->width; column += 32) {
+    const char *a = (const char *)block->a + row / 8 * a_stride, *w = (const char *)weights +
+        16 * column;
+    int32_t *own = sums + 8 * column;
+    size_t count = (block->depth + 15) / 16;
+    if (rows > 16) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "vsub.vv v16, v16, v16; vsub.vv v20, v20, v20\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 1; vl4re8.v v8, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 513; vl4re8.v v12, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 2; vl4re8.v v16, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 514; vl4re8.v v20, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 128\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 128\n"
+          "3:   vl2re8.v v26, (%[w]); addi %[w], %[w], 768\n"
+          ".insn r 0x2b, 3, 0x71, x0, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x2, x25, x28\n"
+          ".insn r 0x2b, 3, 0x71, x8, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x10, x25, x29\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 128\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x6, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 128\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x30\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 128\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 1; vse8.v v8, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 513; vse8.v v12, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 2; vse8.v v16, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 514; vse8.v v20, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28",
+          "v29", "v30");
+    } else if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vl4re8.v v8, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 513; vl4re8.v v12, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 768\n"
+          ".insn r 0x2b, 3, 0x71, x0, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x2, x17, x20\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x6, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x21\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vse8.v v8, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 513; vse8.v v12, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "addi t2, %[own], 512; vl4re8.v v4, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 768\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x0, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x2, x9, x12\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          "addi t2, %[own], 512; vse8.v v4, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12");
+    }
+  }
+  if (block->last) {
+    qs8_rows24_lmul1_finish(block, row, rows, sums);
   }
 }
 

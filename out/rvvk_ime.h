@@ -12,7 +12,9 @@
 // core.
 #if defined(RVVK_V) && (defined(__linux__) || defined(RVVK_ASSUME_IME))
 #define RVVK_IME RVVK_V
-RVVK_HIDDEN extern _Thread_local bool rvvk_thread_has_ime;
+#define RVVK_IME1024 RVVK_V
+// Of the core on which the thread has opted in, or 0. The tile's shape follows from it.
+RVVK_HIDDEN extern _Thread_local unsigned rvvk_ime_vlen;
 #endif
 
 #endif  // RVVK_IME_H

@@ -27,12 +27,20 @@ static size_t ime_even_size(size_t all, size_t most) {
 }
 
 // The same for rows, in whole tiles if there is room, and else in whole groups.
-static size_t ime_even_rows(size_t rows, size_t most, size_t tile) {
+static size_t ime_even_rows(size_t rows, size_t most, size_t group, size_t tile) {
   if (rows <= most) {
     return rows;
   }
-  const size_t even = ime_even_size(rows / RVVK_IME_GROUP, most / RVVK_IME_GROUP) * RVVK_IME_GROUP;
+  const size_t even = ime_even_size(rows / group, most / group) * group;
   return rvvk_round_up(even, tile) <= most ? rvvk_round_up(even, tile) : even;
+}
+
+// The bytes of outputs that await the epilogue, for each row. The rows that only fill a group have
+// none.
+static size_t ime_values_of_row(const rvvk_plan *plan, size_t strip, size_t group) {
+  const size_t rows = RVVK_MIN(rvvk_length(plan->rectangle.rows), group);
+  const size_t columns = RVVK_MIN(rvvk_length(plan->rectangle.columns), strip);
+  return rvvk_packed_round(rows * columns * plan->format->output_size) / group;
 }
 
 size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
@@ -42,13 +50,13 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
   size_t room =
       (has_scratch ? tiling->scratch_size : tiling->stack_size) - reserved - RVVK_IME_SLACK;
 
-  // K is counted in slices of RVVK_IME_STEPS.
-  const size_t slices = RVVK_MAX(rvvk_divide_up(plan->weights.k, RVVK_IME_STEPS), 1);
-  const size_t weights = RVVK_IME_STRIP * tiling->column_bytes;
-  const size_t sums = (size_t)RVVK_IME_STRIP * RVVK_SUM_SIZE;
-  const size_t values = plan->epilogue != NULL ? RVVK_IME_STRIP * plan->format->output_size : 0;
+  const size_t slice = rvvk_ime_slice(plan->format);
+  const size_t slices = RVVK_MAX(rvvk_divide_up(plan->weights.k, slice), 1);
+  const size_t strip = tiles->lanes, group = tiling->group;
+  const size_t weights = strip * tiling->column_bytes, sums = strip * RVVK_SUM_SIZE;
+  const size_t values = plan->epilogue != NULL ? ime_values_of_row(plan, strip, group) : 0;
   const size_t whole_row = sums + values + slices * tiling->row_bytes;
-  const size_t rows = rvvk_round_up(rvvk_length(plan->rectangle.rows), RVVK_IME_GROUP);
+  const size_t rows = rvvk_round_up(rvvk_length(plan->rectangle.rows), group);
   const size_t in_l2 = tiles->block_rows * RVVK_IME_BYTES_OF_A_BLOCK_ROW / whole_row;
   const size_t wanted =
       RVVK_MIN(RVVK_MIN(rows, RVVK_IME_MOST_ROWS), RVVK_MAX(in_l2, RVVK_IME_MOST_ROWS / 4));
@@ -64,13 +72,13 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
       RVVK_MIN(wanted, RVVK_IME_ENOUGH_ROWS) * whole_row <= room ? slices : depth;
   const size_t a_row = a_slices * tiling->row_bytes;
   const size_t mc =
-      ime_even_rows(rows, RVVK_MIN(wanted, room / (sums + values + a_row)), tiles->rows);
+      ime_even_rows(rows, RVVK_MIN(wanted, room / (sums + values + a_row)), group, tiles->rows);
 
   rvvk_add_loop(plan, RVVK_M, mc);
-  rvvk_add_loop(plan, RVVK_N, RVVK_IME_STRIP);
-  rvvk_add_loop(plan, RVVK_K, depth * RVVK_IME_STEPS);
-  plan->a_steps = RVVK_IME_STEPS;
-  plan->a_bytes = RVVK_IME_GROUP * tiling->row_bytes;
+  rvvk_add_loop(plan, RVVK_N, strip);
+  rvvk_add_loop(plan, RVVK_K, depth * slice);
+  plan->a_steps = slice;
+  plan->a_bytes = group * tiling->row_bytes;
   plan->prepare_b = ime_prepare_b;
   plan->multiply = NULL;
   plan->aligns_scratch = true;
@@ -78,5 +86,5 @@ size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved) {
   plan->b_at = plan->values_at + mc * values;
   plan->a_at = plan->b_at + depth * weights;
   plan->scratch_size = plan->a_at + mc * a_row + RVVK_IME_SLACK + reserved;
-  return a_slices * RVVK_IME_STEPS;
+  return a_slices * slice;
 }

@@ -11,26 +11,26 @@
 // The blocks that IME's products and convolutions are cut into, and the scratch that those take.
 
 enum {
-  RVVK_IME_GROUP = 4,   // rows that share a register
-  RVVK_IME_STRIP = 32,  // columns that are rearranged together
-  RVVK_IME_STEPS = 32,  // rearranged operands have room for a multiple of these
+  RVVK_IME_LARGEST_GROUP = 8,  // of rows that share a register
+  RVVK_IME_WIDEST_STRIP = 64,  // of columns that are rearranged together
+  RVVK_IME_STEPS = 32,         // rearranged operands have room for a multiple of these
   RVVK_IME_MOST_ROWS = 256,
-  RVVK_IME_MOST_STEPS = 1024,
+  RVVK_IME_MOST_STRIP_BYTES = 96 * 1024,  // of its weights, sums and outputs
   RVVK_IME_MOST_A_BYTES = 512 * 1024,
   RVVK_IME_GATHERED_BYTES = 9 * 1024,  // of a convolution's patches, on their way to being A
   // To align the scratch, and for the tiles, which load a few registers beyond their operands.
-  RVVK_IME_SLACK = RVVK_PACKED_ALIGNMENT + 8 * RVVK_IME_STRIP,
+  RVVK_IME_SLACK = RVVK_PACKED_ALIGNMENT + 512,
 };
 
 // For int8 operands: a block of A, a block of weights, sums, and outputs that await post-ops. It is
 // enough for one tile of any variant, however small the product.
 static inline size_t rvvk_ime_scratch_size(size_t m, size_t k) {
-  const size_t rows = rvvk_round_up(RVVK_MIN(m, RVVK_IME_MOST_ROWS), RVVK_IME_GROUP);
+  const size_t rows = rvvk_round_up(RVVK_MIN(m, RVVK_IME_MOST_ROWS), RVVK_IME_LARGEST_GROUP);
   const size_t steps =
       rvvk_round_up(RVVK_MIN(RVVK_MAX(k, 1), RVVK_IME_MOST_A_BYTES), RVVK_IME_STEPS);
+  const size_t strip = RVVK_IME_WIDEST_STRIP * (steps + rows * 2 * RVVK_SUM_SIZE);
   return RVVK_MIN(rows * steps, RVVK_IME_MOST_A_BYTES) +
-         RVVK_IME_STRIP * (RVVK_MIN(steps, RVVK_IME_MOST_STEPS) + rows * 2 * RVVK_SUM_SIZE) +
-         RVVK_IME_SLACK;
+         RVVK_MIN(strip, RVVK_IME_MOST_STRIP_BYTES) + RVVK_IME_SLACK;
 }
 
 // Runs of `length` bytes of a convolution's input: for each of some pixels, some lines of its
@@ -50,10 +50,16 @@ typedef struct {
   void (*narrow)(const void *a, size_t a_stride, size_t rows, size_t steps, void *to,
                  size_t to_stride);
   void (*copy_runs)(const rvvk_ime_runs *runs);  // only for a convolution
-  size_t row_bytes, column_bytes;                // that RVVK_IME_STEPS take, once rearranged
+  size_t group;                                  // the rows that share a register: 4 or 8
+  size_t row_bytes, column_bytes;                // that a slice takes, once rearranged
   // What the kernel's query asks for, and what to take without it.
   size_t scratch_size, stack_size;
 } rvvk_ime_tiling;
+
+// The steps in a slice, by which K is counted.
+static inline size_t rvvk_ime_slice(const rvvk_format *format) {
+  return RVVK_MAX(format->weights->block_steps, RVVK_IME_STEPS);
+}
 
 static inline const rvvk_ime_tiling *rvvk_ime_tiling_of(const rvvk_plan *plan) {
   return (const rvvk_ime_tiling *)plan->tiling;
@@ -68,7 +74,7 @@ RVVK_HIDDEN size_t rvvk_plan_ime_blocks(rvvk_plan *plan, size_t reserved);
 static inline char *rvvk_point_at_ime_a(const rvvk_plan *plan, rvvk_block *block, size_t a_depth) {
   char *a = plan->scratch + plan->a_at;
   block->a = a;
-  block->a_stride = rvvk_divide_up(a_depth, RVVK_IME_STEPS) * plan->a_bytes;
+  block->a_stride = rvvk_divide_up(a_depth, plan->a_steps) * plan->a_bytes;
   return a;
 }
 

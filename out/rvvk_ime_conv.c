@@ -9,9 +9,8 @@
 #include "rvvk_ime_conv.h"
 
 enum {
-  RVVK_IME_OPERAND_STEPS = 8,
   RVVK_IME_GATHERED_ROWS = 32,
-  RVVK_IME_GATHERED_STEPS = RVVK_IME_GATHERED_BYTES / 8,
+  RVVK_IME_GATHERED_STEPS = RVVK_IME_GATHERED_BYTES / RVVK_IME_LARGEST_GROUP,
 };
 
 typedef struct {
@@ -20,6 +19,7 @@ typedef struct {
   rvvk_rectangle own;  // this part's outputs of one group of one image
   size_t image, x_at;  // and where their inputs start in x
   size_t inputs, pixel_stride, channel_stride;
+  size_t group;                            // of rows that share a register, a power of two
   bool joins_taps;                         // a row of the window is one run of the input
   bool has_whole_runs;                     // and is whole operands of vmadot
   bool is_pointwise;                       // a pixel's patch is that pixel of the input
@@ -115,7 +115,7 @@ static inline size_t ime_conv_inside(const ime_conv_plan *p, ime_conv_pixel at) 
 static inline size_t ime_conv_in_place(const ime_conv_plan *p, ime_conv_pixel at, size_t pixels) {
   const bool can =
       p->has_whole_runs && p->rows_inside.begin <= at.row && at.row < p->rows_inside.end;
-  return can ? RVVK_MIN(ime_conv_inside(p, at), pixels) / RVVK_IME_GROUP * RVVK_IME_GROUP : 0;
+  return can ? RVVK_MIN(ime_conv_inside(p, at), pixels) & -p->group : 0;
 }
 
 // Rearranges those steps of such pixels' patches, a line of the window at a time.
@@ -129,7 +129,7 @@ static void ime_conv_narrow_in_place(const ime_conv_plan *p, ime_conv_pixel at, 
       const char *line = ime_conv_input(p, rvvk_input_under(h, at.row, i), column);
       rvvk_ime_tiling_of(&p->plan)->narrow(line + (begin - i * run), w->stride * p->pixel_stride,
                                            pixels, end - begin,
-                                           to + (begin - steps.begin) * RVVK_IME_GROUP, to_stride);
+                                           to + (begin - steps.begin) * p->group, to_stride);
     }
   }
 }
@@ -155,9 +155,10 @@ static void ime_conv_narrow(const ime_conv_plan *p, const rvvk_block *block, rvv
   const size_t most =
       RVVK_MIN(RVVK_IME_GATHERED_BYTES / rvvk_length(steps), RVVK_IME_GATHERED_ROWS);
   ime_conv_pixel at = {block->row / width, block->row % width};
+  const size_t row_bytes = block->a_stride / p->group;
   for (size_t row = 0, pixels; row < block->rows; row += pixels) {
     const size_t left = block->rows - row;
-    char *to = a + row / RVVK_IME_GROUP * block->a_stride;
+    char *to = a + row * row_bytes;
     pixels = ime_conv_in_place(p, at, left);
     if (pixels > 0) {
       ime_conv_narrow_in_place(p, at, pixels, steps, to, block->a_stride);
@@ -166,9 +167,9 @@ static void ime_conv_narrow(const ime_conv_plan *p, const rvvk_block *block, rvv
     }
     const ime_conv_pixel first = at;
     do {
-      pixels += RVVK_IME_GROUP;
-      ime_conv_advance(p, &at, RVVK_IME_GROUP);
-    } while (pixels < left && pixels + RVVK_IME_GROUP <= most &&
+      pixels += p->group;
+      ime_conv_advance(p, &at, p->group);
+    } while (pixels < left && pixels + p->group <= most &&
              ime_conv_in_place(p, at, left - pixels) == 0);
     ime_conv_gather(p, first, RVVK_MIN(pixels, left), steps, to, block->a_stride);
   }
@@ -185,7 +186,7 @@ static size_t ime_conv_prepare_a(rvvk_plan *plan, rvvk_block *block) {
   }
   for (size_t step = begin; step < end; step += RVVK_IME_GATHERED_STEPS) {
     const rvvk_range steps = {step, RVVK_MIN(step + RVVK_IME_GATHERED_STEPS, end)};
-    ime_conv_narrow(p, block, steps, a + (step - begin) * RVVK_IME_GROUP);
+    ime_conv_narrow(p, block, steps, a + (step - begin) * p->group);
   }
   return end;
 }
@@ -252,6 +253,7 @@ rvvk_status rvvk_run_ime_convolution(const rvvk_conv_call *call, const rvvk_tili
   rvvk_work whole = call->work != NULL ? *call->work : (rvvk_work){0};
   whole.part = whole.parts = 0;
   const bool joins_taps = channels_last && conv->groups == 1 && w->dilation == 1;
+  const size_t group = ((const rvvk_ime_tiling *)tiles)->group, operand_steps = 2 * group;
   ime_conv_plan p = {
       .plan = {.format = call->format,
                .tiling = tiles,
@@ -264,8 +266,9 @@ rvvk_status rvvk_run_ime_convolution(const rvvk_conv_call *call, const rvvk_tili
       .inputs = conv->in_channels / conv->groups,
       .pixel_stride = channels_last ? conv->in_channels : 1,
       .channel_stride = channels_last ? 1 : h->input * w->input,
+      .group = group,
       .joins_taps = joins_taps,
-      .has_whole_runs = joins_taps && w->kernel * conv->in_channels % RVVK_IME_OPERAND_STEPS == 0,
+      .has_whole_runs = joins_taps && w->kernel * conv->in_channels % operand_steps == 0,
       .is_pointwise = channels_last && conv->in_channels > 0 && ime_conv_is_identity(h) &&
                       ime_conv_is_identity(w),
       .rows_inside = ime_conv_outputs_inside(h),

@@ -9,6 +9,7 @@
 
 #include "rvvk_narrowed.h"
 #include "rvvk_scratch.h"
+#include "rvvk_shared_rows.h"
 
 enum {
   RVVK_MOST_WIDENED_BYTES = 24 * 1024,
@@ -28,6 +29,13 @@ static size_t narrowed_prepare_a(rvvk_plan *plan, rvvk_block *block) {
   const rvvk_product_plan *x = (const rvvk_product_plan *)plan;
   const rvvk_product *p = x->product;
   const rvvk_narrowed_tiling *tiling = narrowed_tiling(plan);
+  const char *shared = rvvk_shared_rows(p->work);
+  if (shared != NULL) {
+    block->a_stride = narrowed_blocks(tiling, p->k);
+    block->a = shared + (block->row * block->a_stride + block->step / tiling->block_steps) *
+                            tiling->block_bytes;
+    return p->k;
+  }
   const size_t steps = RVVK_MIN(x->a_depth, p->k - block->step);
   char *narrowed = plan->scratch + plan->a_at;
   block->a = narrowed;
@@ -123,6 +131,9 @@ rvvk_status rvvk_run_narrowed_product(const rvvk_product *product,
   rvvk_product_plan x;
   const rvvk_status status = rvvk_begin_product(&x, product);
   if (status == RVVK_OK) {
+    const size_t blocks = narrowed_blocks(tiling, product->k);
+    const rvvk_narrowing narrowing = {tiling->narrow, blocks, 1, blocks * tiling->block_bytes};
+    rvvk_share_rows(product, &narrowing);
     x.plan.tiling = &tiling->tiles;
     rvvk_drive(&x.plan, narrowed_plan);
   }

@@ -5,7 +5,6 @@
 // were chosen by estimates, except where a kernel's table says otherwise.
 
 #include "rvvk_format_qc8w.h"
-#include "rvvk_ime_product.h"
 #include "rvvk_f32_shared.h"
 
 // int8 activations with a scale and a zero point for each row, by the
@@ -114,16 +113,16 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul1_widen(const rvvk_block *block,
   const int8_t *w = block->w;
   char *out = widened;
   size_t depth = block->depth;
-  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 8 * RVVK_IME_STRIP) {
+  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 256) {
     qd8_f32_qc8w_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
   }
   if (depth > 0) {
-    int8_t last[8][RVVK_IME_STRIP];
+    int8_t last[8][32];
     for (size_t i = 0; i < 8; i++) {
       __riscv_vse8_v_i8m1(last[i], i < depth ? __riscv_vle8_v_i8m1(w + i * w_stride, vl) :
           __riscv_vmv_v_x_i8m1(0, vl), vl);
     }
-    qd8_f32_qc8w_gemm_rows12_lmul1_transpose(out, last, RVVK_IME_STRIP, vl);
+    qd8_f32_qc8w_gemm_rows12_lmul1_transpose(out, last, sizeof *last, vl);
   }
 }
 
@@ -165,8 +164,7 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows12_lmul1_finish(const rvvk_block *
   const rvvk_tail tail = block->tail;
   float *c = (float *)block->c + row * block->c_stride;
   for (size_t i = 0; i < rows; i++, c += block->c_stride) {
-    vint32m4_t sum =
-        __riscv_vlse32_v_i32m4(sums + i / 4 * 4 * RVVK_IME_STRIP + i % 4, 4 * sizeof *sums, vl);
+    vint32m4_t sum = __riscv_vlse32_v_i32m4(sums + i / 4 * 128 + i % 4, 4 * sizeof *sums, vl);
     const int32_t zero_point = ((const rvvk_quantization *)block->parameters)[row + i].zero_point;
     sum = __riscv_vnmsac_vx_i32m4(sum, zero_point,
         __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL], vl), vl);
@@ -178,7 +176,7 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows12_lmul1_tile(const rvvk_block *block, 
     size_t column, const void *weights) {
   const size_t rows = RVVK_MIN(block->end - row, 12), a_stride = block->a_stride;
   // Sums that need not wait all pass through one place, which stays in L1.
-  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * RVVK_IME_STRIP);
+  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * 32);
   for (column = 0; column < block->width; column += 16) {
     const char *a = (const char *)block->a + row / 4 * a_stride, *w =
         (const char *)weights + 8 * column;
@@ -338,8 +336,7 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul1(size_t m, size_t n, siz
   const size_t scratch_size = rvvk_f32_qc8w_gemm_scratch_size(m, n, k);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = qd8_f32_qc8w_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes =
-          RVVK_IME_STRIP,
+      .whole = qd8_f32_qc8w_gemm_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = 32,
       .edge = qd8_f32_qc8w_gemm_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
           qd8_f32_qc8w_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
@@ -347,9 +344,9 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows12_lmul1(size_t m, size_t n, siz
           qd8_f32_qc8w_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH, .widen = qd8_f32_qc8w_gemm_rows12_lmul1_widen,
     },
-    .narrow = shared_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
+    .narrow = shared_rows12_lmul1_narrow, .group = 4, .row_bytes = 32, .column_bytes = 32,
     .scratch_size = scratch_size,
-    .stack_size = RVVK_MIN(scratch_size, is_small ? 4 * 1024 : 32 * 1024),
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 4096 : 32 * 1024),
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -1925,6 +1922,276 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t 
   return rvvk_run_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+// Any bytes fill the last operand, since the weights there are zeros.
+RVVK_V static void qd8_f32_qc8w_gemm_rows24_lmul1_narrow(const void *a, size_t a_stride,
+    size_t rows, size_t steps, void *to, size_t to_stride) {
+  const vuint16m1_t lane = __riscv_vid_v_u16m1(64);
+  const vuint16m1_t offsets = __riscv_vmacc_vx_u16m1(__riscv_vmul_vx_u16m1(
+      __riscv_vand_vx_u16m1(lane, 1, 64), 8, 64), 128, __riscv_vsrl_vx_u16m1(lane, 1, 64), 64);
+  for (size_t row = 0; row < rows; row++) {
+    const uint8_t *x = (const uint8_t *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride + row % 8 * 16;
+    for (size_t step = 0, vl; step < steps; step += vl) {
+      vl = RVVK_MIN(steps - step, 512);
+      __riscv_vsuxei16_v_u64m4((void *)(out + 8 * step), offsets,
+          __riscv_vreinterpret_v_u8m4_u64m4(__riscv_vle8_v_u8m4(x + step, vl)), (vl + 7) / 8);
+    }
+  }
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows24_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const int8_t *w = block->w;
+  char *out = widened;
+  size_t depth = block->depth;
+  for (; depth >= 16; depth -= 16, w += 16 * w_stride, out += 1024) {
+    shared_lmul1_edge1_transpose(out, w, w_stride, vl);
+  }
+  if (depth > 0) {
+    int8_t last[16][64];
+    for (size_t i = 0; i < 16; i++) {
+      __riscv_vse8_v_i8mf2(last[i], i < depth ? __riscv_vle8_v_i8mf2(w + i * w_stride, vl) :
+          __riscv_vmv_v_x_i8mf2(0, vl), vl);
+    }
+    shared_lmul1_edge1_transpose(out, last, sizeof *last, vl);
+  }
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows24_lmul1_store(const rvvk_block *block, size_t row,
+    size_t column, float *out, vint32m2_t sum, const rvvk_tail *tail, size_t vl) {
+  (void)block, (void)row, (void)column, (void)tail;
+  const rvvk_quantization *quantization = block->parameters;
+  vfloat32m2_t x =
+      __riscv_vfmul_vf_f32m2(__riscv_vfcvt_f_x_v_f32m2(sum, vl), quantization[row].scale, vl);
+  x = __riscv_vfmul_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_SCALE] + column, vl), vl);
+  x = __riscv_vfadd_vv_f32m2(x,
+      __riscv_vle32_v_f32m2((const float *)block->sections[RVVK_QC8W_BIAS] + column, vl), vl);
+  if (tail->residual != NULL) {
+    x = __riscv_vfadd_vv_f32m2(x, __riscv_vle32_v_f32m2((const float *)tail->residual +
+        block->index + row * block->index_stride + column, vl), vl);
+  }
+  if (tail->clips) {
+    vbool16_t y_is_number = __riscv_vmfeq_vv_f32m2_b16(x, x, vl);
+    vfloat32m2_t y = __riscv_vfmax_vf_f32m2_mu(y_is_number, x, x, tail->alpha, vl);
+    y = __riscv_vfmin_vf_f32m2_mu(y_is_number, y, y, tail->beta, vl);
+    x = y;
+  }
+  if (tail->gates) {
+    vfloat32m2_t gate =
+        __riscv_vfadd_vf_f32m2(__riscv_vfmul_vf_f32m2(x, tail->alpha, vl), tail->beta, vl);
+    gate = __riscv_vfmin_vf_f32m2(__riscv_vfmax_vf_f32m2(gate, 0.0f, vl), 1.0f, vl);
+    vfloat32m2_t y = __riscv_vfmul_vv_f32m2(x, gate, vl);
+    x = y;
+  }
+  __riscv_vse32_v_f32m2(out, x, vl);
+}
+
+RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows24_lmul1_finish(const rvvk_block *block, size_t row,
+    size_t rows, const int32_t *sums) {
+  const size_t vl = block->width;
+  const rvvk_tail tail = block->tail;
+  float *c = (float *)block->c + row * block->c_stride;
+  for (size_t i = 0; i < rows; i++, c += block->c_stride) {
+    vint32m2_t sum = __riscv_vlse32_v_i32m2(sums + i / 8 * 512 + i % 8, 8 * sizeof *sums, vl);
+    const int32_t zero_point = ((const rvvk_quantization *)block->parameters)[row + i].zero_point;
+    sum = __riscv_vnmsac_vx_i32m2(sum, zero_point,
+        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL], vl), vl);
+    qd8_f32_qc8w_gemm_rows24_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
+  }
+}
+
+RVVK_V static void qd8_f32_qc8w_gemm_rows24_lmul1_tile(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
+  const size_t rows = RVVK_MIN(block->end - row, 24), a_stride = block->a_stride;
+  int32_t *sums = (int32_t *)block->sums + (block->first && block->last ? 0 : row * 64);
+  for (column = 0; column < block->width; column += 32) {
+    const char *a = (const char *)block->a + row / 8 * a_stride, *w = (const char *)weights +
+        16 * column;
+    int32_t *own = sums + 8 * column;
+    size_t count = (block->depth + 15) / 16;
+    if (rows > 16) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "add t2, t1, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t3, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "vsub.vv v16, v16, v16; vsub.vv v20, v20, v20\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t4, %[own], 0; vl4re8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vl4re8.v v4, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 1; vl4re8.v v8, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 513; vl4re8.v v12, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 2; vl4re8.v v16, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 514; vl4re8.v v20, (t4)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t3, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 128\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 128\n"
+          "3:   vl2re8.v v26, (%[w]); addi %[w], %[w], 768\n"
+          ".insn r 0x2b, 3, 0x71, x0, x24, x28\n"
+          ".insn r 0x2b, 3, 0x71, x2, x25, x28\n"
+          ".insn r 0x2b, 3, 0x71, x8, x24, x29\n"
+          ".insn r 0x2b, 3, 0x71, x10, x25, x29\n"
+          "vl1re8.v v30, (t2); addi t2, t2, 128\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x26, x28\n"
+          ".insn r 0x2b, 3, 0x71, x6, x27, x28\n"
+          "vl1re8.v v28, (t0); addi t0, t0, 128\n"
+          ".insn r 0x2b, 3, 0x71, x16, x24, x30\n"
+          ".insn r 0x2b, 3, 0x71, x18, x25, x30\n"
+          "vl2re8.v v24, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x26, x29\n"
+          ".insn r 0x2b, 3, 0x71, x14, x27, x29\n"
+          "vl1re8.v v29, (t1); addi t1, t1, 128\n"
+          ".insn r 0x2b, 3, 0x71, x20, x26, x30\n"
+          ".insn r 0x2b, 3, 0x71, x22, x27, x30\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t3, zero, e8, m4, ta, ma\n"
+          "addi t4, %[own], 0; vse8.v v0, (t4)\n"
+          "addi t4, %[own], 512; vse8.v v4, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 1; vse8.v v8, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 513; vse8.v v12, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 2; vse8.v v16, (t4)\n"
+          "addi t4, %[own], 2047; addi t4, t4, 2047; addi t4, t4, 514; vse8.v v20, (t4)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "v0", "v1", "v2", "v3", "v4",
+          "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17",
+          "v18", "v19", "v20", "v21", "v22", "v23", "v24", "v25", "v26", "v27", "v28",
+          "v29", "v30");
+    } else if (rows > 8) {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "add t1, t0, %[a_stride]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t2, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "vsub.vv v8, v8, v8; vsub.vv v12, v12, v12\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vl4re8.v v8, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 513; vl4re8.v v12, (t3)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t2, zero, e8, m1, ta, ma\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          "3:   vl2re8.v v18, (%[w]); addi %[w], %[w], 768\n"
+          ".insn r 0x2b, 3, 0x71, x0, x16, x20\n"
+          ".insn r 0x2b, 3, 0x71, x2, x17, x20\n"
+          "vl1re8.v v21, (t1); addi t1, t1, 128\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x4, x18, x20\n"
+          ".insn r 0x2b, 3, 0x71, x6, x19, x20\n"
+          "vl1re8.v v20, (t0); addi t0, t0, 128\n"
+          ".insn r 0x2b, 3, 0x71, x8, x16, x21\n"
+          ".insn r 0x2b, 3, 0x71, x10, x17, x21\n"
+          "vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
+          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
+          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
+          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 1; vse8.v v8, (t3)\n"
+          "addi t3, %[own], 2047; addi t3, t3, 513; vse8.v v12, (t3)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
+          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
+          "v19", "v20", "v21");
+    } else {
+      __asm__ volatile(
+          "mv t0, %[a]\n"
+          "beqz %[first], 1f\n"
+          "vsetvli t1, zero, e8, m4, ta, ma\n"
+          "vsub.vv v0, v0, v0; vsub.vv v4, v4, v4\n"
+          "j 2f\n"
+          "1:\n"
+          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
+          "addi t2, %[own], 512; vl4re8.v v4, (t2)\n"
+          "2: beqz %[count], 4f\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          "vsetvli t1, zero, e8, m1, ta, ma\n"
+          "3:   vl2re8.v v10, (%[w]); addi %[w], %[w], 768\n"
+          "vl1re8.v v12, (t0); addi t0, t0, 128\n"
+          "addi %[count], %[count], -1\n"
+          ".insn r 0x2b, 3, 0x71, x0, x8, x12\n"
+          ".insn r 0x2b, 3, 0x71, x2, x9, x12\n"
+          "vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
+          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
+          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
+          "bnez %[count], 3b\n"
+          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
+          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
+          "addi t2, %[own], 512; vse8.v v4, (t2)\n"
+          : [count] "+&r"(count), [w] "+&r"(w)
+          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own)
+          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
+          "v7", "v8", "v9", "v10", "v11", "v12");
+    }
+  }
+  if (block->last) {
+    qd8_f32_qc8w_gemm_rows24_lmul1_finish(block, row, rows, sums);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes24576_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Worst error seen:
+// 6.6e-07 at an output of -4.07, where the bound is 9.7e-07. Checked with vmadot emulated.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes24576(size_t m, size_t n,
+    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  const bool is_small = (m == 1 && !rvvk_has_postops(post)) || (m * n <= 64 && k < 64);
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_f32_qc8w_gemm_scratch_size(m, n, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qd8_f32_qc8w_gemm_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
+      .edge = qd8_f32_qc8w_gemm_rows24_lmul1_tile, .edge_rows = 24,
+      .block_bytes = qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = qd8_f32_qc8w_gemm_rows24_lmul1_widen,
+    },
+    .narrow = qd8_f32_qc8w_gemm_rows24_lmul1_narrow, .group = 8, .row_bytes = 32,
+        .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 5632 : 32 * 1024),
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const int8_t *w = weights;
@@ -2201,15 +2468,64 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_
   return rvvk_run_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Worst error seen:
+// 1.6e-07 at an output of -1.05, where the bound is 2.5e-07. Checked with vmadot emulated.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes98304(size_t m, size_t n,
+    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
+    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
+  const bool is_small = (m == 1 && !rvvk_has_postops(post)) || (m * n <= 64 && k < 64);
+  if (!rvvk_f32_can_run(post)) {
+    return RVVK_BAD_POSTOPS;
+  }
+  const size_t scratch_size = rvvk_f32_qc8w_gemm_scratch_size(m, n, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qd8_f32_qc8w_gemm_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
+      .edge = qd8_f32_qc8w_gemm_rows24_lmul1_tile, .edge_rows = 24,
+      .block_bytes = qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = qd8_f32_qc8w_gemm_rows24_lmul1_widen,
+    },
+    .narrow = qd8_f32_qc8w_gemm_rows24_lmul1_narrow, .group = 8, .row_bytes = 32,
+        .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 5632 : 32 * 1024),
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QD8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .parameters = quantization,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .post = post, .finish = rvvk_f32_finish_block,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 96, 8, 115.0f, 3.46f, 0.0f, 0.244f, 0.00927f, 3.73f, 0.000562f},
-      {12, 4, 16, 8, 662.0f, 2.41f, 1.91f, 0.0f, 0.252f, 0.667f, 0.000574f},
-      {2, 1, 64, 8, 209.0f, 14.1f, 15.9f, 0.087f, 0.0f, 1.28f, 0.0f},
+      {1, 1, 96, 8, 114.0f, 3.45f, 0.0f, 0.244f, 0.00993f, 3.74f, 0.00021f},
+      {12, 4, 16, 8, 661.0f, 2.41f, 1.94f, 0.0f, 0.252f, 0.668f, 0.000915f},
+      {2, 1, 64, 8, 208.0f, 14.0f, 15.8f, 0.088f, 0.0f, 1.3f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2225,10 +2541,10 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k1(size_t m, size_t n, size_t 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 96, 8, 115.0f, 3.46f, 0.0f, 0.244f, 0.00927f, 3.73f, 0.000562f},
-    {13, 3, 8, 8, 470.0f, 18.6f, 11.8f, 0.0153f, 0.0f, 0.0463f, 0.0f},
-    {2, 1, 64, 8, 209.0f, 14.1f, 15.9f, 0.087f, 0.0f, 1.28f, 0.0f},
-    {5, 3, 32, 8, 308.0f, 23.6f, 15.3f, 0.0f, 0.0f, 0.547f, 0.0936f},
+    {1, 1, 96, 8, 114.0f, 3.45f, 0.0f, 0.244f, 0.00993f, 3.74f, 0.00021f},
+    {13, 3, 8, 8, 470.0f, 18.7f, 11.8f, 0.0153f, 0.0f, 0.0456f, 0.0f},
+    {2, 1, 64, 8, 208.0f, 14.0f, 15.8f, 0.088f, 0.0f, 1.3f, 0.0f},
+    {5, 3, 32, 8, 308.0f, 23.5f, 15.3f, 0.0f, 0.0f, 0.547f, 0.0939f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2250,16 +2566,16 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t 
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     return qd8_f32_qc8w_gemm_rows12_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 34.5f, 7.34f, 0.0f, 0.162f, 0.0112f, 0.807f, 0.0135f},
-    {14, 1, 16, 8, 336.0f, 32.4f, 9.43f, 0.00231f, 0.0f, 0.036f, 0.0193f},
-    {2, 1, 64, 8, 107.0f, 19.0f, 19.5f, 0.0519f, 0.000997f, 0.715f, 0.0f},
-    {5, 3, 32, 8, 190.0f, 26.9f, 18.8f, 0.0f, 0.0062f, 0.082f, 0.00691f},
+    {1, 1, 64, 8, 34.5f, 7.34f, 0.0f, 0.162f, 0.0112f, 0.808f, 0.0135f},
+    {14, 1, 16, 8, 336.0f, 32.4f, 9.43f, 0.00232f, 0.0f, 0.0361f, 0.0193f},
+    {2, 1, 64, 8, 107.0f, 19.0f, 19.5f, 0.0519f, 0.00101f, 0.715f, 0.0f},
+    {5, 3, 32, 8, 190.0f, 26.9f, 18.8f, 0.0f, 0.00616f, 0.082f, 0.00687f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2281,10 +2597,10 @@ static rvvk_status qd8_f32_qc8w_gemm_for_sifive_x280(size_t m, size_t n, size_t 
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {13, 3, 16, 16, 636.0f, 20.2f, 10.7f, 0.00486f, 0.0f, 0.151f, 0.0f},
-    {2, 1, 128, 16, 321.0f, 8.37f, 1.21f, 0.0f, 0.0114f, 1.04f, 0.13f},
-    {5, 3, 64, 16, 247.0f, 8.05f, 3.22f, 0.00825f, 0.0205f, 0.114f, 0.209f},
-    {7, 3, 64, 16, 367.0f, 9.29f, 0.0f, 0.018f, 0.0111f, 0.0f, 0.247f},
+    {13, 3, 16, 16, 637.0f, 20.2f, 10.7f, 0.00472f, 0.0f, 0.153f, 0.0f},
+    {2, 1, 128, 16, 322.0f, 8.38f, 1.22f, 0.0f, 0.0122f, 1.04f, 0.13f},
+    {5, 3, 64, 16, 247.0f, 8.07f, 3.17f, 0.00766f, 0.0206f, 0.113f, 0.211f},
+    {7, 3, 64, 16, 367.0f, 9.31f, 0.0f, 0.0177f, 0.0103f, 0.0f, 0.249f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2306,10 +2622,10 @@ static rvvk_status qd8_f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, c
     size_t a_stride, const rvvk_quantization *quantization, const void *packed, float *c,
     size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 65.0f, 5.65f, 0.0f, 0.134f, 0.0143f, 3.2f, 0.0f},
-    {13, 3, 8, 8, 346.0f, 17.0f, 9.19f, 0.00998f, 0.0f, 0.77f, 0.0f},
-    {2, 1, 64, 8, 138.0f, 11.5f, 11.7f, 0.0801f, 0.0f, 3.85f, 0.0f},
-    {5, 3, 32, 8, 220.0f, 12.3f, 6.55f, 0.00471f, 0.0127f, 2.0f, 0.267f},
+    {1, 1, 64, 8, 65.1f, 5.64f, 0.0f, 0.134f, 0.0143f, 3.2f, 0.0f},
+    {13, 3, 8, 8, 346.0f, 17.0f, 9.2f, 0.00982f, 0.0f, 0.769f, 0.0f},
+    {2, 1, 64, 8, 138.0f, 11.5f, 11.7f, 0.0802f, 0.0f, 3.85f, 0.0f},
+    {5, 3, 32, 8, 220.0f, 12.3f, 6.53f, 0.00463f, 0.013f, 2.0f, 0.268f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -2333,7 +2649,7 @@ static rvvk_status qd8_f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, cons
   static const rvvk_tile_cost tiles[] = {
     {1, 1, 32, 4, 142.0f, 4.74f, 0.0f, 0.319f, 0.0244f, 0.0f, 0.037f},
     {13, 3, 4, 4, 472.0f, 17.3f, 11.8f, 0.0183f, 0.0f, 0.127f, 0.0f},
-    {2, 1, 32, 4, 243.0f, 14.6f, 14.0f, 0.151f, 0.0f, 0.0f, 1.6e-05f},
+    {2, 1, 32, 4, 243.0f, 14.6f, 14.0f, 0.151f, 0.0f, 0.0f, 1.54e-05f},
     {5, 3, 16, 4, 300.0f, 24.2f, 16.0f, 0.0f, 0.0f, 0.187f, 0.0572f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
@@ -2355,11 +2671,35 @@ static rvvk_status qd8_f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, cons
 static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {2, 1, 256, 32, 153.0f, 9.61f, 6.82f, 0.0375f, 0.0f, 2.26f, 0.0536f},
+      {24, 8, 64, 32, 3460.0f, 8.43f, 3.16f, 0.0f, 0.121f, 0.268f, 0.0f},
+      {24, 8, 64, 32, 3320.0f, 8.6f, 3.44f, 0.0f, 0.102f, 0.214f, 0.0289f},
+      {5, 3, 128, 32, 478.0f, 32.8f, 29.5f, 0.0115f, 0.0f, 0.476f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+          post, work);
+    case 1:
+      return qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes24576(m, n, k, a, a_stride, quantization,
+          packed, c, c_stride, post, work);
+    case 2:
+      return qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes98304(m, n, k, a, a_stride, quantization,
+          packed, c, c_stride, post, work);
+    default:
+      return qd8_f32_qc8w_gemm_rows5_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+          post, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {13, 3, 32, 32, 493.0f, 27.8f, 11.9f, 0.00894f, 0.0f, 0.0f, 0.0f},
-    {14, 3, 64, 32, 706.0f, 63.3f, 15.2f, 0.0f, 0.0f, 0.0922f, 0.00513f},
-    {2, 1, 256, 32, 24.0f, 9.08f, 2.88f, 0.0262f, 0.0f, 5.86f, 0.0734f},
-    {5, 3, 128, 32, 338.0f, 41.1f, 26.5f, 0.0f, 0.00287f, 0.606f, 0.0368f},
+    {13, 3, 32, 32, 493.0f, 27.9f, 12.0f, 0.00868f, 0.0f, 0.0f, 0.0f},
+    {14, 3, 64, 32, 706.0f, 63.3f, 15.2f, 0.0f, 0.0f, 0.0937f, 0.00457f},
+    {2, 1, 256, 32, 153.0f, 9.61f, 6.82f, 0.0375f, 0.0f, 2.26f, 0.0536f},
+    {5, 3, 128, 32, 478.0f, 32.8f, 29.5f, 0.0115f, 0.0f, 0.476f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:

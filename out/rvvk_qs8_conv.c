@@ -393,16 +393,16 @@ RVVK_V static void qs8_conv_rows12_lmul1_widen(const rvvk_block *block, void *wi
   const int8_t *w = block->w;
   char *out = widened;
   size_t depth = block->depth;
-  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 8 * RVVK_IME_STRIP) {
+  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 256) {
     qs8_conv_rows12_lmul1_transpose(out, w, w_stride, vl);
   }
   if (depth > 0) {
-    int8_t last[8][RVVK_IME_STRIP];
+    int8_t last[8][32];
     for (size_t i = 0; i < 8; i++) {
       __riscv_vse8_v_i8m1(last[i], i < depth ? __riscv_vle8_v_i8m1(w + i * w_stride, vl) :
           __riscv_vmv_v_x_i8m1(0, vl), vl);
     }
-    qs8_conv_rows12_lmul1_transpose(out, last, RVVK_IME_STRIP, vl);
+    qs8_conv_rows12_lmul1_transpose(out, last, sizeof *last, vl);
   }
 }
 
@@ -577,14 +577,14 @@ RVVK_V static rvvk_status qs8_conv_rows12_lmul1(const rvvk_convolution *conv, co
   const size_t scratch_size = rvvk_qs8_conv_scratch_size(conv);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = qs8_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .whole = qs8_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = 32,
       .edge = qs8_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
           qs8_conv_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows = qs8_conv_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows12_lmul1_widen,
     },
-    .narrow = shared_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
+    .narrow = shared_rows12_lmul1_narrow, .group = 4, .row_bytes = 32, .column_bytes = 32,
     .scratch_size = scratch_size,
     .stack_size = RVVK_MIN(scratch_size, 72 * 1024), .copy_runs = qs8_conv_rows12_lmul1_copy_runs,
   };
@@ -2344,6 +2344,228 @@ RVVK_V static rvvk_status qs8_conv_rows14_lmul2(const rvvk_convolution *conv, co
   return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
+#if defined(RVVK_IME1024)
+
+// Any bytes fill the last operand, since the weights there are zeros.
+RVVK_V static void qs8_conv_rows24_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  const vuint16m1_t lane = __riscv_vid_v_u16m1(64);
+  const vuint16m1_t offsets = __riscv_vmacc_vx_u16m1(__riscv_vmul_vx_u16m1(
+      __riscv_vand_vx_u16m1(lane, 1, 64), 8, 64), 128, __riscv_vsrl_vx_u16m1(lane, 1, 64), 64);
+  for (size_t row = 0; row < rows; row++) {
+    const uint8_t *x = (const uint8_t *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride + row % 8 * 16;
+    for (size_t step = 0, vl; step < steps; step += vl) {
+      vl = RVVK_MIN(steps - step, 512);
+      __riscv_vsuxei16_v_u64m4((void *)(out + 8 * step), offsets,
+          __riscv_vreinterpret_v_u8m4_u64m4(__riscv_vle8_v_u8m4(x + step, vl)), (vl + 7) / 8);
+    }
+  }
+}
+
+RVVK_V static void qs8_conv_rows24_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const int8_t *w = block->w;
+  char *out = widened;
+  size_t depth = block->depth;
+  for (; depth >= 16; depth -= 16, w += 16 * w_stride, out += 1024) {
+    shared_lmul1_edge1_transpose(out, w, w_stride, vl);
+  }
+  if (depth > 0) {
+    int8_t last[16][64];
+    for (size_t i = 0; i < 16; i++) {
+      __riscv_vse8_v_i8mf2(last[i], i < depth ? __riscv_vle8_v_i8mf2(w + i * w_stride, vl) :
+          __riscv_vmv_v_x_i8mf2(0, vl), vl);
+    }
+    shared_lmul1_edge1_transpose(out, last, sizeof *last, vl);
+  }
+}
+
+RVVK_V static void qs8_conv_rows24_lmul1_copy_runs(const rvvk_ime_runs *runs) {
+  const rvvk_ime_runs r = *runs;
+  for (size_t line = 0; line < r.lines; line++) {
+    for (size_t i = 0, vl; i < r.length; i += vl) {
+      const int8_t *from = (const int8_t *)r.from + line * r.from_line + i;
+      int8_t *to = (int8_t *)r.to + line * r.to_line + i;
+      vl = RVVK_MIN(r.length - i, 256);
+      if (vl > 128) {
+        size_t pixel = 0;
+        for (; pixel + 1 < r.pixels; pixel += 2) {
+          const vint8m2_t x = __riscv_vle8_v_i8m2(from + pixel * r.from_pixel, vl);
+          const vint8m2_t y = __riscv_vle8_v_i8m2(from + (pixel + 1) * r.from_pixel, vl);
+          __riscv_vse8_v_i8m2(to + pixel * r.to_pixel, x, vl);
+          __riscv_vse8_v_i8m2(to + (pixel + 1) * r.to_pixel, y, vl);
+        }
+        if (pixel < r.pixels) {
+          __riscv_vse8_v_i8m2(to + pixel * r.to_pixel,
+              __riscv_vle8_v_i8m2(from + pixel * r.from_pixel, vl), vl);
+        }
+      } else {
+        size_t pixel = 0;
+        for (; pixel + 1 < r.pixels; pixel += 2) {
+          const vint8m1_t x = __riscv_vle8_v_i8m1(from + pixel * r.from_pixel, vl);
+          const vint8m1_t y = __riscv_vle8_v_i8m1(from + (pixel + 1) * r.from_pixel, vl);
+          __riscv_vse8_v_i8m1(to + pixel * r.to_pixel, x, vl);
+          __riscv_vse8_v_i8m1(to + (pixel + 1) * r.to_pixel, y, vl);
+        }
+        if (pixel < r.pixels) {
+          __riscv_vse8_v_i8m1(to + pixel * r.to_pixel,
+              __riscv_vle8_v_i8m1(from + pixel * r.from_pixel, vl), vl);
+        }
+      }
+    }
+  }
+}
+
+RVVK_V static void qs8_conv_rows24_lmul1_copy(const rvvk_patch_copy *copy) {
+  const rvvk_patch_copy c = *copy;
+  const bool along_pixels = c.channel_stride > 1 && c.pixel_stride <= 2 ? c.pixels >= 8 :
+      2 * c.channels < c.pixels && c.channels <= 8;
+  const size_t length = along_pixels ? c.pixels : c.channels, lines = along_pixels ?
+      c.channels : c.pixels;
+  const size_t from_step = along_pixels ? c.pixel_stride : c.channel_stride;
+  const size_t from_line = along_pixels ? c.channel_stride : c.pixel_stride;
+  for (size_t line = 0; line < lines; line++) {
+    const int8_t *from = c.from != NULL ? (const int8_t *)c.from + line * from_line : NULL;
+    int8_t *to = (int8_t *)c.to + line * (along_pixels ? 1 : c.to_stride);
+    if (along_pixels && from != NULL && line + 1 < lines) {
+      (void)*(const volatile char *)(from + from_line);
+    }
+    for (size_t i = 0, vl; i < length; i += vl) {
+      vl = __riscv_vsetvl_e8m2(length - i);
+      vint8m2_t x;
+      if (from == NULL) {
+        x = __riscv_vmv_v_x_i8m2(*(const int8_t *)c.padding, vl);
+      } else {
+        x = from_step == 1 ? __riscv_vle8_v_i8m2(from + i * from_step, vl) :
+            __riscv_vlse8_v_i8m2(from + i * from_step, (ptrdiff_t)(from_step * sizeof(int8_t)), vl);
+      }
+      if (along_pixels) {
+        __riscv_vsse8_v_i8m2(to + i * c.to_stride,
+            (ptrdiff_t)(c.to_stride * sizeof(int8_t)), x, vl);
+      } else {
+        __riscv_vse8_v_i8m2(to + i, x, vl);
+      }
+    }
+  }
+}
+
+RVVK_V static void qs8_conv_rows24_lmul1_store_channel(size_t n, const void *values, size_t stride,
+    void *run, const rvvk_tail *tail, size_t index, size_t channel) {
+  (void)tail, (void)index, (void)channel;
+  const int8_t *column = values;
+  int8_t *out = run;
+  for (size_t vl; n > 0; n -= vl, column += vl * stride, out += vl, index += vl) {
+    vl = __riscv_vsetvl_e8m2(n);
+    vint8m2_t x = __riscv_vlse8_v_i8m2(column, (ptrdiff_t)(stride * sizeof(int8_t)), vl);
+
+    __riscv_vse8_v_i8m2(out, x, vl);
+  }
+}
+
+RVVK_V RVVK_NOINLINE static bool qs8_conv_rows24_lmul1_any_beyond(const int32_t *values, size_t n,
+    uint32_t limit) {
+  for (size_t vl; n > 0; n -= vl, values += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    const vuint32m4_t from_lowest =
+        __riscv_vadd_vx_u32m4(__riscv_vle32_v_u32m4((const uint32_t *)values, vl), limit, vl);
+    if (__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(from_lowest, 2 * limit, vl), vl) >= 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+RVVK_V static void qs8_conv_rows24_lmul1_add_exactly(rvvk_qs8_totals *totals,
+    const rvvk_qs8_strip *strip, const rvvk_qs8_run *run) {
+  const size_t w_stride = strip->w_stride;
+  const int8_t zero = strip->levels.input_zero;
+  for (size_t j = 0, vl; j < strip->width; j += vl) {
+    vl = __riscv_vsetvl_e32m4(strip->width - j);
+    vint32m4_t c0 = __riscv_vmv_v_x_i32m4(0, vl), c1 = c0, c2 = c0, c3 = c0;
+    const int8_t *w = strip->w + run->first * w_stride + j;
+    for (size_t step = 0; step < run->steps; step++) {
+      const vint16m2_t wide =
+          __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(w + step * w_stride, vl), vl);
+      c0 =
+          __riscv_vwmacc_vx_i32m4(c0, (int16_t)(run->x[0][step * run->x_step[0]] - zero), wide, vl);
+      c1 =
+          __riscv_vwmacc_vx_i32m4(c1, (int16_t)(run->x[1][step * run->x_step[1]] - zero), wide, vl);
+      c2 =
+          __riscv_vwmacc_vx_i32m4(c2, (int16_t)(run->x[2][step * run->x_step[2]] - zero), wide, vl);
+      c3 =
+          __riscv_vwmacc_vx_i32m4(c3, (int16_t)(run->x[3][step * run->x_step[3]] - zero), wide, vl);
+    }
+    __riscv_vse64_v_i64m8(totals->rows[0] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[0] + j, vl), c0, vl), vl);
+    __riscv_vse64_v_i64m8(totals->rows[1] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[1] + j, vl), c1, vl), vl);
+    __riscv_vse64_v_i64m8(totals->rows[2] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[2] + j, vl), c2, vl), vl);
+    __riscv_vse64_v_i64m8(totals->rows[3] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[3] + j, vl), c3, vl), vl);
+  }
+}
+
+RVVK_V static void qs8_conv_rows24_lmul1_store_exactly(const int64_t *totals,
+    const rvvk_qs8_strip *strip, int8_t *y, size_t y_stride) {
+  const rvvk_qs8_levels levels = strip->levels;
+  for (size_t j = 0, vl; j < strip->width; j += vl) {
+    vl = __riscv_vsetvl_e32m4(strip->width - j);
+    const vint64m8_t total = __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals + j, vl),
+        __riscv_vle32_v_i32m4(strip->bias + j, vl), vl);
+    const vfloat32m4_t total_real = __riscv_vfmul_vv_f32m4(__riscv_vfncvt_f_x_w_f32m4(total, vl),
+        __riscv_vle32_v_f32m4(strip->scale + j, vl), vl);
+    vint16m2_t total_half = __riscv_vfncvt_x_f_w_i16m2(total_real, vl);
+    total_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(total_half,
+        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+    const vint8m1_t total_out =
+        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(total_half, vl), levels.zero, vl);
+    if (y_stride == 1) {
+      __riscv_vse8_v_i8m1(y + j, total_out, vl);
+    } else {
+      __riscv_vsse8_v_i8m1(y + j * y_stride, (ptrdiff_t)(y_stride * sizeof(int8_t)), total_out, vl);
+    }
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Checked
+// with vmadot emulated.
+RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes98304(const rvvk_convolution *conv,
+    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact = {qs8_conv_rows24_lmul1_any_beyond,
+      qs8_conv_rows24_lmul1_add_exactly, qs8_conv_rows24_lmul1_store_exactly};
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_rows24_lmul1_copy, .store_channel = qs8_conv_rows24_lmul1_store_channel,
+  };
+  const size_t scratch_size = rvvk_qs8_conv_scratch_size(conv);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qs8_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
+      .edge = qs8_rows24_lmul1_tile, .edge_rows = 24,
+      .block_bytes = qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows24_lmul1_widen,
+    },
+    .narrow = qs8_conv_rows24_lmul1_narrow, .group = 8, .row_bytes = 32, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, 72 * 1024), .copy_runs = qs8_conv_rows24_lmul1_copy_runs,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_ime_convolution, &tiling.tiles, &exact);
+}
+
+#endif
+
 RVVK_V static void qs8_conv_rows4_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
@@ -3051,13 +3273,52 @@ RVVK_V static rvvk_status qs8_conv_rows14_lmul1(const rvvk_convolution *conv, co
   return rvvk_qs8_run_convolution(&call, rvvk_run_convolution, &tiling, &exact);
 }
 
+#if defined(RVVK_IME1024)
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Checked
+// with vmadot emulated.
+RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes24576(const rvvk_convolution *conv,
+    const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
+  static const rvvk_qs8_exact exact = {qs8_conv_rows24_lmul1_any_beyond,
+      qs8_conv_rows24_lmul1_add_exactly, qs8_conv_rows24_lmul1_store_exactly};
+  const rvvk_conv_call call = {
+    .format = &RVVK_QS8_FORMAT,
+    .conv = conv, .x = x, .packed = packed, .y = y, .work = work,
+    .copy = qs8_conv_rows24_lmul1_copy, .store_channel = qs8_conv_rows24_lmul1_store_channel,
+  };
+  const size_t scratch_size = rvvk_qs8_conv_scratch_size(conv);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qs8_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
+      .edge = qs8_rows24_lmul1_tile, .edge_rows = 24,
+      .block_bytes = qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows24_lmul1_widen,
+    },
+    .narrow = qs8_conv_rows24_lmul1_narrow, .group = 8, .row_bytes = 32, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, 72 * 1024), .copy_runs = qs8_conv_rows24_lmul1_copy_runs,
+  };
+  return rvvk_qs8_run_convolution(&call, rvvk_run_ime_convolution, &tiling.tiles, &exact);
+}
+
+#endif
+
 static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {12, 4, 16, 8, 490.0f, 0.999f, 0.0f, 0.00359f, 0.412f, 1.15f, 0.0f},
-      {2, 1, 64, 8, 155.0f, 9.81f, 10.5f, 0.077f, 0.0341f, 0.687f, 0.00634f},
+      {12, 4, 16, 8, 495.0f, 1.03f, 0.0f, 0.00336f, 0.413f, 1.15f, 0.0f},
+      {2, 1, 64, 8, 158.0f, 9.85f, 10.6f, 0.076f, 0.0347f, 0.748f, 0.00601f},
     };
     switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
     case 0:
@@ -3068,10 +3329,10 @@ static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 8, 8, 532.0f, 20.0f, 7.72f, 0.00138f, 0.0213f, 0.767f, 0.0f},
-    {2, 1, 64, 8, 155.0f, 9.81f, 10.5f, 0.077f, 0.0341f, 0.687f, 0.00634f},
-    {3, 3, 32, 8, 190.0f, 11.3f, 12.8f, 0.0155f, 0.0356f, 1.07f, 0.0f},
-    {4, 3, 32, 8, 233.0f, 15.3f, 12.4f, 0.0115f, 0.0428f, 0.986f, 0.00155f},
+    {10, 3, 8, 8, 531.0f, 20.0f, 7.71f, 0.00137f, 0.0212f, 0.769f, 0.0f},
+    {2, 1, 64, 8, 158.0f, 9.85f, 10.6f, 0.076f, 0.0347f, 0.748f, 0.00601f},
+    {3, 3, 32, 8, 190.0f, 11.3f, 12.8f, 0.0153f, 0.0356f, 1.07f, 0.0f},
+    {4, 3, 32, 8, 233.0f, 15.3f, 12.4f, 0.0113f, 0.0427f, 0.985f, 0.00155f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3088,10 +3349,10 @@ static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
 static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {12, 4, 16, 8, 367.0f, 0.918f, 0.0f, 0.00347f, 0.249f, 0.641f, 0.0f},
-      {2, 1, 64, 8, 105.0f, 9.39f, 11.1f, 0.0566f, 0.0f, 0.0f, 0.00929f},
+      {12, 4, 16, 8, 366.0f, 0.982f, 0.0f, 0.00314f, 0.251f, 0.64f, 0.0f},
+      {2, 1, 64, 8, 106.0f, 9.67f, 11.3f, 0.0537f, 0.0f, 0.0f, 0.00968f},
     };
     switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
     case 0:
@@ -3103,7 +3364,7 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
 #endif
   static const rvvk_tile_cost tiles[] = {
     {10, 3, 8, 8, 260.0f, 29.4f, 7.63f, 0.0155f, 0.0998f, 0.433f, 0.0f},
-    {2, 1, 64, 8, 105.0f, 9.39f, 11.1f, 0.0566f, 0.0f, 0.0f, 0.00929f},
+    {2, 1, 64, 8, 106.0f, 9.67f, 11.3f, 0.0537f, 0.0f, 0.0f, 0.00968f},
     {3, 3, 32, 8, 118.0f, 10.7f, 10.0f, 0.00988f, 0.0772f, 0.766f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
@@ -3119,10 +3380,10 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
 static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 16, 16, 825.0f, 13.6f, 1.36f, 0.00587f, 0.194f, 0.607f, 0.0f},
-    {2, 1, 128, 16, 238.0f, 4.78f, 7.91f, 0.0271f, 0.0501f, 2.28f, 0.0f},
+    {10, 3, 16, 16, 825.0f, 13.6f, 1.36f, 0.00588f, 0.194f, 0.607f, 0.0f},
+    {2, 1, 128, 16, 238.0f, 4.78f, 7.92f, 0.027f, 0.0501f, 2.28f, 0.0f},
     {3, 3, 64, 16, 200.0f, 5.94f, 11.4f, 0.0292f, 0.0424f, 0.0f, 0.0f},
-    {4, 3, 64, 16, 252.0f, 6.93f, 8.62f, 0.0298f, 0.0734f, 0.0f, 0.00468f},
+    {4, 3, 64, 16, 252.0f, 6.93f, 8.62f, 0.0298f, 0.0734f, 0.0f, 0.00477f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3139,8 +3400,8 @@ static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const 
 static rvvk_status qs8_conv_for_generic(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 1, 16, 8, 745.0f, 23.6f, 0.0f, 0.0195f, 0.315f, 1.52f, 0.0f},
-    {2, 1, 64, 8, 229.0f, 5.35f, 10.2f, 0.0643f, 0.00105f, 3.73f, 0.00359f},
+    {14, 1, 16, 8, 744.0f, 23.7f, 0.0f, 0.0192f, 0.316f, 1.52f, 0.0f},
+    {2, 1, 64, 8, 228.0f, 5.41f, 10.2f, 0.0642f, 0.00127f, 3.71f, 0.00359f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3155,8 +3416,8 @@ static rvvk_status qs8_conv_for_k230(const rvvk_convolution *conv, const int8_t 
   static const rvvk_tile_cost tiles[] = {
     {10, 3, 4, 4, 531.0f, 19.5f, 7.79f, 0.014f, 0.0f, 0.59f, 0.102f},
     {2, 1, 32, 4, 247.0f, 9.54f, 11.5f, 0.103f, 0.0658f, 3.19f, 0.0f},
-    {3, 3, 16, 4, 203.0f, 9.63f, 11.0f, 0.0443f, 0.0693f, 1.34f, 0.0f},
-    {4, 3, 16, 4, 257.0f, 13.0f, 10.6f, 0.041f, 0.0739f, 1.28f, 4.41e-05f},
+    {3, 3, 16, 4, 203.0f, 9.63f, 11.0f, 0.0442f, 0.0694f, 1.34f, 0.0f},
+    {4, 3, 16, 4, 257.0f, 13.0f, 10.6f, 0.0409f, 0.0739f, 1.28f, 4.49e-05f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3172,10 +3433,30 @@ static rvvk_status qs8_conv_for_k230(const rvvk_convolution *conv, const int8_t 
 
 static rvvk_status qs8_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {14, 3, 32, 32, 840.0f, 19.9f, 1.03f, 0.0207f, 0.341f, 0.653f, 0.0f},
+      {2, 1, 256, 32, 402.0f, 2.6f, 1.63f, 0.0346f, 0.0363f, 2.2f, 0.0361f},
+      {24, 8, 64, 32, 3170.0f, 7.52f, 0.151f, 0.0011f, 0.235f, 0.59f, 0.0f},
+      {24, 8, 64, 32, 3150.0f, 8.74f, 2.11f, 0.00198f, 0.229f, 0.477f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
+    case 0:
+      return qs8_conv_rows14_lmul1(conv, x, packed, y, work);
+    case 1:
+      return qs8_conv_rows2_lmul4(conv, x, packed, y, work);
+    case 2:
+      return qs8_conv_rows24_lmul1_block_bytes24576(conv, x, packed, y, work);
+    default:
+      return qs8_conv_rows24_lmul1_block_bytes98304(conv, x, packed, y, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {14, 3, 32, 32, 834.0f, 30.2f, 2.75f, 0.00529f, 0.288f, 0.752f, 0.0f},
-    {2, 1, 256, 32, 389.0f, 8.06f, 1.86f, 0.0231f, 0.044f, 2.08f, 0.0364f},
-    {3, 3, 128, 32, 233.0f, 25.2f, 12.8f, 0.00332f, 0.124f, 0.0f, 0.0f},
+    {14, 3, 32, 32, 840.0f, 19.9f, 1.03f, 0.0207f, 0.341f, 0.653f, 0.0f},
+    {2, 1, 256, 32, 402.0f, 2.6f, 1.63f, 0.0346f, 0.0363f, 2.2f, 0.0361f},
+    {3, 3, 128, 32, 233.0f, 25.2f, 12.8f, 0.00333f, 0.124f, 0.0f, 0.0f},
     {4, 3, 64, 32, 190.0f, 18.5f, 13.9f, 0.0f, 0.049f, 0.0f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {

@@ -4,7 +4,6 @@
 // For each kernel: its portable C, each target's winners, and the dispatch between them. Winners
 // were chosen by estimates, except where a kernel's table says otherwise.
 
-#include "rvvk_ime_product.h"
 #include "rvvk_qs8_exact_product.h"
 #include "rvvk_f32_shared.h"
 
@@ -543,16 +542,16 @@ RVVK_V static void qs8_gemm_rows12_lmul1_widen(const rvvk_block *block, void *wi
   const int8_t *w = block->w;
   char *out = widened;
   size_t depth = block->depth;
-  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 8 * RVVK_IME_STRIP) {
+  for (; depth >= 8; depth -= 8, w += 8 * w_stride, out += 256) {
     qs8_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
   }
   if (depth > 0) {
-    int8_t last[8][RVVK_IME_STRIP];
+    int8_t last[8][32];
     for (size_t i = 0; i < 8; i++) {
       __riscv_vse8_v_i8m1(last[i], i < depth ? __riscv_vle8_v_i8m1(w + i * w_stride, vl) :
           __riscv_vmv_v_x_i8m1(0, vl), vl);
     }
-    qs8_gemm_rows12_lmul1_transpose(out, last, RVVK_IME_STRIP, vl);
+    qs8_gemm_rows12_lmul1_transpose(out, last, sizeof *last, vl);
   }
 }
 
@@ -583,16 +582,16 @@ RVVK_V static rvvk_status qs8_gemm_rows12_lmul1(size_t m, size_t n, size_t k, co
   const size_t scratch_size = rvvk_qs8_gemm_scratch_size(m, n, k);
   const rvvk_ime_tiling tiling = {
     .tiles = {
-      .whole = qs8_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = RVVK_IME_STRIP,
+      .whole = qs8_rows12_lmul1_tile, .rows = 12, .vectors = 1, .lanes = 32,
       .edge = qs8_rows12_lmul1_tile, .edge_rows = 12,
       .block_bytes =
           qs8_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows = qs8_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_NOTHING, .widen = qs8_gemm_rows12_lmul1_widen,
     },
-    .narrow = shared_rows12_lmul1_narrow, .row_bytes = 32, .column_bytes = 32,
+    .narrow = shared_rows12_lmul1_narrow, .group = 4, .row_bytes = 32, .column_bytes = 32,
     .scratch_size = scratch_size,
-    .stack_size = RVVK_MIN(scratch_size, is_small ? 4 * 1024 : 32 * 1024),
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 4096 : 32 * 1024),
   };
   const rvvk_product product = {
     .format = &RVVK_QS8_FORMAT,
@@ -3191,6 +3190,160 @@ RVVK_V static rvvk_status qs8_gemm_rows14_lmul2(size_t m, size_t n, size_t k, co
   return rvvk_run_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+RVVK_V RVVK_NOINLINE static bool qs8_gemm_rows24_lmul1_any_beyond(const int32_t *values, size_t n,
+    uint32_t limit) {
+  for (size_t vl; n > 0; n -= vl, values += vl) {
+    vl = __riscv_vsetvl_e32m4(n);
+    const vuint32m4_t from_lowest =
+        __riscv_vadd_vx_u32m4(__riscv_vle32_v_u32m4((const uint32_t *)values, vl), limit, vl);
+    if (__riscv_vfirst_m_b8(__riscv_vmsgtu_vx_u32m4_b8(from_lowest, 2 * limit, vl), vl) >= 0) {
+      return true;
+    }
+  }
+  return false;
+}
+
+RVVK_V static void qs8_gemm_rows24_lmul1_add_exactly(rvvk_qs8_totals *totals,
+    const rvvk_qs8_strip *strip, const rvvk_qs8_run *run) {
+  const size_t w_stride = strip->w_stride;
+  const int8_t zero = strip->levels.input_zero;
+  for (size_t j = 0, vl; j < strip->width; j += vl) {
+    vl = __riscv_vsetvl_e32m4(strip->width - j);
+    vint32m4_t c0 = __riscv_vmv_v_x_i32m4(0, vl), c1 = c0, c2 = c0, c3 = c0;
+    const int8_t *w = strip->w + run->first * w_stride + j;
+    for (size_t step = 0; step < run->steps; step++) {
+      const vint16m2_t wide =
+          __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1(w + step * w_stride, vl), vl);
+      c0 =
+          __riscv_vwmacc_vx_i32m4(c0, (int16_t)(run->x[0][step * run->x_step[0]] - zero), wide, vl);
+      c1 =
+          __riscv_vwmacc_vx_i32m4(c1, (int16_t)(run->x[1][step * run->x_step[1]] - zero), wide, vl);
+      c2 =
+          __riscv_vwmacc_vx_i32m4(c2, (int16_t)(run->x[2][step * run->x_step[2]] - zero), wide, vl);
+      c3 =
+          __riscv_vwmacc_vx_i32m4(c3, (int16_t)(run->x[3][step * run->x_step[3]] - zero), wide, vl);
+    }
+    __riscv_vse64_v_i64m8(totals->rows[0] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[0] + j, vl), c0, vl), vl);
+    __riscv_vse64_v_i64m8(totals->rows[1] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[1] + j, vl), c1, vl), vl);
+    __riscv_vse64_v_i64m8(totals->rows[2] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[2] + j, vl), c2, vl), vl);
+    __riscv_vse64_v_i64m8(totals->rows[3] + j,
+        __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals->rows[3] + j, vl), c3, vl), vl);
+  }
+}
+
+RVVK_V static void qs8_gemm_rows24_lmul1_store_exactly(const int64_t *totals,
+    const rvvk_qs8_strip *strip, int8_t *y, size_t y_stride) {
+  const rvvk_qs8_levels levels = strip->levels;
+  for (size_t j = 0, vl; j < strip->width; j += vl) {
+    vl = __riscv_vsetvl_e32m4(strip->width - j);
+    const vint64m8_t total = __riscv_vwadd_wv_i64m8(__riscv_vle64_v_i64m8(totals + j, vl),
+        __riscv_vle32_v_i32m4(strip->bias + j, vl), vl);
+    const vfloat32m4_t total_real = __riscv_vfmul_vv_f32m4(__riscv_vfncvt_f_x_w_f32m4(total, vl),
+        __riscv_vle32_v_f32m4(strip->scale + j, vl), vl);
+    vint16m2_t total_half = __riscv_vfncvt_x_f_w_i16m2(total_real, vl);
+    total_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(total_half,
+        (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
+    const vint8m1_t total_out =
+        __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(total_half, vl), levels.zero, vl);
+    if (y_stride == 1) {
+      __riscv_vse8_v_i8m1(y + j, total_out, vl);
+    } else {
+      __riscv_vsse8_v_i8m1(y + j * y_stride, (ptrdiff_t)(y_stride * sizeof(int8_t)), total_out, vl);
+    }
+  }
+}
+
+// Any bytes fill the last operand, since the weights there are zeros.
+RVVK_V static void qs8_gemm_rows24_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
+    size_t steps, void *to, size_t to_stride) {
+  const vuint16m1_t lane = __riscv_vid_v_u16m1(64);
+  const vuint16m1_t offsets = __riscv_vmacc_vx_u16m1(__riscv_vmul_vx_u16m1(
+      __riscv_vand_vx_u16m1(lane, 1, 64), 8, 64), 128, __riscv_vsrl_vx_u16m1(lane, 1, 64), 64);
+  for (size_t row = 0; row < rows; row++) {
+    const uint8_t *x = (const uint8_t *)a + row * a_stride;
+    char *out = (char *)to + row / 8 * to_stride + row % 8 * 16;
+    for (size_t step = 0, vl; step < steps; step += vl) {
+      vl = RVVK_MIN(steps - step, 512);
+      __riscv_vsuxei16_v_u64m4((void *)(out + 8 * step), offsets,
+          __riscv_vreinterpret_v_u8m4_u64m4(__riscv_vle8_v_u8m4(x + step, vl)), (vl + 7) / 8);
+    }
+  }
+}
+
+RVVK_V static void qs8_gemm_rows24_lmul1_widen(const rvvk_block *block, void *widened) {
+  const size_t vl = block->width, w_stride = block->w_stride;
+  const int8_t *w = block->w;
+  char *out = widened;
+  size_t depth = block->depth;
+  for (; depth >= 16; depth -= 16, w += 16 * w_stride, out += 1024) {
+    shared_lmul1_edge1_transpose(out, w, w_stride, vl);
+  }
+  if (depth > 0) {
+    int8_t last[16][64];
+    for (size_t i = 0; i < 16; i++) {
+      __riscv_vse8_v_i8mf2(last[i], i < depth ? __riscv_vle8_v_i8mf2(w + i * w_stride, vl) :
+          __riscv_vmv_v_x_i8mf2(0, vl), vl);
+    }
+    shared_lmul1_edge1_transpose(out, last, sizeof *last, vl);
+  }
+}
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_gemm_rows24_lmul1_block_bytes24576_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+};
+
+// rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Checked
+// with vmadot emulated.
+RVVK_V static rvvk_status qs8_gemm_rows24_lmul1_block_bytes24576(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
+    const rvvk_work *work) {
+  static const rvvk_qs8_exact exact = {qs8_gemm_rows24_lmul1_any_beyond,
+      qs8_gemm_rows24_lmul1_add_exactly, qs8_gemm_rows24_lmul1_store_exactly};
+  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
+      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
+    const rvvk_product product = {
+      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
+      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
+      .c = c, .c_stride = c_stride, .work = work,
+    };
+    return rvvk_run_exact_product(&product, &exact);
+  }
+  const bool is_small = (m == 1) || (m * n <= 64 && k < 64);
+  const size_t scratch_size = rvvk_qs8_gemm_scratch_size(m, n, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qs8_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
+      .edge = qs8_rows24_lmul1_tile, .edge_rows = 24,
+      .block_bytes = qs8_gemm_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qs8_gemm_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_gemm_rows24_lmul1_widen,
+    },
+    .narrow = qs8_gemm_rows24_lmul1_narrow, .group = 8, .row_bytes = 32, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 5632 : 32 * 1024),
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QS8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 RVVK_V static void qs8_gemm_rows6_lmul2_whole(const rvvk_block *block, size_t row, size_t column,
     const void *weights) {
   const int8_t *w = weights;
@@ -3567,13 +3720,66 @@ RVVK_V static rvvk_status qs8_gemm_rows6_lmul2(size_t m, size_t n, size_t k, con
   return rvvk_run_product(&product, &tiling);
 }
 
+#if defined(RVVK_IME1024)
+
+static const struct {
+  size_t block_bytes, block_rows;
+} qs8_gemm_rows24_lmul1_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+};
+
+// rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Checked
+// with vmadot emulated.
+RVVK_V static rvvk_status qs8_gemm_rows24_lmul1_block_bytes98304(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
+    const rvvk_work *work) {
+  static const rvvk_qs8_exact exact = {qs8_gemm_rows24_lmul1_any_beyond,
+      qs8_gemm_rows24_lmul1_add_exactly, qs8_gemm_rows24_lmul1_store_exactly};
+  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
+      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
+    const rvvk_product product = {
+      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
+      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
+      .c = c, .c_stride = c_stride, .work = work,
+    };
+    return rvvk_run_exact_product(&product, &exact);
+  }
+  const bool is_small = (m == 1) || (m * n <= 64 && k < 64);
+  const size_t scratch_size = rvvk_qs8_gemm_scratch_size(m, n, k);
+  const rvvk_ime_tiling tiling = {
+    .tiles = {
+      .whole = qs8_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
+      .edge = qs8_rows24_lmul1_tile, .edge_rows = 24,
+      .block_bytes = qs8_gemm_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_bytes,
+      .block_rows = qs8_gemm_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+          RVVK_EXTENSION_V)].block_rows,
+      .applies = RVVK_APPLIES_NOTHING, .widen = qs8_gemm_rows24_lmul1_widen,
+    },
+    .narrow = qs8_gemm_rows24_lmul1_narrow, .group = 8, .row_bytes = 32, .column_bytes = 32,
+    .scratch_size = scratch_size,
+    .stack_size = RVVK_MIN(scratch_size, is_small ? 5632 : 32 * 1024),
+  };
+  const rvvk_product product = {
+    .format = &RVVK_QS8_FORMAT,
+    .batch = 1, .m = m, .n = n, .k = k,
+    .a = a, .a_stride = a_stride,
+    .packed = packed,
+    .c = c, .c_stride = c_stride,
+    .work = work,
+  };
+  return rvvk_run_ime_product(&product, &tiling);
+}
+
+#endif
+
 static rvvk_status qs8_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {12, 4, 16, 8, 444.0f, 2.68f, 2.51f, 0.0f, 0.252f, 0.42f, 0.000623f},
-      {2, 1, 64, 8, 151.0f, 10.4f, 12.3f, 0.0701f, 0.0f, 1.01f, 0.0f},
+      {12, 4, 16, 8, 444.0f, 2.69f, 2.5f, 0.0f, 0.254f, 0.423f, 0.000515f},
+      {2, 1, 64, 8, 151.0f, 10.4f, 12.3f, 0.0701f, 0.0f, 1.02f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 2, m, n, k)) {
     case 0:
@@ -3584,10 +3790,10 @@ static rvvk_status qs8_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 8, 8, 399.0f, 19.6f, 7.88f, 0.0f, 0.0f, 0.0279f, 0.0898f},
-    {2, 1, 64, 8, 151.0f, 10.4f, 12.3f, 0.0701f, 0.0f, 1.01f, 0.0f},
-    {4, 3, 32, 8, 191.0f, 14.7f, 10.5f, 0.000337f, 0.0115f, 0.475f, 0.0839f},
-    {5, 3, 32, 8, 304.0f, 18.3f, 10.1f, 0.0f, 0.0f, 0.484f, 0.102f},
+    {10, 3, 8, 8, 400.0f, 19.6f, 7.85f, 0.0f, 0.0f, 0.0255f, 0.0898f},
+    {2, 1, 64, 8, 151.0f, 10.4f, 12.3f, 0.0701f, 0.0f, 1.02f, 0.0f},
+    {4, 3, 32, 8, 192.0f, 14.7f, 10.5f, 0.000932f, 0.0113f, 0.477f, 0.082f},
+    {5, 3, 32, 8, 305.0f, 18.3f, 10.0f, 0.0f, 0.0f, 0.488f, 0.102f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -3604,11 +3810,11 @@ static rvvk_status qs8_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, const 
 static rvvk_status qs8_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
 #if defined(RVVK_IME)
-  if (rvvk_thread_has_ime) {
+  if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 128, 8, 129.0f, 2.26f, 0.0f, 0.114f, 0.00671f, 4.11f, 0.0f},
-      {12, 4, 16, 8, 336.0f, 2.21f, 1.8f, 0.0f, 0.139f, 0.205f, 0.00114f},
-      {2, 1, 64, 8, 100.0f, 10.8f, 10.4f, 0.0474f, 0.00211f, 0.443f, 0.0f},
+      {1, 1, 128, 8, 128.0f, 2.12f, 0.0f, 0.116f, 0.0058f, 4.21f, 0.0f},
+      {12, 4, 16, 8, 336.0f, 2.21f, 1.79f, 0.0f, 0.139f, 0.207f, 0.000947f},
+      {2, 1, 64, 8, 101.0f, 10.7f, 10.3f, 0.0481f, 0.00191f, 0.475f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -3621,10 +3827,10 @@ static rvvk_status qs8_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 8, 129.0f, 2.26f, 0.0f, 0.114f, 0.00671f, 4.11f, 0.0f},
-    {10, 3, 8, 8, 321.0f, 29.3f, 7.38f, 0.0f, 0.0f, 0.00635f, 0.125f},
-    {2, 1, 64, 8, 100.0f, 10.8f, 10.4f, 0.0474f, 0.00211f, 0.443f, 0.0f},
-    {5, 3, 32, 8, 233.0f, 15.6f, 7.85f, 0.00426f, 0.00629f, 0.689f, 0.107f},
+    {1, 1, 128, 8, 128.0f, 2.12f, 0.0f, 0.116f, 0.0058f, 4.21f, 0.0f},
+    {10, 3, 8, 8, 321.0f, 29.3f, 7.38f, 0.0f, 0.0f, 0.00632f, 0.125f},
+    {2, 1, 64, 8, 101.0f, 10.7f, 10.3f, 0.0481f, 0.00191f, 0.475f, 0.0f},
+    {5, 3, 32, 8, 233.0f, 15.6f, 7.84f, 0.00421f, 0.0063f, 0.689f, 0.108f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -3641,10 +3847,10 @@ static rvvk_status qs8_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
 static rvvk_status qs8_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 16, 16, 510.0f, 15.8f, 5.79f, 0.00375f, 0.0f, 0.0788f, 0.0f},
-    {2, 1, 128, 16, 262.0f, 6.08f, 2.25f, 0.00656f, 0.015f, 0.566f, 0.0674f},
-    {3, 3, 64, 16, 110.0f, 4.58f, 5.1f, 0.0071f, 0.0386f, 0.0159f, 0.0905f},
-    {5, 3, 64, 16, 242.0f, 5.7f, 0.0f, 0.0f, 0.00132f, 0.0f, 0.216f},
+    {10, 3, 16, 16, 511.0f, 15.8f, 5.78f, 0.00416f, 0.0f, 0.0726f, 0.0f},
+    {2, 1, 128, 16, 262.0f, 6.05f, 2.23f, 0.0066f, 0.0144f, 0.577f, 0.0679f},
+    {3, 3, 64, 16, 110.0f, 4.57f, 5.06f, 0.00721f, 0.0386f, 0.0141f, 0.0909f},
+    {5, 3, 64, 16, 242.0f, 5.69f, 0.0f, 0.0f, 0.000658f, 0.0f, 0.217f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -3661,10 +3867,10 @@ static rvvk_status qs8_gemm_for_sifive_x280(size_t m, size_t n, size_t k, const 
 static rvvk_status qs8_gemm_for_generic(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 8, 153.0f, 3.53f, 0.0f, 0.119f, 0.0279f, 1.69f, 0.0f},
-    {14, 3, 16, 8, 485.0f, 18.7f, 0.534f, 0.0131f, 0.0439f, 1.1f, 0.543f},
-    {2, 1, 64, 8, 137.0f, 6.57f, 8.21f, 0.0677f, 0.0f, 3.07f, 0.0f},
-    {5, 3, 32, 8, 230.0f, 10.8f, 4.52f, 0.0f, 0.0f, 1.52f, 0.214f},
+    {1, 1, 128, 8, 153.0f, 3.55f, 0.0f, 0.118f, 0.028f, 1.68f, 0.0f},
+    {14, 3, 16, 8, 485.0f, 18.9f, 0.648f, 0.0128f, 0.0432f, 1.11f, 0.537f},
+    {2, 1, 64, 8, 137.0f, 6.6f, 8.22f, 0.0674f, 0.0f, 3.08f, 0.0f},
+    {5, 3, 32, 8, 230.0f, 10.8f, 4.56f, 0.0f, 0.0f, 1.53f, 0.213f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -3681,9 +3887,9 @@ static rvvk_status qs8_gemm_for_generic(size_t m, size_t n, size_t k, const int8
 static rvvk_status qs8_gemm_for_k230(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 4, 221.0f, 4.04f, 0.0f, 0.265f, 0.0174f, 0.0f, 0.0233f},
-    {2, 1, 32, 4, 201.0f, 14.7f, 14.7f, 0.0468f, 0.00432f, 0.0f, 0.00777f},
-    {5, 3, 16, 4, 281.0f, 20.3f, 12.0f, 0.0f, 0.0f, 0.0497f, 0.00823f},
+    {1, 1, 64, 4, 221.0f, 4.04f, 0.0f, 0.265f, 0.0166f, 0.0f, 0.0235f},
+    {2, 1, 32, 4, 201.0f, 14.7f, 14.7f, 0.0474f, 0.00463f, 0.0f, 0.0076f},
+    {5, 3, 16, 4, 281.0f, 20.3f, 12.0f, 0.0f, 0.0f, 0.0504f, 0.00972f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
@@ -3697,11 +3903,33 @@ static rvvk_status qs8_gemm_for_k230(size_t m, size_t n, size_t k, const int8_t 
 
 static rvvk_status qs8_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t k, const int8_t *a,
     size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
+#if defined(RVVK_IME1024)
+  if (rvvk_ime_vlen == 1024) {
+    static const rvvk_tile_cost tiles[] = {
+      {2, 1, 256, 32, 113.0f, 10.6f, 7.17f, 0.0331f, 0.00362f, 0.284f, 0.0281f},
+      {24, 8, 64, 32, 2840.0f, 2.91f, 0.487f, 0.00292f, 0.149f, 0.16f, 0.0455f},
+      {24, 8, 64, 32, 2790.0f, 3.07f, 0.195f, 0.00155f, 0.111f, 0.0732f, 0.11f},
+      {5, 3, 128, 32, 390.0f, 38.3f, 25.1f, 0.000702f, 0.0f, 0.0f, 0.0f},
+    };
+    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    case 0:
+      return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+    case 1:
+      return qs8_gemm_rows24_lmul1_block_bytes24576(m, n, k, a, a_stride, packed, c,
+          c_stride, work);
+    case 2:
+      return qs8_gemm_rows24_lmul1_block_bytes98304(m, n, k, a, a_stride, packed, c,
+          c_stride, work);
+    default:
+      return qs8_gemm_rows5_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
+    }
+  }
+#endif
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 32, 32, 380.0f, 28.1f, 9.13f, 0.0128f, 0.0f, 0.0f, 0.0f},
-    {2, 1, 256, 32, 29.5f, 8.07f, 3.4f, 0.0203f, 0.0f, 3.5f, 0.0576f},
-    {5, 3, 128, 32, 336.0f, 39.3f, 23.4f, 0.0f, 0.0193f, 0.423f, 0.0f},
-    {6, 3, 64, 32, 302.0f, 23.6f, 11.5f, 0.0f, 0.0284f, 0.259f, 0.0f},
+    {10, 3, 32, 32, 380.0f, 28.1f, 9.13f, 0.0126f, 0.0f, 0.0f, 0.0f},
+    {2, 1, 256, 32, 113.0f, 10.6f, 7.17f, 0.0331f, 0.00362f, 0.284f, 0.0281f},
+    {5, 3, 128, 32, 390.0f, 38.3f, 25.1f, 0.000702f, 0.0f, 0.0f, 0.0f},
+    {6, 3, 64, 32, 302.0f, 23.5f, 11.5f, 0.0f, 0.0284f, 0.258f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
