@@ -54,6 +54,7 @@ static struct saved_vectors *saved_vectors(ucontext_t *context) {
       : "r"((file) + ((number) * (bytes))), "r"(8 * (number))                       \
       : "a0", "t0", "memory")
 
+// NOLINTNEXTLINE(readability-non-const-parameter): the assembly writes to it
 static void read_register(uint8_t *file, size_t bytes, size_t number) {
   MOVE_REGISTER(0x02850027, file, bytes, number);
 }

@@ -314,7 +314,7 @@ static rvvk_status f32_q4_0_gemm_portable(size_t m, size_t n, size_t k, const fl
 
 #if defined(RVVK_IME)
 
-RVVK_V RVVK_INLINE float f32_q4_0_gemm_lmul1_chains1_narrow_block(const float *x, char *out,
+RVVK_V RVVK_INLINE float f32_q4_0_gemm_rows12_lmul1_narrow_block(const float *x, char *out,
     vuint8m1_t order) {
   // GCC 13 can hoist a vsetvli and leave its constant behind.
   const size_t vl = __GNUC__ == 13 ? __riscv_vsetvl_e32m4(32) : 32;
@@ -337,7 +337,7 @@ RVVK_V RVVK_INLINE float f32_q4_0_gemm_lmul1_chains1_narrow_block(const float *x
   return magnitude.value * (1 / 127.0f);
 }
 
-RVVK_V static void f32_q4_0_gemm_lmul1_chains1_narrow(const void *a, size_t a_stride, size_t rows,
+RVVK_V static void f32_q4_0_gemm_rows12_lmul1_narrow(const void *a, size_t a_stride, size_t rows,
     size_t steps, void *to, size_t to_stride) {
   static const uint8_t ORDER[32] = {
     0, 1, 4, 5, 8, 9, 12, 13, 2, 3, 6, 7, 10, 11, 14, 15, 16, 17, 20, 21, 24, 25, 28, 29, 18, 19,
@@ -350,12 +350,12 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_narrow(const void *a, size_t a_st
     for (const float *const end = x + steps; x != end; x += 32, out += 160) {
       float *scales = (float *)(void *)(out + 128) + row % 4;
       scales[0] = scales[4] =
-                      f32_q4_0_gemm_lmul1_chains1_narrow_block(x, out + row % 4 * 8, order);
+                      f32_q4_0_gemm_rows12_lmul1_narrow_block(x, out + row % 4 * 8, order);
     }
   }
 }
 
-RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_0_gemm_lmul1_chains1_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_0_gemm_rows12_lmul1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
       __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
@@ -363,7 +363,7 @@ RVVK_V RVVK_INLINE vfloat32m2_t f32_q4_0_gemm_lmul1_chains1_scales(const uint8_t
       __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_transpose(void *out, const void *lines,
+RVVK_V RVVK_INLINE void f32_q4_0_gemm_rows12_lmul1_transpose(void *out, const void *lines,
     size_t stride, size_t vl) {
   __asm__ volatile(
       "vsetvli zero, %[vl], e8, m1, ta, ma\n"
@@ -399,7 +399,7 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_lmul1_chains1_transpose(void *out, const v
       "v11", "v12", "v13", "v14", "v15");
 }
 
-RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, void *widened) {
+RVVK_V static void f32_q4_0_gemm_rows12_lmul1_widen(const rvvk_block *block, void *widened) {
   const size_t vl = block->width, w_stride = block->w_stride;
   const uint8_t *w = block->w;
   char *out = widened;
@@ -407,7 +407,7 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, vo
     for (size_t j = 0; j < vl; j += 16) {
       const size_t count = RVVK_MIN(vl - j, 16);
       const vfloat32m2_t d = __riscv_vfmul_vf_f32m2(
-          f32_q4_0_gemm_lmul1_chains1_scales(w + j, block->lane + j, count), 0.0625f, count);
+          f32_q4_0_gemm_rows12_lmul1_scales(w + j, block->lane + j, count), 0.0625f, count);
       // Adding 0 to its bits copies a vector in half the time of a move.
       {
         register vfloat32m2_t in_v0 __asm__("v0") = d;
@@ -424,7 +424,7 @@ RVVK_V static void f32_q4_0_gemm_lmul1_chains1_widen(const rvvk_block *block, vo
     }
     w += 2 * w_stride;
     for (size_t line = 0; line < 2; line++, out += 256) {
-      f32_q4_0_gemm_lmul1_chains1_transpose(out, w, w_stride, vl);
+      f32_q4_0_gemm_rows12_lmul1_transpose(out, w, w_stride, vl);
       w += 8 * w_stride;
     }
   }
@@ -722,7 +722,7 @@ RVVK_V static void f32_q4_0_gemm_rows12_lmul1_tile(const rvvk_block *block, size
     }
   }
   if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
+    f32_rows12_lmul1_finish(block, row, rows, sums);
   }
 }
 
@@ -750,9 +750,9 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows12_lmul1(size_t m, size_t n, size_t 
           f32_q4_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
       .block_rows =
           f32_q4_0_gemm_rows12_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_lmul1_chains1_widen,
+      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_rows12_lmul1_widen,
     },
-    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 32,
+    .narrow = f32_q4_0_gemm_rows12_lmul1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 32,
     .scratch_size = scratch_size,
     .stack_size = RVVK_BLOCKS_STACK,
   };
@@ -875,7 +875,7 @@ RVVK_V RVVK_INLINE void f32_q4_0_gemm_vector_store(const rvvk_block *block, size
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1023,7 +1023,7 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block
   f32_q4_0_gemm_vector_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1158,7 +1158,7 @@ RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block,
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows4_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q4_0_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
@@ -1168,20 +1168,20 @@ static const struct {
 
 // rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=3. Worst error seen:
 // 0.00034 at an output of 0.579, where the bound is 0.00068.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4_edge3(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_0_gemm_rows4_lmul4_edge3_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q4_0_gemm_rows4_lmul4_edge3_edge, .edge_rows = 3,
+      .whole = f32_q4_0_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_0_gemm_rows4_lmul4_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q4_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+          f32_q4_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
@@ -1694,505 +1694,6 @@ RVVK_V static rvvk_status f32_q4_0_gemm_rows3_lmul4(size_t m, size_t n, size_t k
       .block_bytes = f32_q4_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q4_0_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-    },
-    .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_bytes),
-    .widest = 128,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q4_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-#if defined(RVVK_IME)
-
-RVVK_V static void f32_q4_0_gemm_rows8_lmul1_tile(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const size_t rows = RVVK_MIN(block->end - row, 8), a_stride = block->a_stride;
-  float *sums = (float *)block->sums + (block->first && block->last ? 0 : row * 32);
-  for (column = 0; column < block->width; column += 8) {
-    const char *a = (const char *)block->a + row / 4 * a_stride, *w =
-        (const char *)weights + 8 * column;
-    float *own = sums + 4 * column;
-    size_t count = block->depth / 32;
-    if (rows > 4) {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "add t1, t0, %[a_stride]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t2, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "vsub.vv v4, v4, v4\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t3, %[own], 0; vl4re8.v v0, (t3)\n"
-          "addi t3, %[own], 512; vl4re8.v v4, (t3)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "3:   vl2re8.v v16, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t2, zero, e8, m1, ta, ma\n"
-          "vsub.vv v8, v8, v8; vsub.vv v9, v9, v9; vsub.vv v10, v10, v10; vsub.vv v11, v11, v11\n"
-          "vand.vi v18, v16, -16\n"
-          "vand.vi v19, v17, -16\n"
-          "vmul.vx v16, v16, %[sixteen]\n"
-          "vmul.vx v17, v17, %[sixteen]\n"
-          "vsub.vv v12, v12, v12; vsub.vv v13, v13, v13; vsub.vv v14, v14, v14; vsub.vv v15, v15, v15\n"
-          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vl2re8.v v18, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vand.vi v16, v18, -16\n"
-          "vand.vi v17, v19, -16\n"
-          "vmul.vx v18, v18, %[sixteen]\n"
-          "vmul.vx v19, v19, %[sixteen]\n"
-          ".insn r 0x2b, 3, 0x71, x8, x16, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x17, x20\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          ".insn r 0x2b, 3, 0x71, x12, x16, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x17, x21\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "add t3, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v16, (t3); addi t3, t3, 64\n"
-          ".insn r 0x2b, 3, 0x71, x8, x18, x20\n"
-          ".insn r 0x2b, 3, 0x71, x10, x19, x20\n"
-          ".insn r 0x2b, 3, 0x71, x12, x18, x21\n"
-          ".insn r 0x2b, 3, 0x71, x14, x19, x21\n"
-          "vl2re8.v v18, (t3)\n"
-          "vsetvli t2, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v8, v8\n"
-          "vfcvt.f.x.v v9, v9\n"
-          "vl1re8.v v22, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v10, v10\n"
-          "vl1re8.v v20, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v11, v11\n"
-          "vfmul.vv v8, v8, v16\n"
-          "vfmul.vv v9, v9, v17\n"
-          "vfmul.vv v10, v10, v18\n"
-          "vfmul.vv v11, v11, v19\n"
-          "vfmacc.vv v0, v8, v22\n"
-          "vfmacc.vv v1, v9, v22\n"
-          "vfmacc.vv v2, v10, v22\n"
-          "vfmacc.vv v3, v11, v22\n"
-          "vfcvt.f.x.v v12, v12\n"
-          "vfcvt.f.x.v v13, v13\n"
-          "vl1re8.v v22, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v14, v14\n"
-          "vl1re8.v v21, (t1); addi t1, t1, 32\n"
-          "vfcvt.f.x.v v15, v15\n"
-          "vfmul.vv v12, v12, v16\n"
-          "vfmul.vv v13, v13, v17\n"
-          "vfmul.vv v14, v14, v18\n"
-          "vfmul.vv v15, v15, v19\n"
-          "vfmacc.vv v4, v12, v22\n"
-          "vfmacc.vv v5, v13, v22\n"
-          "vfmacc.vv v6, v14, v22\n"
-          "vfmacc.vv v7, v15, v22\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t2, zero, e8, m4, ta, ma\n"
-          "addi t3, %[own], 0; vse8.v v0, (t3)\n"
-          "addi t3, %[own], 512; vse8.v v4, (t3)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [a_stride] "r"(a_stride), [first] "r"((size_t)block->first),
-          [own] "r"(own), [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-          "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15", "v16", "v17", "v18",
-          "v19", "v20", "v21", "v22");
-    } else {
-      __asm__ volatile(
-          "mv t0, %[a]\n"
-          "beqz %[first], 1f\n"
-          "vsetvli t1, zero, e8, m4, ta, ma\n"
-          "vsub.vv v0, v0, v0\n"
-          "j 2f\n"
-          "1:\n"
-          "addi t2, %[own], 0; vl4re8.v v0, (t2)\n"
-          "2: beqz %[count], 4f\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "3:   vl2re8.v v8, (%[w]); addi %[w], %[w], 256\n"
-          "vsetvli t1, zero, e8, m1, ta, ma\n"
-          "vsub.vv v4, v4, v4; vsub.vv v5, v5, v5; vsub.vv v6, v6, v6; vsub.vv v7, v7, v7\n"
-          "vand.vi v10, v8, -16\n"
-          "vand.vi v11, v9, -16\n"
-          "vmul.vx v8, v8, %[sixteen]\n"
-          "vmul.vx v9, v9, %[sixteen]\n"
-          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vl2re8.v v10, (%[w]); addi %[w], %[w], 256\n"
-          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vand.vi v8, v10, -16\n"
-          "vand.vi v9, v11, -16\n"
-          "vmul.vx v10, v10, %[sixteen]\n"
-          "vmul.vx v11, v11, %[sixteen]\n"
-          ".insn r 0x2b, 3, 0x71, x4, x8, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x9, x12\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "add t2, %[w], %[to_scales]; addi %[w], %[w], 512\n"
-          "vl2re8.v v8, (t2); addi t2, t2, 64\n"
-          ".insn r 0x2b, 3, 0x71, x4, x10, x12\n"
-          ".insn r 0x2b, 3, 0x71, x6, x11, x12\n"
-          "vl2re8.v v10, (t2)\n"
-          "vsetvli t1, zero, e32, m1, ta, ma\n"
-          "vfcvt.f.x.v v4, v4\n"
-          "vfcvt.f.x.v v5, v5\n"
-          "vl1re8.v v13, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v6, v6\n"
-          "vl1re8.v v12, (t0); addi t0, t0, 32\n"
-          "vfcvt.f.x.v v7, v7\n"
-          "vfmul.vv v4, v4, v8\n"
-          "vfmul.vv v5, v5, v9\n"
-          "vfmul.vv v6, v6, v10\n"
-          "vfmul.vv v7, v7, v11\n"
-          "vfmacc.vv v0, v4, v13\n"
-          "vfmacc.vv v1, v5, v13\n"
-          "vfmacc.vv v2, v6, v13\n"
-          "vfmacc.vv v3, v7, v13\n"
-          "addi %[count], %[count], -1\n"
-          "bnez %[count], 3b\n"
-          "4: vsetvli t1, zero, e8, m4, ta, ma\n"
-          "addi t2, %[own], 0; vse8.v v0, (t2)\n"
-          : [count] "+&r"(count), [w] "+&r"(w)
-          : [a] "r"(a), [first] "r"((size_t)block->first), [own] "r"(own),
-          [sixteen] "r"((size_t)16), [to_scales] "r"(8 * column)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "v0", "v1", "v2", "v3", "v4", "v5", "v6",
-          "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-    }
-  }
-  if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
-  }
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows8_lmul1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-};
-
-// rows=8, lmul=1, via=ime, chains=1, chunks=1, strip=1, loop=asm, edge=1.
-// Worst error seen: 0.00068 at an output of -0.115, where the bound is 0.0013. Checked
-// with vmadot emulated.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows8_lmul1(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const size_t scratch_size = rvvk_blocks_scratch_size(m, k);
-  const rvvk_ime_tiling tiling = {
-    .tiles = {
-      .whole = f32_q4_0_gemm_rows8_lmul1_tile, .rows = 8, .vectors = 1, .lanes = 32,
-      .edge = f32_q4_0_gemm_rows8_lmul1_tile, .edge_rows = 8,
-      .block_bytes =
-          f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
-      .block_rows =
-          f32_q4_0_gemm_rows8_lmul1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH, .widen = f32_q4_0_gemm_lmul1_chains1_widen,
-    },
-    .narrow = f32_q4_0_gemm_lmul1_chains1_narrow, .group = 4, .row_bytes = 40, .column_bytes = 32,
-    .scratch_size = scratch_size,
-    .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q4_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_ime_product(&product, &tiling);
-}
-
-#endif
-
-RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t rows = block->end - row;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  const rvvk_32_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
-  const rvvk_32_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
-  const rvvk_32_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
-  vfloat32m4_t c0, c1, c2, c3;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
-    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
-    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v16 __asm__("v16") = c0;
-      register vfloat32m4_t in_v20 __asm__("v20") = c1;
-      register vfloat32m4_t in_v24 __asm__("v24") = c2;
-      register vfloat32m4_t in_v28 __asm__("v28") = c3;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 0(%[a1])\n"
-          "lb t2, 0(%[a2])\n"
-          "lb t3, 0(%[a3])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulhu.vx v12, v8, %[by16]\n"
-          "vmulhu.vx v14, v10, %[by16]\n"
-          "vmulhu.vx v13, v9, %[by16]\n"
-          "vmulhu.vx v15, v11, %[by16]\n"
-          "vnmsac.vx v8, %[by16], v12\n"
-          "vnmsac.vx v10, %[by16], v14\n"
-          "vnmsac.vx v9, %[by16], v13\n"
-          "vnmsac.vx v11, %[by16], v15\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
-          "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
-          "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
-          "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
-          ".else\n"
-          "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
-          "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
-          "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
-          "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
-          ".endif\n"
-          "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
-          "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
-          "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
-          "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
-          "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
-          "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
-          "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
-          "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
-          ".if \\at < 24; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
-          "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
-          "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
-          "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
-          "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
-          "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
-          "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
-          "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
-          ".if \\at < 24; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 24; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
-          "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
-          "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
-          "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
-          ".if \\at < 24; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
-          "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
-          "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
-          "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
-          "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
-          "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
-          "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
-          "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v12, (%[d])\n"
-          "lh t4, 36(%[a0]); vsub.vx v0, v0, t4\n"
-          "lh t4, 36(%[a1]); vsub.vx v2, v2, t4\n"
-          "lh t4, 36(%[a2]); vsub.vx v4, v4, t4\n"
-          "lh t4, 36(%[a3]); vsub.vx v6, v6, t4\n"
-          "vwmul.vx v8, v12, %[to_float]\n"
-          "vfwcvt.f.x.v v12, v0\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v8, v8, %[float_bits]; vfmul.vf v8, v8, %[rebias]\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v12, v12, v8; vfmacc.vf v16, ft0, v12\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vfwcvt.f.x.v v12, v2\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "flw ft0, 32(%[a1]); vfmul.vv v12, v12, v8; vfmacc.vf v20, ft0, v12\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vfwcvt.f.x.v v12, v4\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "flw ft0, 32(%[a2]); vfmul.vv v12, v12, v8; vfmacc.vf v24, ft0, v12\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vfwcvt.f.x.v v12, v6\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "flw ft0, 32(%[a3]); vfmul.vv v12, v12, v8; vfmacc.vf v28, ft0, v12\n"
-          : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [a1] "r"(a1->values),
-          [a2] "r"(a2->values), [a3] "r"(a3->values), [by16] "r"(16), [d] "r"(head + lane),
-          [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
-          "v4", "v5", "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-      c0 = in_v16;
-      c1 = in_v20;
-      c2 = in_v24;
-      c3 = in_v28;
-    }
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    if (rows == 1) return;
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    if (rows == 2) return;
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    if (rows == 3) return;
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
-  if (rows == 1) return;
-  f32_q4_0_gemm_vector_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  if (rows == 2) return;
-  f32_q4_0_gemm_vector_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-  if (rows == 3) return;
-  f32_q4_0_gemm_vector_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
-}
-
-RVVK_V static void f32_q4_0_gemm_rows4_lmul4_edge1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_32_bytes *a0 = (const rvvk_32_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 32) {
-    const uint8_t *head = w;
-    w += 2 * w_stride;
-    {
-      register vfloat32m4_t in_v28 __asm__("v28") = c0;
-      __asm__ volatile(
-          "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-          "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-          "lb t0, 0(%[a0])\n"
-          "lb t1, 4(%[a0])\n"
-          "lb t2, 2(%[a0])\n"
-          "lb t3, 6(%[a0])\n"
-          ".irp at, 0, 8, 16, 24\n"
-          "vmulhu.vx v2, v26, %[by16]\n"
-          "vmulhu.vx v4, v0, %[by16]\n"
-          "vmulhu.vx v3, v27, %[by16]\n"
-          "vmulhu.vx v5, v1, %[by16]\n"
-          "vnmsac.vx v26, %[by16], v2\n"
-          "vnmsac.vx v0, %[by16], v4\n"
-          "vnmsac.vx v27, %[by16], v3\n"
-          "vnmsac.vx v1, %[by16], v5\n"
-          ".if (\\at & 31) == 0\n"
-          "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
-          ".else\n"
-          "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
-          ".endif\n"
-          "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
-          "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
-          ".if \\at < 24; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
-          "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
-          ".if \\at < 24; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          ".if \\at < 24; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
-          ".if \\at < 24; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-          "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-          "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
-          ".endr\n"
-          "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-          "vle16.v v4, (%[d])\n"
-          "lh t4, 36(%[a0]); vsub.vx v24, v24, t4\n"
-          "vwmul.vx v0, v4, %[to_float]\n"
-          "vfwcvt.f.x.v v4, v24\n"
-          "vsetvli zero, %[vl], e32, m4, ta, ma\n"
-          "vand.vx v0, v0, %[float_bits]; vfmul.vf v0, v0, %[rebias]\n"
-          "flw ft0, 32(%[a0]); vfmul.vv v4, v4, v0; vfmacc.vf v28, ft0, v4\n"
-          : [w] "+&r"(w), "+&vr"(in_v28)
-          : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values), [by16] "r"(16),
-          [d] "r"(head + lane), [to_float] "r"(RVVK_HALF_SHIFT), [float_bits] "r"(RVVK_HALF_BITS),
-          [rebias] "f"(RVVK_HALF_REBIAS)
-          : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "t4", "ft0", "v0", "v1", "v2", "v3",
-          "v4", "v5", "v6", "v7", "v24", "v25", "v26", "v27");
-      c0 = in_v28;
-    }
-    a0 += 1;
-  }
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q4_0_gemm_vector_store(block, row, column, c, c0, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q4_0_gemm_rows4_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {16384, 128},
-};
-
-// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen:
-// 0.00034 at an output of 0.579, where the bound is 0.00068.
-RVVK_V static rvvk_status f32_q4_0_gemm_rows4_lmul4_edge1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q4_0_gemm_rows4_lmul4_edge1_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
-      .edge = f32_q4_0_gemm_rows4_lmul4_edge1_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q4_0_gemm_vector_narrow, .block_steps = 32,
@@ -2913,7 +2414,7 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     case 1:
       return f32_q4_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
@@ -2928,7 +2429,7 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2938,26 +2439,23 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
 #if defined(RVVK_IME)
   if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 307.0f, 5.78f, 0.0f, 0.0336f, 0.00513f, 1.31f, 0.0f},
-      {12, 4, 8, 8, 51.0f, 2.03f, 1.45f, 0.0087f, 0.179f, 3.09f, 0.0f},
-      {3, 1, 32, 8, 538.0f, 7.8f, 3.03f, 0.0102f, 0.0254f, 1.87f, 0.00738f},
-      {8, 4, 8, 8, 91.2f, 1.64f, 1.01f, 0.00619f, 0.222f, 3.11f, 0.0f},
+      {1, 1, 64, 8, 361.0f, 5.75f, 0.0f, 0.0328f, 0.00563f, 1.19f, 0.0f},
+      {12, 4, 8, 8, 41.8f, 2.35f, 1.59f, 0.00551f, 0.171f, 3.02f, 0.0f},
+      {3, 1, 32, 8, 640.0f, 7.52f, 2.8f, 0.0119f, 0.0276f, 1.73f, 0.0058f},
     };
-    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
       return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 1:
       return f32_q4_0_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    case 2:
-      return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q4_0_gemm_rows8_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 307.0f, 5.78f, 0.0f, 0.0336f, 0.00513f, 1.31f, 0.0f},
-    {3, 1, 32, 8, 538.0f, 7.8f, 3.03f, 0.0102f, 0.0254f, 1.87f, 0.00738f},
+    {1, 1, 64, 8, 361.0f, 5.75f, 0.0f, 0.0328f, 0.00563f, 1.19f, 0.0f},
+    {3, 1, 32, 8, 640.0f, 7.52f, 2.8f, 0.0119f, 0.0276f, 1.73f, 0.0058f},
     {4, 3, 32, 8, 256.0f, 10.8f, 8.2f, 0.00404f, 0.03f, 2.12f, 0.0179f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
@@ -2966,7 +2464,7 @@ static rvvk_status f32_q4_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2974,17 +2472,14 @@ static rvvk_status f32_q4_0_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 15.4f, 0.946f, 0.0f, 0.0894f, 0.00864f, 3.54f, 4.49e-06f},
-    {4, 1, 64, 16, 0.0f, 15.9f, 8.04f, 0.00666f, 0.0131f, 3.63f, 0.0f},
-    {4, 3, 64, 16, 11.8f, 12.4f, 9.65f, 0.0112f, 0.0149f, 3.81f, 0.0338f},
+    {1, 1, 128, 16, 7.32f, 0.719f, 0.0f, 0.0914f, 0.00864f, 3.59f, 1.2e-06f},
+    {4, 3, 64, 16, 0.0f, 12.4f, 10.0f, 0.0125f, 0.0124f, 3.72f, 0.0292f},
   };
-  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:
     return f32_q4_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 1:
-    return f32_q4_0_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3002,7 +2497,7 @@ static rvvk_status f32_q4_0_gemm_for_generic(size_t m, size_t n, size_t k, const
   case 1:
     return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3020,7 +2515,7 @@ static rvvk_status f32_q4_0_gemm_for_k230(size_t m, size_t n, size_t k, const fl
   case 1:
     return f32_q4_0_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 

@@ -832,7 +832,7 @@ RVVK_V static void f32_q4_k_gemm_vector_narrow(const void *a, size_t a_stride, s
   }
 }
 
-RVVK_V RVVK_INLINE vfloat32m4_t f32_q4_k_gemm_vector_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m4_t f32_q4_k_gemm_chunks1_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m4_t shifted = __riscv_vwmul_vx_i32m4(
       __riscv_vle16_v_i16m2((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
@@ -840,7 +840,7 @@ RVVK_V RVVK_INLINE vfloat32m4_t f32_q4_k_gemm_vector_scales(const uint8_t *w, si
       __riscv_vand_vx_i32m4(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_q4_k_gemm_vector_add_block(float *sums, float scale, vint32m4_t whole,
+RVVK_V RVVK_INLINE void f32_q4_k_gemm_chunks1_add_block(float *sums, float scale, vint32m4_t whole,
     vfloat32m4_t d, const int32_t *below, vfloat32m4_t dmin, size_t vl) {
   vfloat32m4_t x = __riscv_vfcvt_f_x_v_f32m4(whole, vl);
   const vint32m4_t lost = __riscv_vsub_vv_i32m4(whole, __riscv_vfcvt_x_f_v_i32m4(x, vl), vl);
@@ -975,12 +975,12 @@ RVVK_V static void f32_q4_k_gemm_rows2_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_i32m8(wholes[1], whole1, vl);
     for (size_t j = 0, part; j < vl; j += part) {
       part = __riscv_vsetvl_e32m4(vl - j);
-      const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane + 2 * j, part);
+      const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane + 2 * j, part);
       const vfloat32m4_t dmin =
-          f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane + 2 * j, part);
-      f32_q4_k_gemm_vector_add_block(parked[0] + j, a0->scale,
+          f32_q4_k_gemm_chunks1_scales(head + 2 * w_stride, lane + 2 * j, part);
+      f32_q4_k_gemm_chunks1_add_block(parked[0] + j, a0->scale,
           __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
-      f32_q4_k_gemm_vector_add_block(parked[1] + j, a1->scale,
+      f32_q4_k_gemm_chunks1_add_block(parked[1] + j, a1->scale,
           __riscv_vle32_v_i32m4(wholes[1] + j, part), d, below[1] + j, dmin, part);
     }
     a0 += 1, a1 += 1;
@@ -1080,10 +1080,10 @@ RVVK_V static void f32_q4_k_gemm_rows2_lmul8_edge(const rvvk_block *block, size_
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
     for (size_t j = 0, part; j < vl; j += part) {
       part = __riscv_vsetvl_e32m4(vl - j);
-      const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane + 2 * j, part);
+      const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane + 2 * j, part);
       const vfloat32m4_t dmin =
-          f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane + 2 * j, part);
-      f32_q4_k_gemm_vector_add_block(parked[0] + j, a0->scale,
+          f32_q4_k_gemm_chunks1_scales(head + 2 * w_stride, lane + 2 * j, part);
+      f32_q4_k_gemm_chunks1_add_block(parked[0] + j, a0->scale,
           __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
     }
     a0 += 1;
@@ -1229,10 +1229,10 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
     __riscv_vse32_v_i32m8(wholes[0], whole0, vl);
     for (size_t j = 0, part; j < vl; j += part) {
       part = __riscv_vsetvl_e32m4(vl - j);
-      const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane + 2 * j, part);
+      const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane + 2 * j, part);
       const vfloat32m4_t dmin =
-          f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane + 2 * j, part);
-      f32_q4_k_gemm_vector_add_block(parked[0] + j, a0->scale,
+          f32_q4_k_gemm_chunks1_scales(head + 2 * w_stride, lane + 2 * j, part);
+      f32_q4_k_gemm_chunks1_add_block(parked[0] + j, a0->scale,
           __riscv_vle32_v_i32m4(wholes[0] + j, part), d, below[0] + j, dmin, part);
     }
     a0 += 1;
@@ -1250,7 +1250,7 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_whole(const rvvk_block *block, size
   f32_q4_k_gemm_lmul8_chunks1_store(block, row, column, c, c0, &tail, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_q4_k_gemm_vector_half_store(const rvvk_block *block, size_t row,
+RVVK_V RVVK_INLINE void f32_q4_k_gemm_chunks1_half_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
   (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
@@ -1355,9 +1355,9 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block,
       whole0 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q4_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
     a0 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -1370,7 +1370,7 @@ RVVK_V static void f32_q4_k_gemm_rows1_lmul8_half_whole(const rvvk_block *block,
   const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -1419,7 +1419,7 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows1_lmul8(size_t m, size_t n, size_t k
   return rvvk_run_narrowed_product(&product, &tiling);
 }
 
-RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1541,12 +1541,12 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
     int32_t last[128];
     __riscv_vse32_v_i32m4(last, whole3, vl);
     RVVK_KEEP_ORDER();
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
+    const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q4_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
         below[3], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
@@ -1566,13 +1566,13 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_whole(const rvvk_block *blo
   const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
-  f32_q4_k_gemm_vector_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  f32_q4_k_gemm_vector_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-  f32_q4_k_gemm_vector_half_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q4_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1677,11 +1677,11 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
       whole2 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
+    const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane, vl);
+    const vfloat32m4_t dmin = f32_q4_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
+    f32_q4_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
     a0 += 1, a1 += 1, a2 += 1;
   }
   c0 = __riscv_vle32_v_f32m4(parked[0], vl);
@@ -1700,16 +1700,16 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks1_edge(const rvvk_block *bloc
   const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row, column, c, c0, &tail, vl);
   if (rows == 1) return;
-  f32_q4_k_gemm_vector_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
   if (rows == 2) return;
-  f32_q4_k_gemm_vector_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q4_k_gemm_chunks1_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q4_k_gemm_rows4_lmul4_chunks1_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q4_k_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {32768, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
@@ -1720,353 +1720,20 @@ static const struct {
 
 // rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.0084
 // at an output of 1.58, where the bound is 0.017.
-RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q4_k_gemm_rows4_lmul4_chunks1_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q4_k_gemm_rows4_lmul4_chunks1_edge, .edge_rows = 3,
+      .whole = f32_q4_k_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q4_k_gemm_rows4_lmul4_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_k_gemm_rows4_lmul4_chunks1_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q4_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_k_gemm_rows4_lmul4_chunks1_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-    },
-    .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes),
-    .widest = 128,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q4_K_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t rows = block->end - row;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
-  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
-  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
-  vfloat32m4_t c0, c1, c2, c3;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
-    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
-    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[4][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  __riscv_vse32_v_f32m4(parked[1], c1, vl);
-  __riscv_vse32_v_f32m4(parked[2], c2, vl);
-  __riscv_vse32_v_f32m4(parked[3], c3, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 20 * w_stride;
-    int32_t below[4][128];
-    const vint16m2_t first_minimum =
-        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
-    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
-    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
-    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
-    vint32m4_t below3 = __riscv_vwmul_vx_i32m4(first_minimum, a3->totals[0], vl);
-    for (size_t group = 1; group < 8; group++) {
-      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
-      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
-      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
-      below3 = __riscv_vwmacc_vx_i32m4(below3, a3->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2), "+vr"(below3));
-      RVVK_KEEP_ORDER();
-    }
-    __riscv_vse32_v_i32m4(below[0], below0, vl);
-    __riscv_vse32_v_i32m4(below[1], below1, vl);
-    __riscv_vse32_v_i32m4(below[2], below2, vl);
-    __riscv_vse32_v_i32m4(below[3], below3, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0,
-        whole3 = whole0;
-    {
-      register vint32m4_t in_v16 __asm__("v16") = whole0;
-      register vint32m4_t in_v20 __asm__("v20") = whole1;
-      register vint32m4_t in_v24 __asm__("v24") = whole2;
-      register vint32m4_t in_v28 __asm__("v28") = whole3;
-      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-      for (size_t step = 0; step < 256; step += 16) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 0(%[a1])\n"
-            "lb t2, 0(%[a2])\n"
-            "lb t3, 0(%[a3])\n"
-            ".irp at, 0, 8\n"
-            "vmulhu.vx v12, v8, %[by16]\n"
-            "vmulhu.vx v14, v10, %[by16]\n"
-            "vmulhu.vx v13, v9, %[by16]\n"
-            "vmulhu.vx v15, v11, %[by16]\n"
-            "vnmsac.vx v8, %[by16], v12\n"
-            "vnmsac.vx v10, %[by16], v14\n"
-            "vnmsac.vx v9, %[by16], v13\n"
-            "vnmsac.vx v11, %[by16], v15\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v0, v12, t0; lb t0, \\at+4(%[a0])\n"
-            "vwmul.vx v2, v12, t1; lb t1, \\at+4(%[a1])\n"
-            "vwmul.vx v4, v12, t2; lb t2, \\at+4(%[a2])\n"
-            "vwmul.vx v6, v12, t3; lb t3, \\at+4(%[a3])\n"
-            ".else\n"
-            "vwmacc.vx v0, t0, v12; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v2, t1, v12; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v4, t2, v12; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v6, t3, v12; lb t3, \\at+4(%[a3])\n"
-            ".endif\n"
-            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
-            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
-            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
-            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
-            "vwmacc.vx v0, t0, v8; lb t0, \\at+6(%[a0])\n"
-            "vwmacc.vx v2, t1, v8; lb t1, \\at+6(%[a1])\n"
-            "vwmacc.vx v4, t2, v8; lb t2, \\at+6(%[a2])\n"
-            "vwmacc.vx v6, t3, v8; lb t3, \\at+6(%[a3])\n"
-            ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-            "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a0])\n"
-            "vwmacc.vx v2, t1, v10; lb t1, \\at+3(%[a1])\n"
-            "vwmacc.vx v4, t2, v10; lb t2, \\at+3(%[a2])\n"
-            "vwmacc.vx v6, t3, v10; lb t3, \\at+3(%[a3])\n"
-            "vwmacc.vx v0, t0, v9; lb t0, \\at+7(%[a0])\n"
-            "vwmacc.vx v2, t1, v9; lb t1, \\at+7(%[a1])\n"
-            "vwmacc.vx v4, t2, v9; lb t2, \\at+7(%[a2])\n"
-            "vwmacc.vx v6, t3, v9; lb t3, \\at+7(%[a3])\n"
-            ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v11; lb t0, \\at+1(%[a0])\n"
-            "vwmacc.vx v2, t1, v11; lb t1, \\at+1(%[a1])\n"
-            "vwmacc.vx v4, t2, v11; lb t2, \\at+1(%[a2])\n"
-            "vwmacc.vx v6, t3, v11; lb t3, \\at+1(%[a3])\n"
-            ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+5(%[a0])\n"
-            "vwmacc.vx v2, t1, v13; lb t1, \\at+5(%[a1])\n"
-            "vwmacc.vx v4, t2, v13; lb t2, \\at+5(%[a2])\n"
-            "vwmacc.vx v6, t3, v13; lb t3, \\at+5(%[a3])\n"
-            "vwmacc.vx v0, t0, v15; lb t0, \\at+8(%[a0])\n"
-            "vwmacc.vx v2, t1, v15; lb t1, \\at+8(%[a1])\n"
-            "vwmacc.vx v4, t2, v15; lb t2, \\at+8(%[a2])\n"
-            "vwmacc.vx v6, t3, v15; lb t3, \\at+8(%[a3])\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v10, v8\n"
-            "vwmacc.vv v16, v10, v0\n"
-            "vwmacc.vv v20, v10, v2\n"
-            "vwmacc.vv v24, v10, v4\n"
-            "vwmacc.vv v28, v10, v6\n"
-            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-            [by16] "r"(16), [factors] "r"(factors)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-        factors += (step + 16) % 32 ? 0 : w_stride;
-      }
-      whole0 = in_v16;
-      whole1 = in_v20;
-      whole2 = in_v24;
-      whole3 = in_v28;
-    }
-    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    int32_t last[128];
-    __riscv_vse32_v_i32m4(last, whole3, vl);
-    RVVK_KEEP_ORDER();
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q4_k_gemm_vector_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
-        below[3], dmin, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
-  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
-  c3 = __riscv_vle32_v_f32m4(parked[3], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    if (rows == 1) return;
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    if (rows == 2) return;
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    if (rows == 3) return;
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
-  if (rows == 1) return;
-  f32_q4_k_gemm_vector_half_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  if (rows == 2) return;
-  f32_q4_k_gemm_vector_half_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-  if (rows == 3) return;
-  f32_q4_k_gemm_vector_half_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
-}
-
-RVVK_V static void f32_q4_k_gemm_rows4_lmul4_chunks2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[1][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 20 * w_stride;
-    int32_t below[1][128];
-    const vint16m2_t first_minimum =
-        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
-    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
-    for (size_t group = 1; group < 8; group++) {
-      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0));
-      RVVK_KEEP_ORDER();
-    }
-    __riscv_vse32_v_i32m4(below[0], below0, vl);
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl);
-    {
-      register vint32m4_t in_v28 __asm__("v28") = whole0;
-      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-      for (size_t step = 0; step < 256; step += 16) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 4(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 6(%[a0])\n"
-            ".irp at, 0, 8\n"
-            "vmulhu.vx v2, v26, %[by16]\n"
-            "vmulhu.vx v4, v0, %[by16]\n"
-            "vmulhu.vx v3, v27, %[by16]\n"
-            "vmulhu.vx v5, v1, %[by16]\n"
-            "vnmsac.vx v26, %[by16], v2\n"
-            "vnmsac.vx v0, %[by16], v4\n"
-            "vnmsac.vx v27, %[by16], v3\n"
-            "vnmsac.vx v1, %[by16], v5\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v24, v2, t0; lb t0, \\at+3(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v24, t0, v2; lb t0, \\at+3(%[a0])\n"
-            ".endif\n"
-            "vwmacc.vx v24, t1, v4; lb t1, \\at+7(%[a0])\n"
-            "vwmacc.vx v24, t2, v26; lb t2, \\at+1(%[a0])\n"
-            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-            "vwmacc.vx v24, t3, v0; lb t3, \\at+5(%[a0])\n"
-            "vwmacc.vx v24, t0, v27; lb t0, \\at+8(%[a0])\n"
-            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t1, v1; lb t1, \\at+12(%[a0])\n"
-            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t2, v3; lb t2, \\at+10(%[a0])\n"
-            "vwmacc.vx v24, t3, v5; lb t3, \\at+14(%[a0])\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v0, v26\n"
-            "vwmacc.vv v28, v0, v24\n"
-            : [w] "+&r"(w), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by16] "r"(16),
-            [factors] "r"(factors)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v24", "v25", "v26", "v27");
-        factors += (step + 16) % 32 ? 0 : w_stride;
-      }
-      whole0 = in_v28;
-    }
-    __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q4_k_gemm_vector_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q4_k_gemm_vector_scales(head + 2 * w_stride, lane, vl);
-    f32_q4_k_gemm_vector_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    a0 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q4_k_gemm_vector_half_store(block, row, column, c, c0, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-  [RVVK_TARGET_GENERIC] = {65536, 32},
-};
-
-// rows=4, lmul=4, via=int8, chains=1, chunks=2, strip=4, loop=asm, edge=1. Worst error seen: 0.0084
-// at an output of 1.58, where the bound is 0.017.
-RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4_chunks2(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q4_k_gemm_rows4_lmul4_chunks2_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
-      .edge = f32_q4_k_gemm_rows4_lmul4_chunks2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q4_k_gemm_rows4_lmul4_chunks2_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_rows,
+          f32_q4_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
@@ -2927,8 +2594,7 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     case 2:
       return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
+      return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
@@ -2943,7 +2609,7 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -2953,10 +2619,10 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
 #if defined(RVVK_IME)
   if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 126.0f, 5.67f, 0.0f, 0.0385f, 0.00413f, 1.48f, 0.00193f},
-      {12, 4, 16, 8, 243.0f, 4.82f, 3.37f, 0.00334f, 0.581f, 3.96f, 0.0f},
-      {2, 1, 64, 8, 375.0f, 13.7f, 9.64f, 0.0f, 0.00503f, 1.51f, 0.0f},
-      {4, 3, 32, 8, 214.0f, 11.1f, 8.34f, 0.0f, 0.0121f, 2.29f, 0.0502f},
+      {1, 1, 64, 8, 156.0f, 5.71f, 0.0f, 0.0371f, 0.00422f, 1.35f, 0.00241f},
+      {12, 4, 16, 8, 248.0f, 4.94f, 3.4f, 0.0029f, 0.579f, 3.89f, 0.0f},
+      {2, 1, 64, 8, 420.0f, 13.6f, 9.61f, 0.0f, 0.00495f, 1.39f, 0.0f},
+      {4, 3, 32, 8, 252.0f, 11.1f, 8.3f, 0.0f, 0.0112f, 2.16f, 0.0514f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -2966,26 +2632,22 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     case 2:
       return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
+      return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 126.0f, 5.67f, 0.0f, 0.0385f, 0.00413f, 1.48f, 0.00193f},
-    {2, 1, 64, 8, 375.0f, 13.7f, 9.64f, 0.0f, 0.00503f, 1.51f, 0.0f},
-    {4, 3, 32, 8, 214.0f, 11.1f, 8.34f, 0.0f, 0.0121f, 2.29f, 0.0502f},
-    {4, 1, 32, 8, 318.0f, 11.0f, 5.69f, 0.00621f, 0.0148f, 2.05f, 0.0178f},
+    {1, 1, 64, 8, 156.0f, 5.71f, 0.0f, 0.0371f, 0.00422f, 1.35f, 0.00241f},
+    {2, 1, 64, 8, 420.0f, 13.6f, 9.61f, 0.0f, 0.00495f, 1.39f, 0.0f},
+    {4, 3, 32, 8, 252.0f, 11.1f, 8.3f, 0.0f, 0.0112f, 2.16f, 0.0514f},
   };
-  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
     return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
     return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 2:
-    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_k_gemm_rows4_lmul4_chunks2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3003,7 +2665,7 @@ static rvvk_status f32_q4_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3011,17 +2673,14 @@ static rvvk_status f32_q4_k_gemm_for_generic(size_t m, size_t n, size_t k, const
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 82.4f, 6.48f, 0.0f, 0.0251f, 0.00739f, 2.6f, 0.0f},
-    {4, 3, 32, 8, 223.0f, 11.2f, 8.3f, 0.0f, 0.0225f, 3.05f, 0.0181f},
-    {4, 1, 32, 8, 501.0f, 8.68f, 4.25f, 0.0177f, 0.0333f, 3.25f, 0.00739f},
+    {1, 1, 64, 8, 7.61f, 6.84f, 0.0f, 0.0217f, 0.0058f, 2.63f, 0.0f},
+    {4, 3, 32, 8, 110.0f, 11.6f, 8.74f, 0.0f, 0.018f, 3.01f, 0.0134f},
   };
-  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:
     return f32_q4_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 1:
-    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_k_gemm_rows4_lmul4_chunks2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3039,7 +2698,7 @@ static rvvk_status f32_q4_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
   case 1:
     return f32_q4_k_gemm_rows2_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3059,8 +2718,7 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
     case 1:
       return f32_q4_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride,
-          post, work);
+      return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
@@ -3072,7 +2730,7 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
   case 0:
     return f32_q4_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q4_k_gemm_rows4_lmul4_chunks1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q4_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 

@@ -954,7 +954,7 @@ RVVK_V RVVK_INLINE void f32_q5_k_gemm_chunks1_store(const rvvk_block *block, siz
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1159,7 +1159,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_whole(const rvvk_block *block
   f32_q5_k_gemm_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
-RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block, size_t row,
+RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const uint8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1342,7 +1342,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge3_edge(const rvvk_block *block,
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q5_k_gemm_rows4_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q5_k_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
   [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
@@ -1352,20 +1352,20 @@ static const struct {
 
 // rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.017
 // at an output of 2.64, where the bound is 0.033.
-RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4_edge3(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_narrowed_tiling tiling = {
     .tiles = {
-      .whole = f32_q5_k_gemm_rows4_lmul4_edge3_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q5_k_gemm_rows4_lmul4_edge3_edge, .edge_rows = 3,
+      .whole = f32_q5_k_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
+      .edge = f32_q5_k_gemm_rows4_lmul4_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q5_k_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q5_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_k_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+          f32_q5_k_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
@@ -2132,387 +2132,6 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows3_lmul4(size_t m, size_t n, size_t k
       .block_bytes = f32_q5_k_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q5_k_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-    },
-    .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes),
-    .widest = 128,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q5_K_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t rows = block->end - row;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
-  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
-  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
-  vfloat32m4_t c0, c1, c2, c3;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + (rows > 1 ? width : 0), vl);
-    c2 = __riscv_vle32_v_f32m4(sums + (rows > 2 ? 2 * width : 0), vl);
-    c3 = __riscv_vle32_v_f32m4(sums + (rows > 3 ? 3 * width : 0), vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[4][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  __riscv_vse32_v_f32m4(parked[1], c1, vl);
-  __riscv_vse32_v_f32m4(parked[2], c2, vl);
-  __riscv_vse32_v_f32m4(parked[3], c3, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 20 * w_stride;
-    int32_t below[4][128];
-    const vint16m2_t first_minimum =
-        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
-    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
-    vint32m4_t below1 = __riscv_vwmul_vx_i32m4(first_minimum, a1->totals[0], vl);
-    vint32m4_t below2 = __riscv_vwmul_vx_i32m4(first_minimum, a2->totals[0], vl);
-    vint32m4_t below3 = __riscv_vwmul_vx_i32m4(first_minimum, a3->totals[0], vl);
-    for (size_t group = 1; group < 8; group++) {
-      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
-      below1 = __riscv_vwmacc_vx_i32m4(below1, a1->totals[group], minimum, vl);
-      below2 = __riscv_vwmacc_vx_i32m4(below2, a2->totals[group], minimum, vl);
-      below3 = __riscv_vwmacc_vx_i32m4(below3, a3->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0), "+vr"(below1), "+vr"(below2), "+vr"(below3));
-      RVVK_KEEP_ORDER();
-    }
-    __riscv_vse32_v_i32m4(below[0], below0, vl);
-    __riscv_vse32_v_i32m4(below[1], below1, vl);
-    __riscv_vse32_v_i32m4(below[2], below2, vl);
-    __riscv_vse32_v_i32m4(below[3], below3, vl);
-    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
-        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
-    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
-    vint32m4_t whole1 = __riscv_vwmul_vx_i32m4(first_missing, a1->totals[0], vl);
-    vint32m4_t whole2 = __riscv_vwmul_vx_i32m4(first_missing, a2->totals[0], vl);
-    vint32m4_t whole3 = __riscv_vwmul_vx_i32m4(first_missing, a3->totals[0], vl);
-    for (size_t group = 1; group < 8; group++) {
-      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
-      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
-      whole1 = __riscv_vwmacc_vx_i32m4(whole1, a1->totals[group], missing, vl);
-      whole2 = __riscv_vwmacc_vx_i32m4(whole2, a2->totals[group], missing, vl);
-      whole3 = __riscv_vwmacc_vx_i32m4(whole3, a3->totals[group], missing, vl);
-      __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-      RVVK_KEEP_ORDER();
-    }
-    {
-      register vint32m4_t in_v16 __asm__("v16") = whole0;
-      register vint32m4_t in_v20 __asm__("v20") = whole1;
-      register vint32m4_t in_v24 __asm__("v24") = whole2;
-      register vint32m4_t in_v28 __asm__("v28") = whole3;
-      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-      for (size_t step = 0; step < 256; step += 16) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 0(%[a1])\n"
-            "lb t2, 0(%[a2])\n"
-            "lb t3, 0(%[a3])\n"
-            ".irp at, 0, 8\n"
-            "vmulh.vx v13, v8, %[by32]\n"
-            "vmulh.vx v14, v9, %[by32]\n"
-            "vmul.vx v9, v9, %[by32]\n"
-            "vmulh.vx v15, v10, %[by32]\n"
-            "vnmsac.vx v8, %[by8], v13\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v0, v13, t0; lb t0, \\at+1(%[a0])\n"
-            "vwmul.vx v2, v13, t1; lb t1, \\at+1(%[a1])\n"
-            "vwmul.vx v4, v13, t2; lb t2, \\at+1(%[a2])\n"
-            "vwmul.vx v6, v13, t3; lb t3, \\at+1(%[a3])\n"
-            ".else\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+1(%[a0])\n"
-            "vwmacc.vx v2, t1, v13; lb t1, \\at+1(%[a1])\n"
-            "vwmacc.vx v4, t2, v13; lb t2, \\at+1(%[a2])\n"
-            "vwmacc.vx v6, t3, v13; lb t3, \\at+1(%[a3])\n"
-            ".endif\n"
-            "vmulh.vx v13, v11, %[by32]\n"
-            "vwmacc.vx v0, t0, v14; lb t0, \\at+2(%[a0])\n"
-            "vwmacc.vx v2, t1, v14; lb t1, \\at+2(%[a1])\n"
-            "vwmacc.vx v4, t2, v14; lb t2, \\at+2(%[a2])\n"
-            "vwmacc.vx v6, t3, v14; lb t3, \\at+2(%[a3])\n"
-            "vmacc.vx v9, %[by4], v8\n"
-            ".if \\at < 8; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-            "vmulh.vx v14, v12, %[by32]\n"
-            "vnmsac.vx v10, %[by8], v15\n"
-            "vwmacc.vx v0, t0, v15; lb t0, \\at+3(%[a0])\n"
-            "vwmacc.vx v2, t1, v15; lb t1, \\at+3(%[a1])\n"
-            "vwmacc.vx v4, t2, v15; lb t2, \\at+3(%[a2])\n"
-            "vwmacc.vx v6, t3, v15; lb t3, \\at+3(%[a3])\n"
-            "vmulh.vx v15, v9, %[by4]\n"
-            "vnmsac.vx v11, %[by8], v13\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v2, t1, v13; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v4, t2, v13; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v6, t3, v13; lb t3, \\at+4(%[a3])\n"
-            "vmul.vx v13, v9, %[by4]\n"
-            "vnmsac.vx v12, %[by8], v14\n"
-            "vwmacc.vx v0, t0, v14; lb t0, \\at+5(%[a0])\n"
-            "vwmacc.vx v2, t1, v14; lb t1, \\at+5(%[a1])\n"
-            "vwmacc.vx v4, t2, v14; lb t2, \\at+5(%[a2])\n"
-            "vwmacc.vx v6, t3, v14; lb t3, \\at+5(%[a3])\n"
-            "vmul.vx v14, v9, %[by16]\n"
-            ".if \\at < 8; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmulh.vx v13, v13, %[by4]\n"
-            "vmacc.vx v10, %[by8], v15\n"
-            "vmulh.vx v14, v14, %[by4]\n"
-            "vmacc.vx v11, %[by8], v13\n"
-            "vwmacc.vx v0, t0, v10; lb t0, \\at+6(%[a0])\n"
-            "vwmacc.vx v2, t1, v10; lb t1, \\at+6(%[a1])\n"
-            "vwmacc.vx v4, t2, v10; lb t2, \\at+6(%[a2])\n"
-            "vwmacc.vx v6, t3, v10; lb t3, \\at+6(%[a3])\n"
-            ".if \\at < 8; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmacc.vx v12, %[by8], v14\n"
-            "vwmacc.vx v0, t0, v11; lb t0, \\at+7(%[a0])\n"
-            "vwmacc.vx v2, t1, v11; lb t1, \\at+7(%[a1])\n"
-            "vwmacc.vx v4, t2, v11; lb t2, \\at+7(%[a2])\n"
-            "vwmacc.vx v6, t3, v11; lb t3, \\at+7(%[a3])\n"
-            ".if \\at < 8; vle8.v v11, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v12; lb t0, \\at+8(%[a0])\n"
-            "vwmacc.vx v2, t1, v12; lb t1, \\at+8(%[a1])\n"
-            "vwmacc.vx v4, t2, v12; lb t2, \\at+8(%[a2])\n"
-            "vwmacc.vx v6, t3, v12; lb t3, \\at+8(%[a3])\n"
-            ".if \\at < 8; vle8.v v12, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v10, v8\n"
-            "vwmacc.vv v16, v10, v0\n"
-            "vwmacc.vv v20, v10, v2\n"
-            "vwmacc.vv v24, v10, v4\n"
-            "vwmacc.vv v28, v10, v6\n"
-            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-            [by32] "r"(32), [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-        factors += (step + 16) % 32 ? 0 : w_stride;
-      }
-      whole0 = in_v16;
-      whole1 = in_v20;
-      whole2 = in_v24;
-      whole3 = in_v28;
-    }
-    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    int32_t last[128];
-    __riscv_vse32_v_i32m4(last, whole3, vl);
-    RVVK_KEEP_ORDER();
-    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, below[1], dmin, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, below[2], dmin, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[3], a3->scale, __riscv_vle32_v_i32m4(last, vl), d,
-        below[3], dmin, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
-  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
-  c3 = __riscv_vle32_v_f32m4(parked[3], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    if (rows == 1) return;
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    if (rows == 2) return;
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    if (rows == 3) return;
-    __riscv_vse32_v_f32m4(sums + 3 * width, c3, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
-  if (rows == 1) return;
-  f32_q5_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  if (rows == 2) return;
-  f32_q5_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-  if (rows == 3) return;
-  f32_q5_k_gemm_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
-}
-
-RVVK_V static void f32_q5_k_gemm_rows4_lmul4_edge1_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m4_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[1][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 20 * w_stride;
-    int32_t below[1][128];
-    const vint16m2_t first_minimum =
-        __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
-    vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
-    for (size_t group = 1; group < 8; group++) {
-      const vint16m2_t minimum = __riscv_vsext_vf2_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (12 + group) * w_stride, vl), vl);
-      below0 = __riscv_vwmacc_vx_i32m4(below0, a0->totals[group], minimum, vl);
-      __asm__ volatile("" : "+vr"(below0));
-      RVVK_KEEP_ORDER();
-    }
-    __riscv_vse32_v_i32m4(below[0], below0, vl);
-    const vint16m2_t first_missing = __riscv_vwmul_vx_i16m2(
-        __riscv_vle8_v_i8m1((const int8_t *)head + 4 * w_stride, vl), 16, vl);
-    vint32m4_t whole0 = __riscv_vwmul_vx_i32m4(first_missing, a0->totals[0], vl);
-    for (size_t group = 1; group < 8; group++) {
-      const vint16m2_t missing = __riscv_vwmul_vx_i16m2(
-          __riscv_vle8_v_i8m1((const int8_t *)head + (4 + group) * w_stride, vl), 16, vl);
-      whole0 = __riscv_vwmacc_vx_i32m4(whole0, a0->totals[group], missing, vl);
-      __asm__ volatile("" : "+vr"(whole0));
-      RVVK_KEEP_ORDER();
-    }
-    {
-      register vint32m4_t in_v28 __asm__("v28") = whole0;
-      const int8_t *factors = (const int8_t *)head + 4 * w_stride;
-      for (size_t step = 0; step < 256; step += 16) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 1(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 3(%[a0])\n"
-            ".irp at, 0, 8\n"
-            "vmulh.vx v3, v26, %[by32]\n"
-            "vmulh.vx v4, v27, %[by32]\n"
-            "vmul.vx v27, v27, %[by32]\n"
-            "vmulh.vx v5, v0, %[by32]\n"
-            "vnmsac.vx v26, %[by8], v3\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v24, v3, t0; lb t0, \\at+4(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v24, t0, v3; lb t0, \\at+4(%[a0])\n"
-            ".endif\n"
-            "vmulh.vx v3, v1, %[by32]\n"
-            "vwmacc.vx v24, t1, v4; lb t1, \\at+5(%[a0])\n"
-            "vmacc.vx v27, %[by4], v26\n"
-            ".if \\at < 8; vle8.v v26, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v26, (%[factors]); .endif\n"
-            "vmulh.vx v4, v2, %[by32]\n"
-            "vnmsac.vx v0, %[by8], v5\n"
-            "vwmacc.vx v24, t2, v5; lb t2, \\at+6(%[a0])\n"
-            "vmulh.vx v5, v27, %[by4]\n"
-            "vnmsac.vx v1, %[by8], v3\n"
-            "vwmacc.vx v24, t3, v3; lb t3, \\at+7(%[a0])\n"
-            "vmul.vx v3, v27, %[by4]\n"
-            "vnmsac.vx v2, %[by8], v4\n"
-            "vwmacc.vx v24, t0, v4; lb t0, \\at+8(%[a0])\n"
-            "vmul.vx v4, v27, %[by16]\n"
-            ".if \\at < 8; vle8.v v27, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmulh.vx v3, v3, %[by4]\n"
-            "vmacc.vx v0, %[by8], v5\n"
-            "vmulh.vx v4, v4, %[by4]\n"
-            "vmacc.vx v1, %[by8], v3\n"
-            "vwmacc.vx v24, t1, v0; lb t1, \\at+9(%[a0])\n"
-            ".if \\at < 8; vle8.v v0, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vmacc.vx v2, %[by8], v4\n"
-            "vwmacc.vx v24, t2, v1; lb t2, \\at+10(%[a0])\n"
-            ".if \\at < 8; vle8.v v1, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v24, t3, v2; lb t3, \\at+11(%[a0])\n"
-            ".if \\at < 8; vle8.v v2, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v0, v26\n"
-            "vwmacc.vv v28, v0, v24\n"
-            : [w] "+&r"(w), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by32] "r"(32),
-            [by8] "r"(8), [by4] "r"(4), [factors] "r"(factors), [by16] "r"(16)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v24", "v25", "v26", "v27");
-        factors += (step + 16) % 32 ? 0 : w_stride;
-      }
-      whole0 = in_v28;
-    }
-    __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
-    const vfloat32m4_t dmin = f32_q5_k_gemm_chunks1_scales(head + 2 * w_stride, lane, vl);
-    f32_q5_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, below[0], dmin, vl);
-    a0 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q5_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q5_k_gemm_rows4_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
-  [RVVK_TARGET_K230] = {16384, 32},
-};
-
-// rows=4, lmul=4, via=int8, chains=1, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.017
-// at an output of 2.64, where the bound is 0.033.
-RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4_edge1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q5_k_gemm_rows4_lmul4_edge1_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
-      .edge = f32_q5_k_gemm_rows4_lmul4_edge1_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q5_k_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q5_k_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
@@ -3532,7 +3151,7 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     case 2:
       return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
@@ -3547,7 +3166,7 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3557,10 +3176,10 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
 #if defined(RVVK_IME)
   if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 64, 8, 165.0f, 4.6f, 0.0f, 0.105f, 0.0f, 1.2f, 0.00594f},
-      {12, 4, 16, 8, 223.0f, 4.93f, 3.44f, 0.00205f, 0.623f, 4.13f, 0.0f},
-      {3, 3, 32, 8, 141.0f, 11.0f, 11.3f, 0.0f, 0.00869f, 2.11f, 0.0165f},
-      {4, 3, 32, 8, 152.0f, 12.6f, 9.62f, 0.000808f, 0.022f, 2.51f, 0.0537f},
+      {1, 1, 64, 8, 171.0f, 4.95f, 0.0f, 0.0988f, 3.65e-07f, 1.16f, 0.00658f},
+      {12, 4, 16, 8, 146.0f, 5.14f, 3.37f, 0.000857f, 0.635f, 4.14f, 0.0f},
+      {3, 3, 32, 8, 158.0f, 11.1f, 11.3f, 0.0f, 0.0125f, 2.03f, 0.0141f},
+      {4, 3, 32, 8, 143.0f, 12.6f, 9.83f, 0.00246f, 0.0208f, 2.48f, 0.0474f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -3570,25 +3189,22 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
     case 2:
       return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
-      return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 165.0f, 4.6f, 0.0f, 0.105f, 0.0f, 1.2f, 0.00594f},
-    {3, 3, 32, 8, 141.0f, 11.0f, 11.3f, 0.0f, 0.00869f, 2.11f, 0.0165f},
-    {4, 1, 32, 8, 128.0f, 13.4f, 5.87f, 0.00364f, 0.0197f, 2.38f, 0.0212f},
-    {4, 3, 32, 8, 152.0f, 12.6f, 9.62f, 0.000808f, 0.022f, 2.51f, 0.0537f},
+    {1, 1, 64, 8, 171.0f, 4.95f, 0.0f, 0.0988f, 3.65e-07f, 1.16f, 0.00658f},
+    {3, 3, 32, 8, 158.0f, 11.1f, 11.3f, 0.0f, 0.0125f, 2.03f, 0.0141f},
+    {4, 3, 32, 8, 143.0f, 12.6f, 9.83f, 0.00246f, 0.0208f, 2.48f, 0.0474f},
   };
-  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
     return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
     return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 2:
-    return f32_q5_k_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3596,20 +3212,17 @@ static rvvk_status f32_q5_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 0.0f, 0.783f, 0.0f, 0.127f, 0.0f, 0.0f, 0.0151f},
-    {3, 3, 64, 16, 0.0f, 13.0f, 13.5f, 0.0137f, 0.00375f, 1.45f, 0.0157f},
-    {4, 1, 64, 16, 184.0f, 18.9f, 9.92f, 0.00727f, 0.0f, 0.866f, 0.0f},
-    {4, 3, 64, 16, 0.0f, 16.3f, 13.7f, 0.0112f, 0.000781f, 1.22f, 0.0237f},
+    {1, 1, 128, 16, 63.7f, 0.0f, 0.0f, 0.134f, 0.0f, 0.0f, 0.0152f},
+    {3, 3, 64, 16, 60.2f, 14.2f, 14.1f, 0.0108f, 0.00922f, 1.26f, 0.00569f},
+    {4, 3, 64, 16, 0.0f, 16.9f, 14.7f, 0.0137f, 0.0f, 1.12f, 0.00668f},
   };
-  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
     return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
     return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 2:
-    return f32_q5_k_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3627,7 +3240,7 @@ static rvvk_status f32_q5_k_gemm_for_generic(size_t m, size_t n, size_t k, const
   case 1:
     return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3635,20 +3248,17 @@ static rvvk_status f32_q5_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 32, 4, 0.0f, 7.49f, 0.0f, 0.153f, 0.0501f, 1.67f, 0.00397f},
-    {3, 3, 16, 4, 49.9f, 12.1f, 12.8f, 0.000176f, 0.00785f, 4.21f, 0.0f},
-    {4, 1, 16, 4, 0.0f, 15.3f, 6.92f, 0.00169f, 0.0544f, 4.03f, 0.0306f},
-    {4, 3, 16, 4, 61.8f, 15.8f, 12.5f, 0.0f, 0.0595f, 3.9f, 0.000114f},
+    {1, 1, 32, 4, 0.0f, 8.62f, 0.0f, 0.118f, 0.0478f, 0.613f, 0.00777f},
+    {3, 3, 16, 4, 0.0f, 11.9f, 12.8f, 0.00439f, 0.00404f, 4.44f, 0.0f},
+    {4, 3, 16, 4, 6.04f, 15.8f, 12.4f, 0.0f, 0.0662f, 4.13f, 0.0f},
   };
-  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
     return f32_q5_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
     return f32_q5_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 2:
-    return f32_q5_k_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q5_k_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q5_k_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 

@@ -1522,9 +1522,10 @@ RVVK_V static void f32_q6_k_gemm_rows3_lmul4_whole(const rvvk_block *block, size
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q6_k_gemm_rows3_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
+  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
   [RVVK_TARGET_GENERIC] = {65536, 32},
   [RVVK_TARGET_K230] = {32768, 32},
   [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
@@ -1532,9 +1533,9 @@ static const struct {
 
 // rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=1. Worst error seen: 0.0082
 // at an output of -1.21, where the bound is 0.016.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
+RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4(size_t m, size_t n, size_t k, const float *a,
+    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
+    const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
@@ -1543,9 +1544,9 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge1(size_t m, size_t n, si
       .whole = f32_q6_k_gemm_rows3_lmul4_whole, .rows = 3, .spare_rows = 1, .vectors = 1,
       .edge = f32_q6_k_gemm_chains2_chunks1_half_whole, .edge_rows = 1,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q6_k_gemm_rows3_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows3_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+          f32_q6_k_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
@@ -1914,175 +1915,6 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows2_lmul4(size_t m, size_t n, size_t k
       .block_bytes = f32_q6_k_gemm_rows2_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
           f32_q6_k_gemm_rows2_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-    },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes),
-    .widest = 128,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q6_K_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-RVVK_V static void f32_q6_k_gemm_rows3_lmul4_edge3_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = a0 + a_stride;
-  const rvvk_256_bytes *a2 = a1 + a_stride;
-  vfloat32m4_t c0, c1, c2;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = c2 = __riscv_vfmv_v_f_f32m4(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m4(sums, vl);
-    c1 = __riscv_vle32_v_f32m4(sums + width, vl);
-    c2 = __riscv_vle32_v_f32m4(sums + 2 * width, vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[3][128];
-  __riscv_vse32_v_f32m4(parked[0], c0, vl);
-  __riscv_vse32_v_f32m4(parked[1], c1, vl);
-  __riscv_vse32_v_f32m4(parked[2], c2, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 18 * w_stride;
-
-    vint32m4_t whole0 = __riscv_vmv_v_x_i32m4(0, vl), whole1 = whole0, whole2 = whole0;
-    {
-      register vint32m4_t in_v20 __asm__("v20") = whole0;
-      register vint32m4_t in_v24 __asm__("v24") = whole1;
-      register vint32m4_t in_v28 __asm__("v28") = whole2;
-      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-      for (size_t step = 0; step < 256; step += 16) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 0(%[a1])\n"
-            "lb t2, 0(%[a2])\n"
-            "lb t3, 1(%[a0])\n"
-            ".irp at, 0, 4, 8, 12\n"
-            "vmulh.vx v11, v8, %[by64]\n"
-            "vmulh.vx v12, v9, %[by64]\n"
-            "vmulh.vx v13, v10, %[by64]\n"
-            "vmul.vx v10, v10, %[by64]\n"
-            "vnmsac.vx v8, %[by4], v11\n"
-            "vnmsac.vx v9, %[by4], v12\n"
-            "vmulh.vx v10, v10, %[by64]\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v16, v11, t0; lb t0, \\at+1(%[a1])\n"
-            "vwmul.vx v0, v11, t1; lb t1, \\at+1(%[a2])\n"
-            "vwmul.vx v4, v11, t2; lb t2, \\at+2(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v16, t0, v11; lb t0, \\at+1(%[a1])\n"
-            "vwmacc.vx v0, t1, v11; lb t1, \\at+1(%[a2])\n"
-            "vwmacc.vx v4, t2, v11; lb t2, \\at+2(%[a0])\n"
-            ".endif\n"
-            "vmacc.vx v9, %[by4], v8\n"
-            ".if \\at < 12; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-            ".if (\\at & 15) == 0\n"
-            "vwmul.vx v18, v12, t3; lb t3, \\at+2(%[a1])\n"
-            "vwmul.vx v2, v12, t0; lb t0, \\at+2(%[a2])\n"
-            "vwmul.vx v6, v12, t1; lb t1, \\at+3(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v18, t3, v12; lb t3, \\at+2(%[a1])\n"
-            "vwmacc.vx v2, t0, v12; lb t0, \\at+2(%[a2])\n"
-            "vwmacc.vx v6, t1, v12; lb t1, \\at+3(%[a0])\n"
-            ".endif\n"
-            "vmacc.vx v10, %[by1], v9\n"
-            ".if \\at < 12; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v16, t2, v13; lb t2, \\at+3(%[a1])\n"
-            "vwmacc.vx v0, t3, v13; lb t3, \\at+3(%[a2])\n"
-            "vwmacc.vx v4, t0, v13; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v18, t1, v10; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v2, t2, v10; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v6, t3, v10; lb t3, \\at+5(%[a0])\n"
-            ".if \\at < 12; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-            "vsext.vf2 v10, v8\n"
-            "vwmacc.vv v20, v10, v16\n"
-            "vwmacc.vv v20, v10, v18\n"
-            "vwmacc.vv v24, v10, v0\n"
-            "vwmacc.vv v24, v10, v2\n"
-            "vwmacc.vv v28, v10, v4\n"
-            "vwmacc.vv v28, v10, v6\n"
-            : [w] "+&r"(w), "+&vr"(in_v20), "+&vr"(in_v24), "+&vr"(in_v28)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [by64] "r"(64), [by4] "r"(4),
-            [factors] "r"(factors), [by1] "r"(1)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13", "v16", "v17", "v18", "v19");
-        factors += w_stride;
-      }
-      whole0 = in_v20;
-      whole1 = in_v24;
-      whole2 = in_v28;
-    }
-    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2));
-    const vfloat32m4_t d = f32_q6_k_gemm_chunks1_scales(head, lane, vl);
-    f32_q6_k_gemm_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
-    f32_q6_k_gemm_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
-    f32_q6_k_gemm_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m4(parked[0], vl);
-  c1 = __riscv_vle32_v_f32m4(parked[1], vl);
-  c2 = __riscv_vle32_v_f32m4(parked[2], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m4(sums, c0, vl);
-    __riscv_vse32_v_f32m4(sums + width, c1, vl);
-    __riscv_vse32_v_f32m4(sums + 2 * width, c2, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_chunks1_store(block, row, column, c, c0, &tail, vl);
-  f32_q6_k_gemm_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  f32_q6_k_gemm_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows3_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SIFIVE_X280] = {65536, 128},
-};
-
-// rows=3, lmul=4, via=int8, chains=2, chunks=1, strip=4, loop=asm, edge=3. Worst error seen: 0.0082
-// at an output of -1.21, where the bound is 0.016.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows3_lmul4_edge3(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q6_k_gemm_rows3_lmul4_edge3_whole, .rows = 3, .spare_rows = 0, .vectors = 1,
-      .edge = f32_q6_k_gemm_rows3_lmul4_whole, .edge_rows = 3,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q6_k_gemm_rows3_lmul4_edge3_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows3_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
     },
     .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
@@ -2532,7 +2364,7 @@ RVVK_V static rvvk_status f32_q6_k_gemm_rows16_lmul1(size_t m, size_t n, size_t 
 
 #endif
 
-RVVK_V RVVK_INLINE vfloat32m2_t f32_q6_k_gemm_lmul2_chunks1_scales(const uint8_t *w, size_t lane,
+RVVK_V RVVK_INLINE vfloat32m2_t f32_q6_k_gemm_rows4_lmul2_scales(const uint8_t *w, size_t lane,
     size_t vl) {
   const vint32m2_t shifted = __riscv_vwmul_vx_i32m2(
       __riscv_vle16_v_i16m1((const void *)(w + lane), vl), RVVK_HALF_SHIFT, vl);
@@ -2540,7 +2372,7 @@ RVVK_V RVVK_INLINE vfloat32m2_t f32_q6_k_gemm_lmul2_chunks1_scales(const uint8_t
       __riscv_vand_vx_i32m2(shifted, RVVK_HALF_BITS, vl)), RVVK_HALF_REBIAS, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_q6_k_gemm_lmul2_chunks1_add_block(float *sums, float scale,
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows4_lmul2_add_block(float *sums, float scale,
     vint32m2_t whole, vfloat32m2_t d, size_t vl) {
   vfloat32m2_t x = __riscv_vfcvt_f_x_v_f32m2(whole, vl);
   x = __riscv_vfmul_vv_f32m2(x, d, vl);
@@ -2549,7 +2381,7 @@ RVVK_V RVVK_INLINE void f32_q6_k_gemm_lmul2_chunks1_add_block(float *sums, float
   RVVK_KEEP_ORDER();
 }
 
-RVVK_V RVVK_INLINE void f32_q6_k_gemm_lmul2_chunks1_store(const rvvk_block *block, size_t row,
+RVVK_V RVVK_INLINE void f32_q6_k_gemm_rows4_lmul2_store(const rvvk_block *block, size_t row,
     size_t column, float *out, vfloat32m2_t sum, const rvvk_tail *tail, size_t vl) {
   (void)block, (void)row, (void)column, (void)tail;
   vfloat32m2_t x = __riscv_vfadd_vv_f32m2(sum,
@@ -2572,350 +2404,6 @@ RVVK_V RVVK_INLINE void f32_q6_k_gemm_lmul2_chunks1_store(const rvvk_block *bloc
     x = y;
   }
   __riscv_vse32_v_f32m2(out, x, vl);
-}
-
-RVVK_V static void f32_q6_k_gemm_rows8_lmul2_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t rows = block->end - row;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  const rvvk_256_bytes *a1 = rows > 1 ? a0 + a_stride : a0;
-  const rvvk_256_bytes *a2 = rows > 2 ? a1 + a_stride : a0;
-  const rvvk_256_bytes *a3 = rows > 3 ? a2 + a_stride : a0;
-  const rvvk_256_bytes *a4 = rows > 4 ? a3 + a_stride : a0;
-  const rvvk_256_bytes *a5 = rows > 5 ? a4 + a_stride : a0;
-  const rvvk_256_bytes *a6 = rows > 6 ? a5 + a_stride : a0;
-  const rvvk_256_bytes *a7 = rows > 7 ? a6 + a_stride : a0;
-  vfloat32m2_t c0, c1, c2, c3, c4, c5, c6, c7;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = c1 = c2 = c3 = c4 = c5 = c6 = c7 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-    c1 = __riscv_vle32_v_f32m2(sums + (rows > 1 ? width : 0), vl);
-    c2 = __riscv_vle32_v_f32m2(sums + (rows > 2 ? 2 * width : 0), vl);
-    c3 = __riscv_vle32_v_f32m2(sums + (rows > 3 ? 3 * width : 0), vl);
-    c4 = __riscv_vle32_v_f32m2(sums + (rows > 4 ? 4 * width : 0), vl);
-    c5 = __riscv_vle32_v_f32m2(sums + (rows > 5 ? 5 * width : 0), vl);
-    c6 = __riscv_vle32_v_f32m2(sums + (rows > 6 ? 6 * width : 0), vl);
-    c7 = __riscv_vle32_v_f32m2(sums + (rows > 7 ? 7 * width : 0), vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[8][64];
-  __riscv_vse32_v_f32m2(parked[0], c0, vl);
-  __riscv_vse32_v_f32m2(parked[1], c1, vl);
-  __riscv_vse32_v_f32m2(parked[2], c2, vl);
-  __riscv_vse32_v_f32m2(parked[3], c3, vl);
-  __riscv_vse32_v_f32m2(parked[4], c4, vl);
-  __riscv_vse32_v_f32m2(parked[5], c5, vl);
-  __riscv_vse32_v_f32m2(parked[6], c6, vl);
-  __riscv_vse32_v_f32m2(parked[7], c7, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 18 * w_stride;
-
-    vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl), whole1 = whole0, whole2 = whole0, whole3 =
-        whole0, whole4 = whole0, whole5 = whole0, whole6 = whole0, whole7 = whole0;
-    {
-      register vint32m8_t in_v16 __asm__("v16") = __riscv_vundefined_i32m8();
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 0, whole0);
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 1, whole1);
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 2, whole2);
-      in_v16 = __riscv_vset_v_i32m2_i32m8(in_v16, 3, whole3);
-      register vint32m8_t in_v24 __asm__("v24") = __riscv_vundefined_i32m8();
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 0, whole4);
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 1, whole5);
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 2, whole6);
-      in_v24 = __riscv_vset_v_i32m2_i32m8(in_v24, 3, whole7);
-      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-      for (size_t step = 0; step < 256; step += 8) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-            "vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 0(%[a1])\n"
-            "lb t2, 0(%[a2])\n"
-            "lb t3, 0(%[a3])\n"
-            ".irp at, 0, 4\n"
-            "vmulh.vx v11, v8, %[by64]\n"
-            "vmulh.vx v12, v9, %[by64]\n"
-            "vmulh.vx v13, v10, %[by64]\n"
-            "vmul.vx v10, v10, %[by64]\n"
-            "vnmsac.vx v8, %[by4], v11\n"
-            "vnmsac.vx v9, %[by4], v12\n"
-            "vmulh.vx v10, v10, %[by64]\n"
-            ".if (\\at & 7) == 0\n"
-            "vwmul.vx v0, v11, t0; lb t0, \\at+0(%[a4])\n"
-            "vwmul.vx v1, v11, t1; lb t1, \\at+0(%[a5])\n"
-            "vwmul.vx v2, v11, t2; lb t2, \\at+0(%[a6])\n"
-            "vwmul.vx v3, v11, t3; lb t3, \\at+0(%[a7])\n"
-            "vwmul.vx v4, v11, t0; lb t0, \\at+1(%[a0])\n"
-            "vwmul.vx v5, v11, t1; lb t1, \\at+1(%[a1])\n"
-            "vwmul.vx v6, v11, t2; lb t2, \\at+1(%[a2])\n"
-            "vwmul.vx v7, v11, t3; lb t3, \\at+1(%[a3])\n"
-            ".else\n"
-            "vwmacc.vx v0, t0, v11; lb t0, \\at+0(%[a4])\n"
-            "vwmacc.vx v1, t1, v11; lb t1, \\at+0(%[a5])\n"
-            "vwmacc.vx v2, t2, v11; lb t2, \\at+0(%[a6])\n"
-            "vwmacc.vx v3, t3, v11; lb t3, \\at+0(%[a7])\n"
-            "vwmacc.vx v4, t0, v11; lb t0, \\at+1(%[a0])\n"
-            "vwmacc.vx v5, t1, v11; lb t1, \\at+1(%[a1])\n"
-            "vwmacc.vx v6, t2, v11; lb t2, \\at+1(%[a2])\n"
-            "vwmacc.vx v7, t3, v11; lb t3, \\at+1(%[a3])\n"
-            ".endif\n"
-            "vmacc.vx v9, %[by4], v8\n"
-            ".if \\at < 4; vle8.v v8, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v8, (%[factors]); .endif\n"
-            "vwmacc.vx v0, t0, v12; lb t0, \\at+1(%[a4])\n"
-            "vwmacc.vx v1, t1, v12; lb t1, \\at+1(%[a5])\n"
-            "vwmacc.vx v2, t2, v12; lb t2, \\at+1(%[a6])\n"
-            "vwmacc.vx v3, t3, v12; lb t3, \\at+1(%[a7])\n"
-            "vwmacc.vx v4, t0, v12; lb t0, \\at+2(%[a0])\n"
-            "vwmacc.vx v5, t1, v12; lb t1, \\at+2(%[a1])\n"
-            "vwmacc.vx v6, t2, v12; lb t2, \\at+2(%[a2])\n"
-            "vwmacc.vx v7, t3, v12; lb t3, \\at+2(%[a3])\n"
-            "vmacc.vx v10, %[by1], v9\n"
-            ".if \\at < 4; vle8.v v9, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v0, t0, v13; lb t0, \\at+2(%[a4])\n"
-            "vwmacc.vx v1, t1, v13; lb t1, \\at+2(%[a5])\n"
-            "vwmacc.vx v2, t2, v13; lb t2, \\at+2(%[a6])\n"
-            "vwmacc.vx v3, t3, v13; lb t3, \\at+2(%[a7])\n"
-            "vwmacc.vx v4, t0, v13; lb t0, \\at+3(%[a0])\n"
-            "vwmacc.vx v5, t1, v13; lb t1, \\at+3(%[a1])\n"
-            "vwmacc.vx v6, t2, v13; lb t2, \\at+3(%[a2])\n"
-            "vwmacc.vx v7, t3, v13; lb t3, \\at+3(%[a3])\n"
-            "vwmacc.vx v0, t0, v10; lb t0, \\at+3(%[a4])\n"
-            "vwmacc.vx v1, t1, v10; lb t1, \\at+3(%[a5])\n"
-            "vwmacc.vx v2, t2, v10; lb t2, \\at+3(%[a6])\n"
-            "vwmacc.vx v3, t3, v10; lb t3, \\at+3(%[a7])\n"
-            "vwmacc.vx v4, t0, v10; lb t0, \\at+4(%[a0])\n"
-            "vwmacc.vx v5, t1, v10; lb t1, \\at+4(%[a1])\n"
-            "vwmacc.vx v6, t2, v10; lb t2, \\at+4(%[a2])\n"
-            "vwmacc.vx v7, t3, v10; lb t3, \\at+4(%[a3])\n"
-            ".if \\at < 4; vle8.v v10, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-            "vsext.vf2 v9, v8\n"
-            "vwmacc.vv v16, v9, v0\n"
-            "vwmacc.vv v18, v9, v1\n"
-            "vwmacc.vv v20, v9, v2\n"
-            "vwmacc.vv v22, v9, v3\n"
-            "vwmacc.vv v24, v9, v4\n"
-            "vwmacc.vv v26, v9, v5\n"
-            "vwmacc.vv v28, v9, v6\n"
-            "vwmacc.vv v30, v9, v7\n"
-            : [w] "+&r"(w), "+&vr"(in_v16), "+&vr"(in_v24)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step),
-            [a1] "r"(a1->values + step), [a2] "r"(a2->values + step), [a3] "r"(a3->values + step),
-            [by64] "r"(64), [by4] "r"(4), [a4] "r"(a4->values + step), [a5] "r"(a5->values + step),
-            [a6] "r"(a6->values + step), [a7] "r"(a7->values + step), [factors] "r"(factors),
-            [by1] "r"(1)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v1", "v2", "v3", "v4", "v5",
-            "v6", "v7", "v8", "v9", "v10", "v11", "v12", "v13");
-        factors += (step + 8) % 16 ? 0 : w_stride;
-      }
-      whole0 = __riscv_vget_v_i32m8_i32m2(in_v16, 0);
-      whole1 = __riscv_vget_v_i32m8_i32m2(in_v16, 1);
-      whole2 = __riscv_vget_v_i32m8_i32m2(in_v16, 2);
-      whole3 = __riscv_vget_v_i32m8_i32m2(in_v16, 3);
-      whole4 = __riscv_vget_v_i32m8_i32m2(in_v24, 0);
-      whole5 = __riscv_vget_v_i32m8_i32m2(in_v24, 1);
-      whole6 = __riscv_vget_v_i32m8_i32m2(in_v24, 2);
-      whole7 = __riscv_vget_v_i32m8_i32m2(in_v24, 3);
-    }
-    __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3),
-        "+vr"(whole4), "+vr"(whole5), "+vr"(whole6), "+vr"(whole7));
-    const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[3], a3->scale, whole3, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[4], a4->scale, whole4, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[5], a5->scale, whole5, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[6], a6->scale, whole6, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[7], a7->scale, whole7, d, vl);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
-  c1 = __riscv_vle32_v_f32m2(parked[1], vl);
-  c2 = __riscv_vle32_v_f32m2(parked[2], vl);
-  c3 = __riscv_vle32_v_f32m2(parked[3], vl);
-  c4 = __riscv_vle32_v_f32m2(parked[4], vl);
-  c5 = __riscv_vle32_v_f32m2(parked[5], vl);
-  c6 = __riscv_vle32_v_f32m2(parked[6], vl);
-  c7 = __riscv_vle32_v_f32m2(parked[7], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    if (rows == 1) return;
-    __riscv_vse32_v_f32m2(sums + width, c1, vl);
-    if (rows == 2) return;
-    __riscv_vse32_v_f32m2(sums + 2 * width, c2, vl);
-    if (rows == 3) return;
-    __riscv_vse32_v_f32m2(sums + 3 * width, c3, vl);
-    if (rows == 4) return;
-    __riscv_vse32_v_f32m2(sums + 4 * width, c4, vl);
-    if (rows == 5) return;
-    __riscv_vse32_v_f32m2(sums + 5 * width, c5, vl);
-    if (rows == 6) return;
-    __riscv_vse32_v_f32m2(sums + 6 * width, c6, vl);
-    if (rows == 7) return;
-    __riscv_vse32_v_f32m2(sums + 7 * width, c7, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
-  if (rows == 1) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  if (rows == 2) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-  if (rows == 3) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
-  if (rows == 4) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
-  if (rows == 5) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
-  if (rows == 6) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
-  if (rows == 7) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
-}
-
-RVVK_V static void f32_q6_k_gemm_rows8_lmul2_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const uint8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const rvvk_256_bytes *a0 = (const rvvk_256_bytes *)block->a + row * a_stride;
-  vfloat32m2_t c0;
-  const size_t lane = block->lane + column;
-  if (block->first) {
-    c0 = __riscv_vfmv_v_f_f32m2(0.0f, vl);
-  } else {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_f32m2(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-  float parked[1][64];
-  __riscv_vse32_v_f32m2(parked[0], c0, vl);
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 256) {
-    const uint8_t *head = w;
-    w += 18 * w_stride;
-
-    vint32m2_t whole0 = __riscv_vmv_v_x_i32m2(0, vl);
-    {
-      register vint32m2_t in_v30 __asm__("v30") = whole0;
-      const int8_t *factors = (const int8_t *)head + 2 * w_stride;
-      for (size_t step = 0; step < 256; step += 8) {
-        __asm__ volatile(
-            "vsetvli zero, %[vl], e8, mf2, ta, ma\n"
-            "vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]\n"
-            "lb t0, 0(%[a0])\n"
-            "lb t1, 1(%[a0])\n"
-            "lb t2, 2(%[a0])\n"
-            "lb t3, 3(%[a0])\n"
-            ".irp at, 0, 4\n"
-            "vmulh.vx v26, v29, %[by64]\n"
-            "vmulh.vx v27, v24, %[by64]\n"
-            "vmulh.vx v0, v25, %[by64]\n"
-            "vmul.vx v25, v25, %[by64]\n"
-            "vnmsac.vx v29, %[by4], v26\n"
-            "vnmsac.vx v24, %[by4], v27\n"
-            "vmulh.vx v25, v25, %[by64]\n"
-            ".if (\\at & 7) == 0\n"
-            "vwmul.vx v28, v26, t0; lb t0, \\at+4(%[a0])\n"
-            ".else\n"
-            "vwmacc.vx v28, t0, v26; lb t0, \\at+4(%[a0])\n"
-            ".endif\n"
-            "vmacc.vx v24, %[by4], v29\n"
-            ".if \\at < 4; vle8.v v29, (%[w]); add %[w], %[w], %[w_stride]; .else; vle8.v v29, (%[factors]); .endif\n"
-            "vwmacc.vx v28, t1, v27; lb t1, \\at+5(%[a0])\n"
-            "vmacc.vx v25, %[by1], v24\n"
-            ".if \\at < 4; vle8.v v24, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            "vwmacc.vx v28, t2, v0; lb t2, \\at+6(%[a0])\n"
-            "vwmacc.vx v28, t3, v25; lb t3, \\at+7(%[a0])\n"
-            ".if \\at < 4; vle8.v v25, (%[w]); add %[w], %[w], %[w_stride]; .endif\n"
-            ".endr\n"
-            "vsetvli zero, %[vl], e16, m1, ta, ma\n"
-            "vsext.vf2 v24, v29\n"
-            "vwmacc.vv v30, v24, v28\n"
-            : [w] "+&r"(w), "+&vr"(in_v30)
-            : [vl] "r"(vl), [w_stride] "r"(w_stride), [a0] "r"(a0->values + step), [by64] "r"(64),
-            [by4] "r"(4), [factors] "r"(factors), [by1] "r"(1)
-            : "memory", "vl", "vtype", "t0", "t1", "t2", "t3", "v0", "v24", "v25", "v26", "v27",
-            "v28", "v29");
-        factors += (step + 8) % 16 ? 0 : w_stride;
-      }
-      whole0 = in_v30;
-    }
-    __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
-    a0 += 1;
-  }
-  c0 = __riscv_vle32_v_f32m2(parked[0], vl);
-  if (!block->last) {
-    const size_t width = block->width;
-    float *sums = (float *)block->sums + row * width + column;
-    __riscv_vse32_v_f32m2(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q6_k_gemm_rows8_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {65536, 128},
-};
-
-// rows=8, lmul=2, via=int8, chains=1, chunks=1, strip=2, loop=asm, edge=1. Worst error seen: 0.046
-// at an output of -5.99, where the bound is 0.091.
-RVVK_V static rvvk_status f32_q6_k_gemm_rows8_lmul2(size_t m, size_t n, size_t k, const float *a,
-    size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_q6_k_gemm_rows8_lmul2_whole, .rows = 8, .spare_rows = 6, .vectors = 1,
-      .edge = f32_q6_k_gemm_rows8_lmul2_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m2(),
-      .block_bytes = f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q6_k_gemm_rows8_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-    },
-    .narrow = f32_q6_k_gemm_chunks1_narrow, .block_steps = 256,
-    .block_bytes = sizeof(rvvk_256_bytes),
-    .widest = 64,
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q6_K_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
 }
 
 RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size_t row,
@@ -3036,11 +2524,11 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
       whole3 = in_v30;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[1], a1->scale, whole1, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[2], a2->scale, whole2, d, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[3], a3->scale, whole3, d, vl);
+    const vfloat32m2_t d = f32_q6_k_gemm_rows4_lmul2_scales(head, lane, vl);
+    f32_q6_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, vl);
+    f32_q6_k_gemm_rows4_lmul2_add_block(parked[1], a1->scale, whole1, d, vl);
+    f32_q6_k_gemm_rows4_lmul2_add_block(parked[2], a2->scale, whole2, d, vl);
+    f32_q6_k_gemm_rows4_lmul2_add_block(parked[3], a3->scale, whole3, d, vl);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1;
   }
   c0 = __riscv_vle32_v_f32m2(parked[0], vl);
@@ -3062,13 +2550,13 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_whole(const rvvk_block *block, size
   const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q6_k_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
   if (rows == 1) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  f32_q6_k_gemm_rows4_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
   if (rows == 2) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
+  f32_q6_k_gemm_rows4_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
   if (rows == 3) return;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
+  f32_q6_k_gemm_rows4_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
 }
 
 RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_t row,
@@ -3147,8 +2635,8 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
       whole0 = in_v30;
     }
     __asm__ volatile("" : "+vr"(whole0));
-    const vfloat32m2_t d = f32_q6_k_gemm_lmul2_chunks1_scales(head, lane, vl);
-    f32_q6_k_gemm_lmul2_chunks1_add_block(parked[0], a0->scale, whole0, d, vl);
+    const vfloat32m2_t d = f32_q6_k_gemm_rows4_lmul2_scales(head, lane, vl);
+    f32_q6_k_gemm_rows4_lmul2_add_block(parked[0], a0->scale, whole0, d, vl);
     a0 += 1;
   }
   c0 = __riscv_vle32_v_f32m2(parked[0], vl);
@@ -3161,7 +2649,7 @@ RVVK_V static void f32_q6_k_gemm_rows4_lmul2_edge(const rvvk_block *block, size_
   const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
-  f32_q6_k_gemm_lmul2_chunks1_store(block, row, column, c, c0, &tail, vl);
+  f32_q6_k_gemm_rows4_lmul2_store(block, row, column, c, c0, &tail, vl);
 }
 
 static const struct {
@@ -3222,7 +2710,7 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     case 1:
       return f32_q6_k_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 2:
-      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
       return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
@@ -3237,7 +2725,7 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
   case 0:
     return f32_q6_k_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
-    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
     return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
@@ -3298,7 +2786,7 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 2:
-    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
     return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
@@ -3308,10 +2796,10 @@ static rvvk_status f32_q6_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
     size_t a_stride, const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 16, 0.0f, 0.0f, 0.0f, 0.118f, 0.0f, 0.0f, 0.0129f},
-    {2, 1, 64, 16, 168.0f, 11.7f, 9.1f, 0.0f, 0.0f, 0.0f, 0.0f},
-    {3, 3, 64, 16, 12.4f, 13.1f, 12.8f, 0.00665f, 0.00932f, 0.433f, 0.0104f},
-    {4, 3, 64, 16, 0.0f, 14.8f, 13.1f, 0.0124f, 0.00098f, 0.226f, 0.0108f},
+    {1, 1, 128, 16, 0.0f, 0.125f, 0.0f, 0.117f, 0.0f, 0.0f, 0.0124f},
+    {2, 1, 64, 16, 214.0f, 11.7f, 8.75f, 0.0f, 0.00301f, 0.0f, 0.0f},
+    {3, 1, 64, 16, 227.0f, 14.5f, 8.59f, 0.0007f, 0.00297f, 0.441f, 0.0f},
+    {4, 3, 64, 16, 50.4f, 14.0f, 11.9f, 0.0102f, 0.00237f, 0.268f, 0.0296f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
@@ -3319,7 +2807,7 @@ static rvvk_status f32_q6_k_gemm_for_sifive_x280(size_t m, size_t n, size_t k, c
   case 1:
     return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 2:
-    return f32_q6_k_gemm_rows3_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
     return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
@@ -3340,7 +2828,7 @@ static rvvk_status f32_q6_k_gemm_for_generic(size_t m, size_t n, size_t k, const
   case 1:
     return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 2:
-    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
     return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
@@ -3361,7 +2849,7 @@ static rvvk_status f32_q6_k_gemm_for_k230(size_t m, size_t n, size_t k, const fl
   case 1:
     return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 2:
-    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
     return f32_q6_k_gemm_rows4_lmul4_int8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
@@ -3373,10 +2861,10 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
 #if defined(RVVK_IME1024)
   if (rvvk_ime_vlen == 1024) {
     static const rvvk_tile_cost tiles[] = {
-      {16, 8, 32, 32, 2060.0f, 5.85f, 4.59f, 0.0f, 0.479f, 2.74f, 0.00161f},
-      {2, 1, 128, 32, 501.0f, 13.7f, 9.31f, 0.00509f, 0.00553f, 2.04f, 0.0f},
-      {3, 1, 128, 32, 601.0f, 19.6f, 9.43f, 0.00128f, 0.00746f, 2.02f, 0.0f},
-      {4, 1, 64, 32, 1080.0f, 11.8f, 4.64f, 0.00187f, 0.00842f, 1.41f, 0.0f},
+      {16, 8, 32, 32, 2130.0f, 5.51f, 4.49f, 0.000197f, 0.479f, 2.86f, 0.0f},
+      {2, 1, 128, 32, 520.0f, 14.2f, 9.64f, 0.00283f, 0.00545f, 2.04f, 0.0f},
+      {3, 1, 128, 32, 581.0f, 19.9f, 9.68f, 0.000111f, 0.00694f, 2.11f, 0.0f},
+      {4, 1, 64, 32, 1110.0f, 11.3f, 4.36f, 0.00307f, 0.0114f, 1.53f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -3384,27 +2872,24 @@ static rvvk_status f32_q6_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
     case 1:
       return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 2:
-      return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
       return f32_q6_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {2, 1, 128, 32, 501.0f, 13.7f, 9.31f, 0.00509f, 0.00553f, 2.04f, 0.0f},
-    {3, 1, 128, 32, 601.0f, 19.6f, 9.43f, 0.00128f, 0.00746f, 2.02f, 0.0f},
-    {4, 1, 64, 32, 1080.0f, 11.8f, 4.64f, 0.00187f, 0.00842f, 1.41f, 0.0f},
-    {8, 1, 64, 32, 1180.0f, 21.0f, 5.01f, 0.00479f, 0.0124f, 1.58f, 0.00611f},
+    {2, 1, 128, 32, 520.0f, 14.2f, 9.64f, 0.00283f, 0.00545f, 2.04f, 0.0f},
+    {3, 1, 128, 32, 581.0f, 19.9f, 9.68f, 0.000111f, 0.00694f, 2.11f, 0.0f},
+    {4, 1, 64, 32, 1110.0f, 11.3f, 4.36f, 0.00307f, 0.0114f, 1.53f, 0.0f},
   };
-  switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+  switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
     return f32_q6_k_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   case 1:
-    return f32_q6_k_gemm_rows3_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-  case 2:
-    return f32_q6_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows3_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   default:
-    return f32_q6_k_gemm_rows8_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+    return f32_q6_k_gemm_rows4_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
   }
 }
 
@@ -3420,7 +2905,7 @@ static rvvk_status f32_q6_k_gemm_first_call(size_t m, size_t n, size_t k, const 
 rvvk_status rvvk_f32_q6_k_gemm(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
     const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
     const rvvk_work *work) {
-  RVVK_PROBE_DEBUG_STACK(104, 687);
+  RVVK_PROBE_DEBUG_STACK(104, 562);
 #if defined(RVVK_V)
   typedef rvvk_status function(size_t m, size_t n, size_t k, const float *a, size_t a_stride,
       const void *packed, float *c, size_t c_stride, const rvvk_postops *post,

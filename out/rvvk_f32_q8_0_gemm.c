@@ -806,14 +806,14 @@ RVVK_ZVFH static void f32_q8_0_gemm_rows4_lmul4_edge(const rvvk_block *block, si
 
 static const struct {
   size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows4_lmul4_edge3_cache_blocks[RVVK_TARGET_COUNT] = {
+} f32_q8_0_gemm_rows4_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K1] = {16384, 64},
   [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
 };
 
 // rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=3.
 // Worst error seen: 0.0024 at an output of 0.77, where the bound is 0.0039.
-RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4_edge3(size_t m, size_t n, size_t k,
+RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4(size_t m, size_t n, size_t k,
     const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
     const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
@@ -824,9 +824,9 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4_edge3(size_t m, size_t n,
       .whole = f32_q8_0_gemm_rows4_lmul4_whole, .rows = 4, .spare_rows = 0, .vectors = 1,
       .edge = f32_q8_0_gemm_rows4_lmul4_edge, .edge_rows = 3,
       .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q8_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(
+      .block_bytes = f32_q8_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q8_0_gemm_rows4_lmul4_edge3_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+          f32_q8_0_gemm_rows4_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
       .widen = f32_q8_0_gemm_rows4_lmul4_widen,
     },
@@ -1518,49 +1518,6 @@ RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows7_lmul2(size_t m, size_t n, size_
           f32_q8_0_gemm_rows7_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_HARDSWISH,
       .widen = f32_q8_0_gemm_lmul2_chains1_widen,
-    },
-    .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
-    .block_bytes = sizeof(rvvk_32_halves),
-    .widest = RVVK_MIN(__riscv_vsetvlmax_e32m4(), RVVK_WIDEST_BLOCK_PANEL),
-    .widened_bytes = 33 * sizeof(rvvk_f16), .widened_columns = __riscv_vsetvlmax_e32m4(),
-    .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_Q8_0_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_narrowed_product(&product, &tiling);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} f32_q8_0_gemm_rows4_lmul4_edge1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3] = {32768, 128},
-};
-
-// rows=4, lmul=4, via=f16, chains=1, chunks=1, strip=4, loop=asm, edge=1.
-// Worst error seen: 0.0024 at an output of 0.77, where the bound is 0.0039.
-RVVK_ZVFH static rvvk_status f32_q8_0_gemm_rows4_lmul4_edge1(size_t m, size_t n, size_t k,
-    const float *a, size_t a_stride, const void *packed, float *c, size_t c_stride,
-    const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_narrowed_tiling tiling = {
-    .tiles = {
-      .whole = f32_rows4_lmul4_whole, .rows = 4, .spare_rows = 2, .vectors = 1,
-      .edge = f32_rows4_lmul4_edge, .edge_rows = 1,
-      .lanes = __riscv_vsetvlmax_e32m4(),
-      .block_bytes = f32_q8_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(
-          RVVK_EXTENSION_V)].block_bytes, .block_rows =
-          f32_q8_0_gemm_rows4_lmul4_edge1_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-      .applies = RVVK_APPLIES_HARDSWISH,
-      .widen = f32_q8_0_gemm_rows4_lmul4_widen,
     },
     .narrow = f32_q8_0_gemm_chains1_chunks1_narrow, .block_steps = 32,
     .block_bytes = sizeof(rvvk_32_halves),
@@ -2537,7 +2494,7 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k1(size_t m, size_t n, size_t k, c
     case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 1:
-      return f32_q8_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q8_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
       return f32_q8_0_gemm_rows7_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }
@@ -2567,17 +2524,14 @@ static rvvk_status f32_q8_0_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, c
   if (rvvk_has(RVVK_EXTENSION_ZVFH)) {
     static const rvvk_tile_cost tiles[] = {
       {1, 1, 64, 8, 313.0f, 5.81f, 0.0f, 0.0631f, 0.00833f, 0.881f, 0.0f},
-      {4, 1, 32, 8, 574.0f, 8.31f, 3.14f, 0.00871f, 0.318f, 2.8f, 0.00295f},
-      {4, 3, 32, 8, 498.0f, 9.36f, 6.66f, 0.0f, 0.314f, 2.59f, 0.0113f},
-      {7, 3, 16, 8, 152.0f, 8.82f, 4.18f, 0.0f, 0.346f, 3.34f, 0.0127f},
+      {4, 3, 32, 8, 502.0f, 9.46f, 6.81f, 0.0f, 0.313f, 2.48f, 0.00944f},
+      {7, 3, 16, 8, 163.0f, 8.79f, 4.14f, 0.0f, 0.347f, 3.27f, 0.0141f},
     };
-    switch (rvvk_cheapest(tiles, 4, m, n, k)) {
+    switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
       return f32_q8_0_gemm_rows1_lmul8(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     case 1:
-      return f32_q8_0_gemm_rows4_lmul4_edge1(m, n, k, a, a_stride, packed, c, c_stride, post, work);
-    case 2:
-      return f32_q8_0_gemm_rows4_lmul4_edge3(m, n, k, a, a_stride, packed, c, c_stride, post, work);
+      return f32_q8_0_gemm_rows4_lmul4(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     default:
       return f32_q8_0_gemm_rows7_lmul2(m, n, k, a, a_stride, packed, c, c_stride, post, work);
     }

@@ -299,7 +299,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_lmul4_vectors1_copy_row(const void *row
 
 #if defined(RVVK_IME)
 
-RVVK_V RVVK_INLINE void f32_lmul1_chains1_store(const rvvk_block *block, size_t row, size_t column,
+RVVK_V RVVK_INLINE void f32_rows12_lmul1_store(const rvvk_block *block, size_t row, size_t column,
     float *out, vfloat32m4_t sum, const rvvk_tail *tail, size_t vl) {
   (void)block, (void)row, (void)column, (void)tail;
   vfloat32m4_t x = __riscv_vfadd_vv_f32m4(sum,
@@ -326,7 +326,7 @@ RVVK_V RVVK_INLINE void f32_lmul1_chains1_store(const rvvk_block *block, size_t 
   __riscv_vse32_v_f32m4(out, x, vl);
 }
 
-RVVK_V RVVK_INLINE void f32_lmul1_chains1_finish(const rvvk_block *block, size_t row, size_t rows,
+RVVK_V RVVK_INLINE void f32_rows12_lmul1_finish(const rvvk_block *block, size_t row, size_t rows,
     const float *sums) {
   const size_t vl = block->width;
   const rvvk_tail tail = block->tail;
@@ -334,7 +334,7 @@ RVVK_V RVVK_INLINE void f32_lmul1_chains1_finish(const rvvk_block *block, size_t
   for (size_t i = 0; i < rows; i++, c += block->c_stride) {
     vfloat32m4_t sum = __riscv_vlse32_v_f32m4(sums + i / 4 * 128 + i % 4, 4 * sizeof *sums, vl);
 
-    f32_lmul1_chains1_store(block, row + i, 0, c, sum, &tail, vl);
+    f32_rows12_lmul1_store(block, row + i, 0, c, sum, &tail, vl);
   }
 }
 
@@ -659,7 +659,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_1_tile(const rvvk_block *b
     }
   }
   if (block->last) {
-    f32_lmul1_chains1_finish(block, row, rows, sums);
+    f32_rows12_lmul1_finish(block, row, rows, sums);
   }
 }
 
@@ -1284,7 +1284,7 @@ RVVK_MAYBE_UNUSED RVVK_V static void f32_rows16_lmul1_1_tile(const rvvk_block *b
 // Inlined, GCC 13 would set its vl before loading the width.
 RVVK_MAYBE_UNUSED RVVK_V RVVK_NOINLINE static void f32_rows12_lmul1_finish_apart(
     const rvvk_block *block, size_t row, size_t rows, const float *sums) {
-  f32_lmul1_chains1_finish(block, row, rows, sums);
+  f32_rows12_lmul1_finish(block, row, rows, sums);
 }
 
 RVVK_MAYBE_UNUSED RVVK_V static void f32_rows12_lmul1_sum_planes(int32_t *own, size_t rows,

@@ -1242,8 +1242,8 @@ RVVK_V RVVK_INLINE void qd8_f32_qc8w_gemm_rows14_lmul2_store(const rvvk_block *b
   __riscv_vse32_v_f32m2(out, x, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_whole(const rvvk_block *block, size_t row,
+    size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t rows = block->end - row;
@@ -1335,12 +1335,12 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
   c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
   c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
   c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
-  for (; depth % 8 != 0; depth -= 1) {
+  for (; depth % 4 != 0; depth -= 1) {
     RVVK_STEP(0);
     a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
         a10 += 1, a11 += 1, a12 += 1, a13 += 1;
   }
-  for (; depth != 0; depth -= 8) {
+  for (; depth != 0; depth -= 4) {
     RVVK_STEP(0);
     RVVK_KEEP_ORDER();
     RVVK_STEP(1);
@@ -1349,16 +1349,8 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
     RVVK_KEEP_ORDER();
     RVVK_STEP(3);
     RVVK_KEEP_ORDER();
-    RVVK_STEP(4);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(5);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(6);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(7);
-    RVVK_KEEP_ORDER();
-    a0 += 8, a1 += 8, a2 += 8, a3 += 8, a4 += 8, a5 += 8, a6 += 8, a7 += 8, a8 += 8, a9 += 8,
-        a10 += 8, a11 += 8, a12 += 8, a13 += 8;
+    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
+        a10 += 4, a11 += 4, a12 += 4, a13 += 4;
   }
 #undef RVVK_STEP
 
@@ -1426,12 +1418,15 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole(const rvvk_block
   qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_edge(const rvvk_block *block, size_t row,
+RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_edge(const rvvk_block *block, size_t row,
     size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
+  const size_t rows = block->end - row;
   const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m2_t c0;
+  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
+  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
+  vint32m2_t c0, c1, c2;
   vint8mf2_t b0;
   vint16m1_t wide0;
   const rvvk_quantization *quantization = block->parameters;
@@ -1440,10 +1435,16 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_edge(const rvvk_block 
         __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
     c0 =
         __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
+    c1 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
+    c2 =
+        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
   } else {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     c0 = __riscv_vle32_v_i32m2(sums, vl);
+    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
+    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
   }
   const size_t whole_depth = block->depth;
 
@@ -1453,44 +1454,53 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_edge(const rvvk_block 
     w += w_stride;
     wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
     c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    a0 += 1;
+    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
+    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
+    a0 += 1, a1 += 1, a2 += 1;
   }
 
   if (!block->last) {
     const size_t width = block->width;
     int32_t *sums = (int32_t *)block->sums + row * width + column;
     __riscv_vse32_v_i32m2(sums, c0, vl);
+    if (rows == 1) return;
+    __riscv_vse32_v_i32m2(sums + width, c1, vl);
+    if (rows == 2) return;
+    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
     return;
   }
   const rvvk_tail tail = block->tail;
   const size_t stride = block->c_stride;
   float *c = (float *)block->c + row * stride + column;
   qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
+  if (rows == 1) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
+  if (rows == 2) return;
+  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
 }
 
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows14_lmul2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
-// rows=14, lmul=2, vectors=1, unroll=8, loads=in_turn, edge=1, via=vector. Worst error seen:
-// 3.2e-07 at an output of -2.17, where the bound is 5.2e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_t n, size_t k,
+// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector. Worst error seen:
+// 1.7e-07 at an output of -1.12, where the bound is 2.7e-07.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2(size_t m, size_t n, size_t k,
     const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
     float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_whole, .rows = 14, .spare_rows = 12,
-        .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_edge, .edge_rows = 1,
+    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_whole, .rows = 14, .spare_rows = 10, .vectors = 1,
+    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_edge, .edge_rows = 3,
     .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows14_lmul2_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
+        qd8_f32_qc8w_gemm_rows14_lmul2_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_HARDSWISH,
     .copy = shared_vectors1_copy_row,
   };
@@ -1507,7 +1517,7 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(size_t m, size_
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rvvk_block *block,
+RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_whole(const rvvk_block *block,
     size_t row, size_t column, const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
@@ -1535,30 +1545,16 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
   const size_t whole_depth = block->depth;
 
   size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8m1(w, vl); \
-  b1 = __riscv_vle8_v_i8m1(w + w_gap, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m2(b0, vl); \
-  wide1 = __riscv_vsext_vf2_i16m2(b1, vl); \
-  c0 = __riscv_vwmacc_vx_i32m4(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m4(c1, a0[i], wide1, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
+  for (; depth != 0; depth -= 1) {
+    b0 = __riscv_vle8_v_i8m1(w, vl);
+    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
+    w += w_stride;
+    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
+    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
+    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
+    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
     a0 += 1;
   }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-#undef RVVK_STEP
 
   if (!block->last) {
     const size_t width = block->width;
@@ -1576,85 +1572,29 @@ RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole(const rv
   qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
 }
 
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8m1(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m2(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m4(c0, a0[i], wide0, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=2, unroll=4, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 5e-07 at an output of -4.14, where the bound is 9.9e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(size_t m, size_t n,
-    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
+// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
+// Worst error seen: 7e-07 at an output of -5.11, where the bound is 1.2e-06.
+RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2(size_t m, size_t n, size_t k,
+    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
+    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
   if (!rvvk_f32_can_run(post)) {
     return RVVK_BAD_POSTOPS;
   }
   const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_whole, .rows = 1, .spare_rows = 0,
-        .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_rows1_lmul4_edge, .edge_rows = 1,
+    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_whole, .rows = 1, .spare_rows = 0, .vectors = 2,
+    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4_cache_blocks[rvvk_selected(
+        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_cache_blocks[rvvk_selected(
         RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_HARDSWISH,
   };
@@ -1813,101 +1753,6 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows7_lmul4(size_t m, size_t n, size
         qd8_f32_qc8w_gemm_rows7_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_HARDSWISH,
     .copy = shared_vectors1_copy_row,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0, c1;
-  vint8m1_t b0, b1;
-  vint16m2_t wide0, wide1;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m4_t total0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m4(total0, -quantization[row].zero_point, vl);
-    const vint32m4_t total1 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column + vl, vl);
-    c1 =
-        __riscv_vmul_vx_i32m4(total1, -quantization[row].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
-    a0 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-
-    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column, c, c0, &tail, vl);
-
-  qd8_f32_qc8w_gemm_lmul4_store(block, row, column + vl, c + vl, c1, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=2, unroll=1, loads=in_turn, edge=1, via=vector.
-// Worst error seen: 7e-07 at an output of -5.11, where the bound is 1.2e-06.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(size_t m, size_t n,
-    size_t k, const int8_t *a, size_t a_stride, const rvvk_quantization *quantization,
-    const void *packed, float *c, size_t c_stride, const rvvk_postops *post,
-    const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_whole, .rows = 1, .spare_rows = 0,
-        .vectors = 2,
-    .edge = qd8_f32_qc8w_gemm_lmul4_unroll1_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_HARDSWISH,
   };
   const rvvk_product product = {
     .format = &RVVK_QD8_FORMAT,
@@ -2190,286 +2035,6 @@ RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes24576(size_t
   return rvvk_run_ime_product(&product, &tiling);
 }
 
-#endif
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole(const rvvk_block *block,
-    size_t row, size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t rows = block->end - row;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
-  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
-  const int8_t *a3 = rows > 3 ? a2 + a_stride : a0;
-  const int8_t *a4 = rows > 4 ? a3 + a_stride : a0;
-  const int8_t *a5 = rows > 5 ? a4 + a_stride : a0;
-  const int8_t *a6 = rows > 6 ? a5 + a_stride : a0;
-  const int8_t *a7 = rows > 7 ? a6 + a_stride : a0;
-  const int8_t *a8 = rows > 8 ? a7 + a_stride : a0;
-  const int8_t *a9 = rows > 9 ? a8 + a_stride : a0;
-  const int8_t *a10 = rows > 10 ? a9 + a_stride : a0;
-  const int8_t *a11 = rows > 11 ? a10 + a_stride : a0;
-  const int8_t *a12 = rows > 12 ? a11 + a_stride : a0;
-  const int8_t *a13 = rows > 13 ? a12 + a_stride : a0;
-  vint32m2_t c0, c1, c2, c3, c4, c5, c6, c7, c8, c9, c10, c11, c12, c13;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c1 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
-    c2 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
-    c3 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 3 ? 3 : 0)].zero_point, vl);
-    c4 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 4 ? 4 : 0)].zero_point, vl);
-    c5 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 5 ? 5 : 0)].zero_point, vl);
-    c6 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 6 ? 6 : 0)].zero_point, vl);
-    c7 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 7 ? 7 : 0)].zero_point, vl);
-    c8 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 8 ? 8 : 0)].zero_point, vl);
-    c9 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 9 ? 9 : 0)].zero_point, vl);
-    c10 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 10 ? 10 : 0)].zero_point, vl);
-    c11 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 11 ? 11 : 0)].zero_point, vl);
-    c12 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 12 ? 12 : 0)].zero_point, vl);
-    c13 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 13 ? 13 : 0)].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
-    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
-    c3 = __riscv_vle32_v_i32m2(sums + (rows > 3 ? 3 * width : 0), vl);
-    c4 = __riscv_vle32_v_i32m2(sums + (rows > 4 ? 4 * width : 0), vl);
-    c5 = __riscv_vle32_v_i32m2(sums + (rows > 5 ? 5 * width : 0), vl);
-    c6 = __riscv_vle32_v_i32m2(sums + (rows > 6 ? 6 * width : 0), vl);
-    c7 = __riscv_vle32_v_i32m2(sums + (rows > 7 ? 7 * width : 0), vl);
-    c8 = __riscv_vle32_v_i32m2(sums + (rows > 8 ? 8 * width : 0), vl);
-    c9 = __riscv_vle32_v_i32m2(sums + (rows > 9 ? 9 * width : 0), vl);
-    c10 = __riscv_vle32_v_i32m2(sums + (rows > 10 ? 10 * width : 0), vl);
-    c11 = __riscv_vle32_v_i32m2(sums + (rows > 11 ? 11 * width : 0), vl);
-    c12 = __riscv_vle32_v_i32m2(sums + (rows > 12 ? 12 * width : 0), vl);
-    c13 = __riscv_vle32_v_i32m2(sums + (rows > 13 ? 13 * width : 0), vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-#define RVVK_STEP(i) \
-  b0 = __riscv_vle8_v_i8mf2(w, vl); \
-  w += w_stride; \
-  wide0 = __riscv_vsext_vf2_i16m1(b0, vl); \
-  c0 = __riscv_vwmacc_vx_i32m2(c0, a0[i], wide0, vl); \
-  c1 = __riscv_vwmacc_vx_i32m2(c1, a1[i], wide0, vl); \
-  c2 = __riscv_vwmacc_vx_i32m2(c2, a2[i], wide0, vl); \
-  c3 = __riscv_vwmacc_vx_i32m2(c3, a3[i], wide0, vl); \
-  c4 = __riscv_vwmacc_vx_i32m2(c4, a4[i], wide0, vl); \
-  c5 = __riscv_vwmacc_vx_i32m2(c5, a5[i], wide0, vl); \
-  c6 = __riscv_vwmacc_vx_i32m2(c6, a6[i], wide0, vl); \
-  c7 = __riscv_vwmacc_vx_i32m2(c7, a7[i], wide0, vl); \
-  c8 = __riscv_vwmacc_vx_i32m2(c8, a8[i], wide0, vl); \
-  c9 = __riscv_vwmacc_vx_i32m2(c9, a9[i], wide0, vl); \
-  c10 = __riscv_vwmacc_vx_i32m2(c10, a10[i], wide0, vl); \
-  c11 = __riscv_vwmacc_vx_i32m2(c11, a11[i], wide0, vl); \
-  c12 = __riscv_vwmacc_vx_i32m2(c12, a12[i], wide0, vl); \
-  c13 = __riscv_vwmacc_vx_i32m2(c13, a13[i], wide0, vl)
-  for (; depth % 4 != 0; depth -= 1) {
-    RVVK_STEP(0);
-    a0 += 1, a1 += 1, a2 += 1, a3 += 1, a4 += 1, a5 += 1, a6 += 1, a7 += 1, a8 += 1, a9 += 1,
-        a10 += 1, a11 += 1, a12 += 1, a13 += 1;
-  }
-  for (; depth != 0; depth -= 4) {
-    RVVK_STEP(0);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(1);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(2);
-    RVVK_KEEP_ORDER();
-    RVVK_STEP(3);
-    RVVK_KEEP_ORDER();
-    a0 += 4, a1 += 4, a2 += 4, a3 += 4, a4 += 4, a5 += 4, a6 += 4, a7 += 4, a8 += 4, a9 += 4,
-        a10 += 4, a11 += 4, a12 += 4, a13 += 4;
-  }
-#undef RVVK_STEP
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    if (rows == 1) return;
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    if (rows == 2) return;
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    if (rows == 3) return;
-    __riscv_vse32_v_i32m2(sums + 3 * width, c3, vl);
-    if (rows == 4) return;
-    __riscv_vse32_v_i32m2(sums + 4 * width, c4, vl);
-    if (rows == 5) return;
-    __riscv_vse32_v_i32m2(sums + 5 * width, c5, vl);
-    if (rows == 6) return;
-    __riscv_vse32_v_i32m2(sums + 6 * width, c6, vl);
-    if (rows == 7) return;
-    __riscv_vse32_v_i32m2(sums + 7 * width, c7, vl);
-    if (rows == 8) return;
-    __riscv_vse32_v_i32m2(sums + 8 * width, c8, vl);
-    if (rows == 9) return;
-    __riscv_vse32_v_i32m2(sums + 9 * width, c9, vl);
-    if (rows == 10) return;
-    __riscv_vse32_v_i32m2(sums + 10 * width, c10, vl);
-    if (rows == 11) return;
-    __riscv_vse32_v_i32m2(sums + 11 * width, c11, vl);
-    if (rows == 12) return;
-    __riscv_vse32_v_i32m2(sums + 12 * width, c12, vl);
-    if (rows == 13) return;
-    __riscv_vse32_v_i32m2(sums + 13 * width, c13, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
-  if (rows == 1) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  if (rows == 2) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-  if (rows == 3) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 3, column, c + 3 * stride, c3, &tail, vl);
-  if (rows == 4) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 4, column, c + 4 * stride, c4, &tail, vl);
-  if (rows == 5) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 5, column, c + 5 * stride, c5, &tail, vl);
-  if (rows == 6) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 6, column, c + 6 * stride, c6, &tail, vl);
-  if (rows == 7) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 7, column, c + 7 * stride, c7, &tail, vl);
-  if (rows == 8) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 8, column, c + 8 * stride, c8, &tail, vl);
-  if (rows == 9) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 9, column, c + 9 * stride, c9, &tail, vl);
-  if (rows == 10) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 10, column, c + 10 * stride, c10, &tail, vl);
-  if (rows == 11) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 11, column, c + 11 * stride, c11, &tail, vl);
-  if (rows == 12) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 12, column, c + 12 * stride, c12, &tail, vl);
-  if (rows == 13) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 13, column, c + 13 * stride, c13, &tail, vl);
-}
-
-RVVK_V static void qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_edge(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t rows = block->end - row;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  const int8_t *a1 = rows > 1 ? a0 + a_stride : a0;
-  const int8_t *a2 = rows > 2 ? a1 + a_stride : a0;
-  vint32m2_t c0, c1, c2;
-  vint8mf2_t b0;
-  vint16m1_t wide0;
-  const rvvk_quantization *quantization = block->parameters;
-  if (block->first) {
-    const vint32m2_t total0 =
-        __riscv_vle32_v_i32m2((const int32_t *)block->sections[RVVK_QC8W_TOTAL] + column, vl);
-    c0 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row].zero_point, vl);
-    c1 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 1 ? 1 : 0)].zero_point, vl);
-    c2 =
-        __riscv_vmul_vx_i32m2(total0, -quantization[row + (rows > 2 ? 2 : 0)].zero_point, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m2(sums, vl);
-    c1 = __riscv_vle32_v_i32m2(sums + (rows > 1 ? width : 0), vl);
-    c2 = __riscv_vle32_v_i32m2(sums + (rows > 2 ? 2 * width : 0), vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  for (; depth != 0; depth -= 1) {
-    b0 = __riscv_vle8_v_i8mf2(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m1(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m2(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m2(c1, a1[0], wide0, vl);
-    c2 = __riscv_vwmacc_vx_i32m2(c2, a2[0], wide0, vl);
-    a0 += 1, a1 += 1, a2 += 1;
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m2(sums, c0, vl);
-    if (rows == 1) return;
-    __riscv_vse32_v_i32m2(sums + width, c1, vl);
-    if (rows == 2) return;
-    __riscv_vse32_v_i32m2(sums + 2 * width, c2, vl);
-    return;
-  }
-  const rvvk_tail tail = block->tail;
-  const size_t stride = block->c_stride;
-  float *c = (float *)block->c + row * stride + column;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row, column, c, c0, &tail, vl);
-  if (rows == 1) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 1, column, c + stride, c1, &tail, vl);
-  if (rows == 2) return;
-  qd8_f32_qc8w_gemm_rows14_lmul2_store(block, row + 2, column, c + 2 * stride, c2, &tail, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
-};
-
-// rows=14, lmul=2, vectors=1, unroll=4, loads=in_turn, edge=3, via=vector. Worst error seen:
-// 1.7e-07 at an output of -1.12, where the bound is 2.7e-07.
-RVVK_V static rvvk_status qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const rvvk_quantization *quantization, const void *packed,
-    float *c, size_t c_stride, const rvvk_postops *post, const rvvk_work *work) {
-  if (!rvvk_f32_can_run(post)) {
-    return RVVK_BAD_POSTOPS;
-  }
-  const rvvk_tiling tiling = {
-    .whole = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_whole, .rows = 14, .spare_rows = 10,
-        .vectors = 1,
-    .edge = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_edge, .edge_rows = 3,
-    .lanes = __riscv_vsetvlmax_e32m2(),
-    .block_bytes = qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qd8_f32_qc8w_gemm_rows14_lmul2_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_HARDSWISH,
-    .copy = shared_vectors1_copy_row,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QD8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .parameters = quantization,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .post = post, .finish = rvvk_f32_finish_block,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-#if defined(RVVK_IME1024)
-
 static const struct {
   size_t block_bytes, block_rows;
 } qd8_f32_qc8w_gemm_rows24_lmul1_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
@@ -2572,18 +2137,18 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3(size_t m, size_t n, size_t 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 64, 8, 34.5f, 7.34f, 0.0f, 0.162f, 0.0112f, 0.808f, 0.0135f},
-    {14, 1, 16, 8, 336.0f, 32.4f, 9.43f, 0.00232f, 0.0f, 0.0361f, 0.0193f},
-    {2, 1, 64, 8, 107.0f, 19.0f, 19.5f, 0.0519f, 0.00101f, 0.715f, 0.0f},
-    {5, 3, 32, 8, 190.0f, 26.9f, 18.8f, 0.0f, 0.00616f, 0.082f, 0.00687f},
+    {1, 1, 64, 8, 39.1f, 8.23f, 0.0f, 0.136f, 0.008f, 1.03f, 0.0107f},
+    {14, 3, 16, 8, 337.0f, 33.1f, 13.0f, 0.000472f, 0.0f, 0.0491f, 0.0348f},
+    {2, 1, 64, 8, 107.0f, 19.0f, 19.5f, 0.0514f, 0.00134f, 0.728f, 0.0f},
+    {5, 3, 32, 8, 190.0f, 26.9f, 18.9f, 0.0f, 0.00494f, 0.09f, 0.00443f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll4(m, n, k, a, a_stride, quantization,
-        packed, c, c_stride, post, work);
-  case 1:
-    return qd8_f32_qc8w_gemm_rows14_lmul2_unroll8(m, n, k, a, a_stride, quantization, packed, c,
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2(m, n, k, a, a_stride, quantization, packed, c,
         c_stride, post, work);
+  case 1:
+    return qd8_f32_qc8w_gemm_rows14_lmul2(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   case 2:
     return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
@@ -2629,8 +2194,8 @@ static rvvk_status qd8_f32_qc8w_gemm_for_generic(size_t m, size_t n, size_t k, c
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(m, n, k, a, a_stride, quantization,
-        packed, c, c_stride, post, work);
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
   case 1:
     return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
@@ -2654,8 +2219,8 @@ static rvvk_status qd8_f32_qc8w_gemm_for_k230(size_t m, size_t n, size_t k, cons
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
-    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2_unroll1(m, n, k, a, a_stride, quantization,
-        packed, c, c_stride, post, work);
+    return qd8_f32_qc8w_gemm_rows1_lmul4_vectors2(m, n, k, a, a_stride, quantization, packed, c,
+        c_stride, post, work);
   case 1:
     return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
@@ -2706,8 +2271,8 @@ static rvvk_status qd8_f32_qc8w_gemm_for_spacemit_k3_a100(size_t m, size_t n, si
     return qd8_f32_qc8w_gemm_rows13_lmul1(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);
   case 1:
-    return qd8_f32_qc8w_gemm_rows14_lmul2_unroll4(m, n, k, a, a_stride, quantization, packed, c,
-        c_stride, post, work);
+    return qd8_f32_qc8w_gemm_rows14_lmul2(m, n, k, a, a_stride, quantization, packed, c, c_stride,
+        post, work);
   case 2:
     return qd8_f32_qc8w_gemm_rows2_lmul4(m, n, k, a, a_stride, quantization, packed, c, c_stride,
         post, work);

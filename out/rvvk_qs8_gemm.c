@@ -2130,8 +2130,8 @@ RVVK_V static rvvk_status qs8_gemm_rows10_lmul1(size_t m, size_t n, size_t k, co
   return rvvk_run_product(&product, &tiling);
 }
 
-RVVK_V static void qs8_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
+RVVK_V static void qs8_gemm_rows1_lmul4_whole(const rvvk_block *block, size_t row, size_t column,
+    const void *weights) {
   const int8_t *w = weights;
   const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
   const size_t w_gap = block->w_gap;
@@ -2192,7 +2192,7 @@ RVVK_V static void qs8_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, s
         "add t1, t1, %[w_gap]; vle8.v v7, (t1)\n"
         "add %[w], %[w], %[w_stride]\n"
         "lb t0, (%[a0])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
+        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
         "vwmul.vx v8, v0, t0\n"
         "vwmul.vx v10, v1, t0\n"
         "vwmul.vx v12, v2, t0\n"
@@ -2221,7 +2221,7 @@ RVVK_V static void qs8_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, s
         "add %[w], %[w], %[w_stride]\n"
         "vsetvli zero, %[vl], e8, m1, ta, ma\n"
         ".endr\n"
-        "addi %[a0], %[a0], 8\n"
+        "addi %[a0], %[a0], 16\n"
         "j 1b\n"
         "2:\n"
         "vwmacc.vx v8, t0, v4\n"
@@ -2301,97 +2301,17 @@ RVVK_V static void qs8_gemm_rows1_lmul4_unroll4_whole(const rvvk_block *block, s
   __riscv_vse8_v_i8m1(c + 3 * vl, c3_out, vl);
 }
 
-RVVK_V static void qs8_gemm_rows1_lmul4_edge(const rvvk_block *block, size_t row, size_t column,
-    const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0;
-  vint8m1_t b0;
-  vint16m2_t wide0;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    a0 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "1: .irp at, 0, 2, 4, 6\n"
-        "vwmul.vx v2, v0, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        "vle8.v v1, (%[w])\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 8\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v2, t0, v1\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v2\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0)
-        : [vl] "r"(vl), [w_stride] "r"(w_stride * sizeof *w), [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "v0", "v1", "v2", "v3");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-}
-
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_gemm_rows1_lmul4_unroll4_cache_blocks[RVVK_TARGET_COUNT] = {
+} qs8_gemm_rows1_lmul4_cache_blocks[RVVK_TARGET_COUNT] = {
   [RVVK_TARGET_SPACEMIT_K3] = {49152, 128},
+  [RVVK_TARGET_GENERIC] = {24576, 32},
+  [RVVK_TARGET_K230] = {24576, 32},
 };
 
-// rows=1, lmul=4, vectors=4, unroll=4, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_unroll4(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
+// rows=1, lmul=4, vectors=4, unroll=8, loads=asm, edge=1, via=vector.
+RVVK_V static rvvk_status qs8_gemm_rows1_lmul4(size_t m, size_t n, size_t k, const int8_t *a,
+    size_t a_stride, const void *packed, int8_t *c, size_t c_stride, const rvvk_work *work) {
   static const rvvk_qs8_exact exact =
       {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
   if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
@@ -2404,12 +2324,11 @@ RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_unroll4(size_t m, size_t n, size_
     return rvvk_run_exact_product(&product, &exact);
   }
   const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows1_lmul4_unroll4_whole, .rows = 1, .spare_rows = 0, .vectors = 4,
-    .edge = qs8_gemm_rows1_lmul4_edge, .edge_rows = 1,
+    .whole = qs8_gemm_rows1_lmul4_whole, .rows = 1, .spare_rows = 0, .vectors = 4,
+    .edge = qs8_gemm_lmul4_unroll8_edge, .edge_rows = 1,
     .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows1_lmul4_unroll4_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows1_lmul4_unroll4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
+    .block_bytes = qs8_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
+        .block_rows = qs8_gemm_rows1_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_product product = {
@@ -2576,219 +2495,6 @@ RVVK_V static rvvk_status qs8_gemm_rows3_lmul4(size_t m, size_t n, size_t k, con
     .lanes = __riscv_vsetvlmax_e32m4(),
     .block_bytes = qs8_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_bytes,
         .block_rows = qs8_gemm_rows3_lmul4_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
-    .applies = RVVK_APPLIES_NOTHING,
-  };
-  const rvvk_product product = {
-    .format = &RVVK_QS8_FORMAT,
-    .batch = 1, .m = m, .n = n, .k = k,
-    .a = a, .a_stride = a_stride,
-    .packed = packed,
-    .c = c, .c_stride = c_stride,
-    .work = work,
-  };
-  return rvvk_run_product(&product, &tiling);
-}
-
-RVVK_V static void qs8_gemm_rows1_lmul4_unroll8_whole(const rvvk_block *block, size_t row,
-    size_t column, const void *weights) {
-  const int8_t *w = weights;
-  const size_t vl = block->vl, a_stride = block->a_stride, w_stride = block->w_stride;
-  const size_t w_gap = block->w_gap;
-  const int8_t *a0 = (const int8_t *)block->a + row * a_stride;
-  vint32m4_t c0, c1, c2, c3;
-  vint8m1_t b0, b1, b2, b3;
-  vint16m2_t wide0, wide1, wide2, wide3;
-  if (block->first) {
-    c0 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column, vl);
-    c1 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column + vl, vl);
-    c2 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column +
-        2 * vl, vl);
-    c3 =
-        __riscv_vle32_v_i32m4((const int32_t *)block->sections[RVVK_QS8_BIAS] + column +
-        3 * vl, vl);
-  } else {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    c0 = __riscv_vle32_v_i32m4(sums, vl);
-    c1 = __riscv_vle32_v_i32m4(sums + vl, vl);
-    c2 = __riscv_vle32_v_i32m4(sums + 2 * vl, vl);
-    c3 = __riscv_vle32_v_i32m4(sums + 3 * vl, vl);
-  }
-  const size_t whole_depth = block->depth;
-
-  size_t depth = whole_depth;
-  if (depth % 2 != 0) {
-    b0 = __riscv_vle8_v_i8m1(w, vl);
-    b1 = __riscv_vle8_v_i8m1(w + w_gap, vl);
-    b2 = __riscv_vle8_v_i8m1(w + 2 * w_gap, vl);
-    b3 = __riscv_vle8_v_i8m1(w + 3 * w_gap, vl);
-    w += w_stride;
-    wide0 = __riscv_vsext_vf2_i16m2(b0, vl);
-    wide1 = __riscv_vsext_vf2_i16m2(b1, vl);
-    wide2 = __riscv_vsext_vf2_i16m2(b2, vl);
-    wide3 = __riscv_vsext_vf2_i16m2(b3, vl);
-    c0 = __riscv_vwmacc_vx_i32m4(c0, a0[0], wide0, vl);
-    c1 = __riscv_vwmacc_vx_i32m4(c1, a0[0], wide1, vl);
-    c2 = __riscv_vwmacc_vx_i32m4(c2, a0[0], wide2, vl);
-    c3 = __riscv_vwmacc_vx_i32m4(c3, a0[0], wide3, vl);
-    a0 += 1;
-  }
-  if (depth > 1) {
-    const int8_t *const end = w + depth / 2 * 2 * w_stride;
-    __asm__ volatile(
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v1, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v2, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v3, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vle8.v v4, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v5, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v6, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v7, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "lb t0, (%[a0])\n"
-        "1: .irp at, 0, 2, 4, 6, 8, 10, 12, 14\n"
-        "vwmul.vx v8, v0, t0\n"
-        "vwmul.vx v10, v1, t0\n"
-        "vwmul.vx v12, v2, t0\n"
-        "vwmul.vx v14, v3, t0\n"
-        "lb t0, \\at+1(%[a0])\n"
-        "beq %[w], %[end], 2f\n"
-        "vwmacc.vx v8, t0, v4\n"
-        "vwmacc.vx v10, t0, v5\n"
-        "vwmacc.vx v12, t0, v6\n"
-        "vwmacc.vx v14, t0, v7\n"
-        "lb t0, \\at+2(%[a0])\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vle8.v v0, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v1, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v2, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v3, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vwadd.wv %[c0], %[c0], v8\n"
-        "vwadd.wv %[c1], %[c1], v10\n"
-        "vwadd.wv %[c2], %[c2], v12\n"
-        "vwadd.wv %[c3], %[c3], v14\n"
-        "vle8.v v4, (%[w])\n"
-        "add t1, %[w], %[w_gap]; vle8.v v5, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v6, (t1)\n"
-        "add t1, t1, %[w_gap]; vle8.v v7, (t1)\n"
-        "add %[w], %[w], %[w_stride]\n"
-        "vsetvli zero, %[vl], e8, m1, ta, ma\n"
-        ".endr\n"
-        "addi %[a0], %[a0], 16\n"
-        "j 1b\n"
-        "2:\n"
-        "vwmacc.vx v8, t0, v4\n"
-        "vwmacc.vx v10, t0, v5\n"
-        "vwmacc.vx v12, t0, v6\n"
-        "vwmacc.vx v14, t0, v7\n"
-        "vsetvli zero, %[vl], e16, m2, ta, ma\n"
-        "vwadd.wv %[c0], %[c0], v8\n"
-        "vwadd.wv %[c1], %[c1], v10\n"
-        "vwadd.wv %[c2], %[c2], v12\n"
-        "vwadd.wv %[c3], %[c3], v14\n"
-        : [w] "+&r"(w), [a0] "+&r"(a0), [c0] "+&vr"(c0), [c1] "+&vr"(c1), [c2] "+&vr"(c2),
-        [c3] "+&vr"(c3)
-        : [vl] "r"(vl), [w_gap] "r"(w_gap * sizeof *w), [w_stride] "r"(w_stride * sizeof *w),
-        [end] "r"(end)
-        : "memory", "vl", "vtype", "t0", "t1", "v0", "v1", "v2", "v3", "v4", "v5", "v6", "v7",
-        "v8", "v9", "v10", "v11", "v12", "v13", "v14", "v15");
-  }
-
-  if (!block->last) {
-    const size_t width = block->width;
-    int32_t *sums = (int32_t *)block->sums + row * width + column;
-    __riscv_vse32_v_i32m4(sums, c0, vl);
-
-    __riscv_vse32_v_i32m4(sums + vl, c1, vl);
-
-    __riscv_vse32_v_i32m4(sums + 2 * vl, c2, vl);
-
-    __riscv_vse32_v_i32m4(sums + 3 * vl, c3, vl);
-    return;
-  }
-  const rvvk_qs8_levels levels = *(const rvvk_qs8_levels *)block->sections[RVVK_QS8_LEVELS];
-  const vfloat32m4_t scale0 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column, vl);
-  const vfloat32m4_t scale1 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + vl, vl);
-  const vfloat32m4_t scale2 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + 2 * vl, vl);
-  const vfloat32m4_t scale3 =
-      __riscv_vle32_v_f32m4((const float *)block->sections[RVVK_QS8_SCALE] + column + 3 * vl, vl);
-  const vfloat32m4_t c0_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c0, vl), scale0, vl);
-  const vfloat32m4_t c1_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c1, vl), scale1, vl);
-  const vfloat32m4_t c2_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c2, vl), scale2, vl);
-  const vfloat32m4_t c3_real =
-      __riscv_vfmul_vv_f32m4(__riscv_vfcvt_f_x_v_f32m4(c3, vl), scale3, vl);
-  vint16m2_t c0_half = __riscv_vfncvt_x_f_w_i16m2(c0_real, vl);
-  vint16m2_t c1_half = __riscv_vfncvt_x_f_w_i16m2(c1_real, vl);
-  vint16m2_t c2_half = __riscv_vfncvt_x_f_w_i16m2(c2_real, vl);
-  vint16m2_t c3_half = __riscv_vfncvt_x_f_w_i16m2(c3_real, vl);
-  c0_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c0_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c1_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c1_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c2_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c2_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  c3_half = __riscv_vmin_vx_i16m2(__riscv_vmax_vx_i16m2(c3_half,
-      (int16_t)(levels.min - levels.zero), vl), (int16_t)(levels.max - levels.zero), vl);
-  const vint8m1_t c0_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c0_half, vl), levels.zero, vl);
-  const vint8m1_t c1_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c1_half, vl), levels.zero, vl);
-  const vint8m1_t c2_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c2_half, vl), levels.zero, vl);
-  const vint8m1_t c3_out =
-      __riscv_vadd_vx_i8m1(__riscv_vncvt_x_x_w_i8m1(c3_half, vl), levels.zero, vl);
-  const size_t stride = block->c_stride;
-  int8_t *c = (int8_t *)block->c + row * stride + column;
-  __riscv_vse8_v_i8m1(c, c0_out, vl);
-
-  __riscv_vse8_v_i8m1(c + vl, c1_out, vl);
-
-  __riscv_vse8_v_i8m1(c + 2 * vl, c2_out, vl);
-
-  __riscv_vse8_v_i8m1(c + 3 * vl, c3_out, vl);
-}
-
-static const struct {
-  size_t block_bytes, block_rows;
-} qs8_gemm_rows1_lmul4_unroll8_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_GENERIC] = {24576, 32},
-  [RVVK_TARGET_K230] = {24576, 32},
-};
-
-// rows=1, lmul=4, vectors=4, unroll=8, loads=asm, edge=1, via=vector.
-RVVK_V static rvvk_status qs8_gemm_rows1_lmul4_unroll8(size_t m, size_t n, size_t k,
-    const int8_t *a, size_t a_stride, const void *packed, int8_t *c, size_t c_stride,
-    const rvvk_work *work) {
-  static const rvvk_qs8_exact exact =
-      {qs8_gemm_vector_any_beyond, qs8_gemm_vector_add_exactly, qs8_gemm_vector_store_exactly};
-  if (RVVK_UNLIKELY(m > 0 && n > 0 && packed != NULL &&
-      rvvk_qs8_needs_exact(rvvk_qs8_open_layer(packed, n, k), &exact))) {
-    const rvvk_product product = {
-      .format = rvvk_qs8_has_lowest_pair(packed) ? &RVVK_QS8_LOWEST_PAIR_FORMAT : &RVVK_QS8_FORMAT,
-      .batch = 1, .m = m, .n = n, .k = k, .a = a, .a_stride = a_stride, .packed = packed,
-      .c = c, .c_stride = c_stride, .work = work,
-    };
-    return rvvk_run_exact_product(&product, &exact);
-  }
-  const rvvk_tiling tiling = {
-    .whole = qs8_gemm_rows1_lmul4_unroll8_whole, .rows = 1, .spare_rows = 0, .vectors = 4,
-    .edge = qs8_gemm_lmul4_unroll8_edge, .edge_rows = 1,
-    .lanes = __riscv_vsetvlmax_e32m4(),
-    .block_bytes = qs8_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(
-        RVVK_EXTENSION_V)].block_bytes, .block_rows =
-        qs8_gemm_rows1_lmul4_unroll8_cache_blocks[rvvk_selected(RVVK_EXTENSION_V)].block_rows,
     .applies = RVVK_APPLIES_NOTHING,
   };
   const rvvk_product product = {
@@ -3812,13 +3518,13 @@ static rvvk_status qs8_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
 #if defined(RVVK_IME)
   if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 128, 8, 128.0f, 2.12f, 0.0f, 0.116f, 0.0058f, 4.21f, 0.0f},
-      {12, 4, 16, 8, 336.0f, 2.21f, 1.79f, 0.0f, 0.139f, 0.207f, 0.000947f},
-      {2, 1, 64, 8, 101.0f, 10.7f, 10.3f, 0.0481f, 0.00191f, 0.475f, 0.0f},
+      {1, 1, 128, 8, 130.0f, 2.28f, 0.0f, 0.114f, 0.00639f, 4.11f, 0.0f},
+      {12, 4, 16, 8, 336.0f, 2.22f, 1.79f, 0.0f, 0.139f, 0.206f, 0.001f},
+      {2, 1, 64, 8, 101.0f, 10.7f, 10.4f, 0.048f, 0.00171f, 0.464f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
-      return qs8_gemm_rows1_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, work);
+      return qs8_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
     case 1:
       return qs8_gemm_rows12_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
     default:
@@ -3827,14 +3533,14 @@ static rvvk_status qs8_gemm_for_spacemit_k3(size_t m, size_t n, size_t k, const 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 8, 128.0f, 2.12f, 0.0f, 0.116f, 0.0058f, 4.21f, 0.0f},
-    {10, 3, 8, 8, 321.0f, 29.3f, 7.38f, 0.0f, 0.0f, 0.00632f, 0.125f},
-    {2, 1, 64, 8, 101.0f, 10.7f, 10.3f, 0.0481f, 0.00191f, 0.475f, 0.0f},
-    {5, 3, 32, 8, 233.0f, 15.6f, 7.84f, 0.00421f, 0.0063f, 0.689f, 0.108f},
+    {1, 1, 128, 8, 130.0f, 2.28f, 0.0f, 0.114f, 0.00639f, 4.11f, 0.0f},
+    {10, 3, 8, 8, 321.0f, 29.3f, 7.38f, 0.0f, 0.0f, 0.00461f, 0.126f},
+    {2, 1, 64, 8, 101.0f, 10.7f, 10.4f, 0.048f, 0.00171f, 0.464f, 0.0f},
+    {5, 3, 32, 8, 233.0f, 15.6f, 7.84f, 0.00437f, 0.00632f, 0.691f, 0.107f},
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
-    return qs8_gemm_rows1_lmul4_unroll4(m, n, k, a, a_stride, packed, c, c_stride, work);
+    return qs8_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   case 1:
     return qs8_gemm_rows10_lmul1(m, n, k, a, a_stride, packed, c, c_stride, work);
   case 2:
@@ -3874,7 +3580,7 @@ static rvvk_status qs8_gemm_for_generic(size_t m, size_t n, size_t k, const int8
   };
   switch (rvvk_cheapest(tiles, 4, m, n, k)) {
   case 0:
-    return qs8_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, work);
+    return qs8_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   case 1:
     return qs8_gemm_rows14_lmul2(m, n, k, a, a_stride, packed, c, c_stride, work);
   case 2:
@@ -3893,7 +3599,7 @@ static rvvk_status qs8_gemm_for_k230(size_t m, size_t n, size_t k, const int8_t 
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
-    return qs8_gemm_rows1_lmul4_unroll8(m, n, k, a, a_stride, packed, c, c_stride, work);
+    return qs8_gemm_rows1_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   case 1:
     return qs8_gemm_rows2_lmul4(m, n, k, a, a_stride, packed, c, c_stride, work);
   default:

@@ -24,6 +24,7 @@ typedef struct {
 
 static inline size_t rvvk_length(rvvk_range range) { return range.end - range.begin; }
 
+// NOLINTNEXTLINE(clang-analyzer-core.DivideZero): it cannot tell that a quotient is positive
 static inline size_t rvvk_divide_up(size_t count, size_t each) { return (count + each - 1) / each; }
 
 // What this part gets, and then one rectangle of that after another, until it returns false.
