@@ -2,6 +2,7 @@
 
 import math
 import random
+import re
 from dataclasses import replace
 
 import pytest
@@ -45,6 +46,7 @@ MADE_UP = {
     "pipeline.loads_overlap_fmas": True,
     "pipeline.stores_overlap_loads": True,
     "pipeline.divides_overlap": True,
+    "pipeline.integers_overlap": True,
     "pipeline.short_vl_is_faster": True,
     "scalar.integer": 0.25,
     "scalar.branch": 0.5,
@@ -52,6 +54,7 @@ MADE_UP = {
     "scalar_latency.load": 5,
     "scalar_latency.vset": 3,
     "vector.float": (0.5, 0.5, 1, 2, 4),
+    "vector.fma": (1, 1, 2, 4, 8),
     "vector.square_root_e16": (9, 9, 18, 36, 72),
     "vector_latency.add": (3, 3, 4, 6, 10),
     "vector_latency.float": (5, 5, 6, 6, 7),
@@ -102,7 +105,10 @@ def simulate():
 
 def numbers(figures, target):
     """Each that an instruction of the target can meet, by its figure and its place in that."""
-    found = {}
+    found, figures = {}, {"pipeline.integers_overlap": Figure(False, "guessed"), **figures}
+    if "vector.fma" not in figures:
+        floats = [x for x in figures if re.fullmatch(r"vector\.float(_e\d+)?", x)]
+        figures |= {x.replace("float", "fma"): figures[x] for x in floats}
     for key in (f"{x}.{y}" for x in KEYS if x != "vector" for y in KEYS[x]):
         value = figures[key].value
         places = zip(LMULS, value, strict=True) if isinstance(value, tuple) else [("", value)]

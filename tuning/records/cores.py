@@ -30,14 +30,14 @@ Value = bool | float | tuple[float, ...]
 
 _PIPELINE = "issue_width window vector_queue taken_branch missed_branch turnaround"
 _SWITCHES = """vectors_in_order loads_overlap loads_overlap_fmas stores_overlap_loads
-    divides_overlap short_vl_is_faster"""
+    divides_overlap integers_overlap short_vl_is_faster"""
 _SCALAR = "integer multiply divide load store float float_divide branch vset csr fence"
 _LEVELS = " ".join(f"{x}_{y}" for x in ("l2", "dram") for y in ("latency", "read", "write", "copy"))
 _BY_ELEMENT = "strided_load strided_store indexed_load indexed_store"
 _BY_LMUL = """add logic move copy shift compare mask multiply divide widen widen_multiply narrow
-    float float_move float_widen float_mixed float_divide square_root estimate convert convert_width
-    slide_up slide_down gather compress reduce float_reduce ordered_reduce to_scalar from_scalar
-    load store segment_load segment_store"""
+    float fma float_move float_widen float_mixed float_divide square_root estimate convert
+    convert_width slide_up slide_down gather compress reduce float_reduce ordered_reduce to_scalar
+    from_scalar load store segment_load segment_store"""
 KEYS = {
     "pipeline": f"{_PIPELINE} {_SWITCHES}".split(),
     "scalar": _SCALAR.split(),
@@ -49,6 +49,7 @@ KEYS = {
 }
 # A class that is left out has no price, which is an error only for code that uses it.
 _PRICES = ("scalar", "vector", "vector_elements")
+_FALSE_IF_LEFT_OUT = ("integers_overlap",)
 _RANGES = {
     "issue_width": (1, 64),
     "window": (0, 1000),
@@ -122,7 +123,8 @@ def read_core(path: Path) -> CoreFile:
                     raise unknown(f"figure of [{section}]", name, names)
                 with blaming(f"{section}.{name}"):
                     figures[f"{section}.{name}"] = _figure(section, name, entry)
-            if section not in _PRICES and (missing := [x for x in names if x not in table]):
+            missing = [x for x in names if x not in (*table, *_FALSE_IF_LEFT_OUT)]
+            if section not in _PRICES and missing:
                 raise UserError(f"{section}.{missing[0]} is missing")
         return CoreFile(path.stem.lower(), figures, structure(document, _Heading).description)
 

@@ -18,7 +18,7 @@ from rvvtune.tuning.toolchain.native import NativeProgram
 from rvvtune.tuning.toolchain.units import HARNESS
 
 _SOURCES = Path(__file__).with_name("model")
-_FLOAT_CLASSES = ("float", "square_root", "estimate", "convert", "ordered_reduce")
+_FLOAT_CLASSES = ("float", "fma", "square_root", "estimate", "convert", "ordered_reduce")
 
 Figures = Mapping[str, Value]
 
@@ -106,8 +106,10 @@ def _scalar_prices(figures: Figures) -> Prices:
 def _vector_prices(figures: Figures) -> Prices:
     for section in ("vector", "vector_elements"):
         for name in (x for x in KEYS[section] if not x[-1].isdigit()):
-            if (usual := figures.get(f"{section}.{name}")) is not None:
-                rows = (_by_lmul(figures.get(f"{section}.{name}_e{x}", usual)) for x in WIDTHS)
+            key = f"{section}.{name}"
+            key = "vector.float" if name == "fma" and key not in figures else key
+            if (usual := figures.get(key)) is not None:
+                rows = (_by_lmul(figures.get(f"{key}_e{x}", usual)) for x in WIDTHS)
                 prices = [x for row in rows for x in _with_latencies(figures, name, row)]
                 yield f"vector.{name}", prices
 

@@ -20,7 +20,7 @@ def _chains(link: str, layout: Layout, setup: str = "") -> list[Loop]:
 
 
 _ADD = _chains("vadd.vv v16, v16, v8", Layout.INTEGERS)
-_FLOAT = _chains("vfmadd.vv v16, v0, v8", Layout.FLOATS)
+_FLOAT = _chains("vfmadd.vf v16, fa0, v8", Layout.FLOATS)
 _TO_SCALAR = _chains(_THROUGH_SCALARS + "add t1, t1, t6; vadd.vx v16, v16, t1", Layout.INTEGERS)
 _LOAD = _chains(_THROUGH_SCALARS + "add t1, t1, a4; vle32.v v16, (t1)", Layout.ZEROS)
 # A store and a load take the place of the vector unit's next instruction.

@@ -39,6 +39,10 @@ def find_memory_figures(timer: Timer, found: Findings, target: Target) -> None:
         lmul = min(max(8 * _CHUNK_BYTES // target.vlen, 1), 8)
         _find_lines_ahead(timer, found, sizes["l2"], from_l1, lmul)
         _find_ways(timer, found, l1)
+    else:  # Whatever lies between, it is no slower than DRAM.
+        for name in ("latency", *_MOVES):
+            least = min(found.number(f"memory.{level}_{name}") for level in ("l2", "dram"))
+            found.note(f"memory.l2_{name}", least, "guessed")
     if not found.number("memory.streams"):  # Then each read has waited out the latency.
         for name in ("lines_ahead", "l2_read", "l2_copy", "dram_read", "dram_copy"):
             found.mark_guessed(f"memory.{name}")
@@ -100,7 +104,10 @@ def _find_streams(timer: Timer, found: Findings, size: int) -> None:
         bar = (foreseen + unforeseen) / 2
         too_many = first_where(lambda counts: [x > bar for x in per_line(counts)], _STREAMS)
         found.note("memory.streams", (too_many or _STREAMS[-1]) - 1, "fitted")
-    elif foreseen > 0.8 * found.number("memory.dram_latency"):
+    # Loads of a single line may be slow of themselves, so the sweep has to have waited too.
+    elif min(foreseen, found.number("memory.dram_read")) > 0.8 * found.number(
+        "memory.dram_latency"
+    ):
         found.note("memory.streams", 0, "fitted")
 
 

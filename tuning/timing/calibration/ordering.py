@@ -16,7 +16,7 @@ _SCALAR_CHAINS = Loop(
     tuple(f"fmadd.s {x}, {x}, fa0, fa1" for x in ("ft0", "ft1") for _ in range(4))
 )
 _VECTOR_CHAINS = Loop(
-    tuple(f"vfmadd.vv {x}, v0, v8" for x in ("v16", "v17") for _ in range(_LINKS)),
+    tuple(f"vfmadd.vf {x}, fa0, v8" for x in ("v16", "v17") for _ in range(_LINKS)),
     0.5,
     layout=Layout.FLOATS,
 )

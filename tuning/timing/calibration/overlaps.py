@@ -24,11 +24,20 @@ _FMAS = [f"vfmacc.vv v{x}, v0, v8" for x in (20, 24, 28)] * (_FMAS_PER_DIVIDE //
 # For each switch, a loop and how many of two classes it mixes.
 _MIXES = {
     "loads_overlap": (_beside_loads("vadd.vv"), {"load": 2, "add": 2}),
-    "loads_overlap_fmas": (_beside_loads("vfmacc.vv"), {"load": 2, "float": 2}),
+    "loads_overlap_fmas": (_beside_loads("vfmacc.vv"), {"load": 2, "fma": 2}),
     "stores_overlap_loads": (_mix(*_LOADS, _STORE), {"load": 3, "store": 1}),
     "divides_overlap": (
         _mix("vfdiv.vv v16, v0, v8", *_FMAS),
-        {"float_divide": 1, "float": _FMAS_PER_DIVIDE},
+        {"float_divide": 1, "fma": _FMAS_PER_DIVIDE},
+    ),
+    "integers_overlap": (
+        _mix(
+            "vfmul.vv v16, v0, v8",
+            "vadd.vx v24, v4, t5",
+            "vfmul.vv v20, v0, v8",
+            "vadd.vx v28, v4, t5",
+        ),
+        {"float": 2, "add": 2},
     ),
 }
 _TURNS = _mix(_LOADS[0], _STORE, _LOADS[1], _STORE)

@@ -18,19 +18,20 @@
   X(fence, FRONT_END)
 
 #define VECTOR_CLASSES(X)         \
-  X(add, VECTOR_UNIT)             \
-  X(logic, VECTOR_UNIT)           \
-  X(move, VECTOR_UNIT)            \
-  X(copy, VECTOR_UNIT)            \
-  X(shift, VECTOR_UNIT)           \
+  X(add, VECTOR_ALU)              \
+  X(logic, VECTOR_ALU)            \
+  X(move, VECTOR_ALU)             \
+  X(copy, VECTOR_ALU)             \
+  X(shift, VECTOR_ALU)            \
   X(compare, VECTOR_UNIT)         \
-  X(mask, VECTOR_UNIT)            \
+  X(mask, VECTOR_ALU)             \
   X(multiply, VECTOR_UNIT)        \
   X(divide, VECTOR_DIVIDER)       \
-  X(widen, VECTOR_UNIT)           \
+  X(widen, VECTOR_ALU)            \
   X(widen_multiply, VECTOR_UNIT)  \
-  X(narrow, VECTOR_UNIT)          \
+  X(narrow, VECTOR_ALU)           \
   X(float, VECTOR_UNIT)           \
+  X(fma, VECTOR_UNIT)             \
   X(float_move, VECTOR_UNIT)      \
   X(float_widen, VECTOR_UNIT)     \
   X(float_mixed, VECTOR_UNIT)     \
@@ -71,6 +72,7 @@ enum unit {
   BRANCH_UNIT,
   VSET_UNIT,
   VECTOR_UNIT,
+  VECTOR_ALU,
   VECTOR_DIVIDER,
   VECTOR_LOADER,
   VECTOR_STORER,

@@ -19,6 +19,7 @@ const char *const UNIT_NAMES[UNITS] = {
     [BRANCH_UNIT] = "branches",
     [VSET_UNIT] = "vsetvli",
     [VECTOR_UNIT] = "the vector unit",
+    [VECTOR_ALU] = "the vector ALU",
     [VECTOR_DIVIDER] = "the vector divider",
     [VECTOR_LOADER] = "vector memory access",
     [VECTOR_STORER] = "vector stores",
@@ -103,6 +104,9 @@ enum unit unit_of(const core *figures, enum class kind) {
   static const enum unit OWN[CLASSES] = {FRONT_END,
                                          SCALAR_CLASSES(CLASS_UNIT) VECTOR_CLASSES(CLASS_UNIT)};
   const enum unit unit = OWN[kind];
+  if (unit == VECTOR_ALU) {
+    return figures->integers_overlap != 0 ? unit : VECTOR_UNIT;
+  }
   if (unit == VECTOR_DIVIDER) {
     return figures->divides_overlap != 0 ? unit : VECTOR_UNIT;
   }

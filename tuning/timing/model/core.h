@@ -16,6 +16,7 @@
   X(loads_overlap_fmas)   \
   X(stores_overlap_loads) \
   X(divides_overlap)      \
+  X(integers_overlap)     \
   X(short_vl_is_faster)   \
   X(turnaround)           \
   X(l1d_kib)              \

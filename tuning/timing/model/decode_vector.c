@@ -109,6 +109,8 @@ static struct rule refined(struct rule rule, uint32_t word) {
     rule.kind = V_gather;
   } else if (rule.kind == V_multiply && category == OPIVI) {
     rule.kind = V_copy;
+  } else if (rule.kind == V_float && (rule.traits & ACCUMULATES) && category == OPFVV) {
+    rule.kind = V_fma;
   } else if (rule.kind == V_to_scalar && category > OPIVI) {
     rule = (struct rule){.kind = V_from_scalar, .traits = ONE_TARGET};
   } else if (rule.kind == V_convert && vs1 >= 8) {

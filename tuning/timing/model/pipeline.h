@@ -107,7 +107,7 @@ static inline double begin(pipeline *state, const decoded *op, enum unit unit, d
     // Without renaming, it waits for the last value of its target too.
     ready = group_ready(state, op->vector_target, later(ready, state->vector_start));
   }
-  const bool is_fma = op->kind == V_float || op->kind == V_float_widen;
+  const bool is_fma = op->kind == V_float || op->kind == V_fma || op->kind == V_float_widen;
   if (is_fma && state->figures->loads_overlap_fmas == 0) {
     ready = occupy(state, VECTOR_LOADER, later(ready, state->units[unit].free_at), cycles);
   }
