@@ -109,11 +109,11 @@ class Project:
         layers = (replace(layer, kernel=present(layer.kernel)) for layer in model.layers)
         return replace(model, layers=tuple(layers))
 
-    def model_calls(self) -> dict[Spec, list[Call]]:
+    def model_calls(self, warns_of_gaps: bool = True) -> dict[Spec, list[Call]]:
         if self.models and not any(x.calls for model in self.models for x in model.layers):
             raise UserError("no kernel covers any layer; `rvvtune list --model` says why")
         for model in self.models:
-            if cause := model.gaps:
+            if warns_of_gaps and (cause := model.gaps):
                 self.warn(cause)
         return calls_by_kernel(self.models)
 

@@ -35,7 +35,8 @@ def test_an_update_replaces_only_the_marked_table(old, new):
 
 
 def test_the_manual_holds_each_table_once():
-    text = "".join((ROOT / page).read_text() for page in ("README.md", "docs/performance.md"))
+    pages = ("README.md", "docs/performance.md", "docs/llama-cpp.md")
+    text = "".join((ROOT / page).read_text() for page in pages)
     assert sorted(re.findall(r"<!-- figures: (\S+) -->\n\n\|", text)) == sorted([*TABLES, "shapes"])
 
 

@@ -140,9 +140,11 @@ def _selection(project: Project, asked: Selection) -> Selection:
     config = project.config
     present = _recorded(project) or Selection(config.kernel, config.target)
     asked = asked.over(config.bundle)
-    if (asked.format or present.format) == "ggml":
+    is_for_ggml = (asked.format or present.format) == "ggml"
+    if is_for_ggml:
         ggml.require_fit_for_ggml(project, asked)
-    asked = with_models(project, asked)
+    # ggml runs whatever the plug-in does not.
+    asked = with_models(project, asked, warns_of_gaps=not is_for_ggml)
     return _over(project, asked, replace(present, workloads=()) if asked.kernels else present)
 
 

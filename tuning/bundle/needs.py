@@ -8,9 +8,9 @@ from rvvtune.tuning.config import Selection
 from rvvtune.tuning.project import Project
 
 
-def with_models(project: Project, selection: Selection) -> Selection:
+def with_models(project: Project, selection: Selection, warns_of_gaps: bool = True) -> Selection:
     """That which is asked for by name, and beside it only what the models need."""
-    if not (calls := project.model_calls()):
+    if not (calls := project.model_calls(warns_of_gaps)):
         return selection
     steps = (step for each in calls.values() for call in each for step in call.workload.chain)
     postops = joined(selection.postops or (), [step.op.name for step in steps])
