@@ -180,6 +180,22 @@ def test_it_recovers_every_core(simulate, name):
     assert_recovers(core, target, Timer(NoisyClock(stopwatch), Budget()))
 
 
+@pytest.mark.slow
+def test_a_memory_as_fast_as_the_loads_gets_no_slower_l2_and_keeps_its_streams(simulate):
+    target = replace(find_target("spacemit-k1"), l1d_kib=8, l2_kib=64)
+    core = find_core(target)
+    costs = {"latency": 9, "read": 4, "write": 4, "copy": 8}
+    flat = {
+        f"memory.{x}_{y}": Figure(z, "guessed") for x in ("l2", "dram") for y, z in costs.items()
+    }
+    stopwatch = simulate(replace(core, figures={**core.figures, **flat}), target)
+    figures = infer_figures(Timer(stopwatch, Budget()), target)
+    for name in costs:
+        assert figures[f"memory.l2_{name}"].value <= figures[f"memory.dram_{name}"].value
+    assert figures["memory.l2_latency"].value < 12
+    assert figures["memory.streams"].value > 0
+
+
 class Wild:
     rounds, counts_cycles, least_dram_bytes = 16, False, 8 << 20
 
