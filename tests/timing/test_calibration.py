@@ -105,7 +105,8 @@ def simulate():
 
 def numbers(figures, target):
     """Each that an instruction of the target can meet, by its figure and its place in that."""
-    found, figures = {}, {"pipeline.integers_overlap": Figure(False, "guessed"), **figures}
+    switches = ("pipeline.integers_overlap", "pipeline.overwrites_wait")
+    found, figures = {}, {**dict.fromkeys(switches, Figure(False, "guessed")), **figures}
     if "vector.fma" not in figures:
         floats = [x for x in figures if re.fullmatch(r"vector\.float(_e\d+)?", x)]
         figures |= {x.replace("float", "fma"): figures[x] for x in floats}
@@ -181,19 +182,21 @@ def test_it_recovers_every_core(simulate, name):
 
 
 @pytest.mark.slow
-def test_a_memory_as_fast_as_the_loads_gets_no_slower_l2_and_keeps_its_streams(simulate):
+def test_it_recognises_a_small_core_with_flat_memory_and_no_renaming(simulate):
     target = replace(find_target("spacemit-k1"), l1d_kib=8, l2_kib=64)
     core = find_core(target)
     costs = {"latency": 9, "read": 4, "write": 4, "copy": 8}
     flat = {
         f"memory.{x}_{y}": Figure(z, "guessed") for x in ("l2", "dram") for y, z in costs.items()
     }
+    flat["pipeline.overwrites_wait"] = Figure(True, "guessed")
     stopwatch = simulate(replace(core, figures={**core.figures, **flat}), target)
     figures = infer_figures(Timer(stopwatch, Budget()), target)
     for name in costs:
         assert figures[f"memory.l2_{name}"].value <= figures[f"memory.dram_{name}"].value
     assert figures["memory.l2_latency"].value < 12
     assert figures["memory.streams"].value > 0
+    assert figures["pipeline.overwrites_wait"].value
 
 
 class Wild:

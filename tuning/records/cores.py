@@ -30,7 +30,7 @@ Value = bool | float | tuple[float, ...]
 
 _PIPELINE = "issue_width window vector_queue taken_branch missed_branch turnaround"
 _SWITCHES = """vectors_in_order loads_overlap loads_overlap_fmas stores_overlap_loads
-    divides_overlap integers_overlap short_vl_is_faster"""
+    divides_overlap integers_overlap overwrites_wait short_vl_is_faster"""
 _SCALAR = "integer multiply divide load store float float_divide branch vset csr fence"
 _LEVELS = " ".join(f"{x}_{y}" for x in ("l2", "dram") for y in ("latency", "read", "write", "copy"))
 _BY_ELEMENT = "strided_load strided_store indexed_load indexed_store"
@@ -49,7 +49,7 @@ KEYS = {
 }
 # A class that is left out has no price, which is an error only for code that uses it.
 _PRICES = ("scalar", "vector", "vector_elements")
-_FALSE_IF_LEFT_OUT = ("integers_overlap",)
+_FALSE_IF_LEFT_OUT = ("integers_overlap", "overwrites_wait")
 _RANGES = {
     "issue_width": (1, 64),
     "window": (0, 1000),

@@ -6,14 +6,14 @@ from rvvtune.tuning.timing.calibration.loops import Loop
 from rvvtune.tuning.timing.calibration.runs import Layout
 from rvvtune.tuning.timing.calibration.timer import FINE, Timer
 
-_LMUL = 4
+_LMUL, _REPEATS = 4, 4
 _LOADS = ("vle32.v v16, (a0)", "vle32.v v20, (a3)", "vle32.v v12, (a0)")
 _STORE = "vse32.v v0, (a4)"
 _FMAS_PER_DIVIDE = 12
 
 
 def _mix(*body: str) -> Loop:
-    return Loop(body * 4, _LMUL, layout=Layout.FLOATS)
+    return Loop(body * _REPEATS, _LMUL, layout=Layout.FLOATS)
 
 
 def _beside_loads(mnemonic: str) -> Loop:
@@ -46,7 +46,10 @@ _SHORT_VL = Loop(
     8,
     setup="vsetivli t0, 4, e32, m8, ta, ma",
 )
-LOOPS = (*(loop for loop, _ in _MIXES.values()), _TURNS, _SHORT_VL)
+# The load holds the store up. The first addition then writes to what is stored, or elsewhere.
+_ADDS = [f"vadd.vv v{x}, v0, v8" for x in (16, 24, 28, 24, 28, 24, 28)]
+_OVERWRITES, _WRITES_ELSEWHERE = (_mix(_LOADS[1], f"vse32.v v{x}, (a4)", *_ADDS) for x in (16, 4))
+LOOPS = (*(x for x, _ in _MIXES.values()), _TURNS, _SHORT_VL, _OVERWRITES, _WRITES_ELSEWHERE)
 
 
 def find_overlaps(timer: Timer, found: Findings) -> None:
@@ -63,6 +66,9 @@ def find_overlaps(timer: Timer, found: Findings) -> None:
         )
     is_faster = cycles[_SHORT_VL] < 0.75 * found.number("vector.add", 8)
     found.note("pipeline.short_vl_is_faster", is_faster, "measured")
+    wait = (cycles[_OVERWRITES] - cycles[_WRITES_ELSEWHERE]) * len(_OVERWRITES.body) / _REPEATS
+    waits = wait > 0.5 * found.number("vector.store", _LMUL)
+    found.note("pipeline.overwrites_wait", waits, "measured")
     _find_turnaround(2 * cycles[_TURNS], found)
 
 

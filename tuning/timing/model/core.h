@@ -17,6 +17,7 @@
   X(stores_overlap_loads) \
   X(divides_overlap)      \
   X(integers_overlap)     \
+  X(overwrites_wait)      \
   X(short_vl_is_faster)   \
   X(turnaround)           \
   X(l1d_kib)              \

@@ -27,7 +27,7 @@ typedef struct {
   double issue;     // of the next instruction
   double finished;  // all so far
   double vector_start, vl_ready;
-  double scalar_ready[SCALAR_REGISTERS], vector_ready[32];
+  double scalar_ready[SCALAR_REGISTERS], vector_ready[32], vector_read[32];
   struct unit_state units[UNITS];
   double retired[MAX_IN_FLIGHT], dequeued[MAX_IN_FLIGHT];
   unsigned count, vector_count;
@@ -107,6 +107,9 @@ static inline double begin(pipeline *state, const decoded *op, enum unit unit, d
     // Without renaming, it waits for the last value of its target too.
     ready = group_ready(state, op->vector_target, later(ready, state->vector_start));
   }
+  for (int r = 0; state->figures->overwrites_wait != 0 && r < op->vector_target.count; r++) {
+    ready = later(ready, state->vector_read[op->vector_target.first + r]);
+  }
   const bool is_fma = op->kind == V_float || op->kind == V_fma || op->kind == V_float_widen;
   if (is_fma && state->figures->loads_overlap_fmas == 0) {
     ready = occupy(state, VECTOR_LOADER, later(ready, state->units[unit].free_at), cycles);
@@ -127,6 +130,12 @@ static inline void finish(pipeline *state, const decoded *op, enum unit unit, do
   state->scalar_ready[op->target] = op->target ? ready : 0;
   for (int r = 0; r < op->vector_target.count; r++) {
     state->vector_ready[op->vector_target.first + r] = ready;
+  }
+  for (int i = 0; state->figures->overwrites_wait != 0 && i < VECTOR_SOURCES; i++) {
+    const group source = op->vector_sources[i];
+    for (int r = source.first; r < source.first + source.count; r++) {
+      state->vector_read[r] = later(state->vector_read[r], end);
+    }
   }
   if (op->kind == S_vset) {
     state->vl_ready = ready;
