@@ -14,7 +14,7 @@ from rvvtune.tuning.run.parallel import in_parallel
 
 def slowdowns(backends, spec, timers):
     """The estimate with GCC over the stored one, for each target and workload."""
-    results = backends.project.results.values()
+    results = [x for x in backends.project.results.values() if spec.name in x.kernels]
     tuned = [(x.target, x.kernels[spec.name]) for x in results if x.target.model]
     # A measurement is no yardstick for an estimate.
     tuned = [(target, result) for target, result in tuned if not result.has_measurements]
