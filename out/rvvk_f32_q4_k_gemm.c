@@ -1440,7 +1440,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[4][128];
+  float parked[4][(__GNUC__ == 13 ? 64 : 128)];
   __riscv_vse32_v_f32m4(parked[0], c0, vl);
   __riscv_vse32_v_f32m4(parked[1], c1, vl);
   __riscv_vse32_v_f32m4(parked[2], c2, vl);
@@ -1449,7 +1449,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
-    int32_t below[4][128];
+    int32_t below[4][(__GNUC__ == 13 ? 64 : 128)];
     const vint16m2_t first_minimum =
         __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
     vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
@@ -1538,7 +1538,7 @@ RVVK_V static void f32_q4_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    int32_t last[128];
+    int32_t last[(__GNUC__ == 13 ? 64 : 128)];
     __riscv_vse32_v_i32m4(last, whole3, vl);
     RVVK_KEEP_ORDER();
     const vfloat32m4_t d = f32_q4_k_gemm_chunks1_scales(head, lane, vl);
@@ -1738,7 +1738,7 @@ RVVK_V static rvvk_status f32_q4_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k
     },
     .narrow = f32_q4_k_gemm_vector_narrow, .block_steps = 256,
     .block_bytes = sizeof(rvvk_256_bytes),
-    .widest = 128,
+    .widest = (__GNUC__ == 13 ? 64 : 128),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
@@ -2708,9 +2708,9 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
 #if defined(RVVK_IME1024)
   if (rvvk_ime_vlen == 1024) {
     static const rvvk_tile_cost tiles[] = {
-      {16, 8, 32, 32, 2040.0f, 6.71f, 5.62f, 0.00253f, 0.6f, 3.1f, 0.0f},
-      {4, 1, 64, 32, 871.0f, 11.1f, 3.47f, 0.000566f, 0.00848f, 1.85f, 0.00178f},
-      {4, 3, 128, 32, 678.0f, 22.8f, 17.7f, 0.0f, 0.0063f, 2.21f, 0.0f},
+      {16, 8, 32, 32, 2030.0f, 6.67f, 5.6f, 0.00304f, 0.6f, 3.03f, 0.0f},
+      {4, 1, 64, 32, 848.0f, 11.3f, 3.6f, 0.0f, 0.00715f, 1.83f, 0.00183f},
+      {4, 3, 128, 32, 626.0f, 23.0f, 17.9f, 0.0f, 0.00515f, 2.18f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 3, m, n, k)) {
     case 0:
@@ -2723,8 +2723,8 @@ static rvvk_status f32_q4_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {4, 1, 64, 32, 871.0f, 11.1f, 3.47f, 0.000566f, 0.00848f, 1.85f, 0.00178f},
-    {4, 3, 128, 32, 678.0f, 22.8f, 17.7f, 0.0f, 0.0063f, 2.21f, 0.0f},
+    {4, 1, 64, 32, 848.0f, 11.3f, 3.6f, 0.0f, 0.00715f, 1.83f, 0.00183f},
+    {4, 3, 128, 32, 626.0f, 23.0f, 17.9f, 0.0f, 0.00515f, 2.18f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 2, m, n, k)) {
   case 0:

@@ -975,7 +975,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
     c3 = __riscv_vle32_v_f32m4(sums + 3 * width, vl);
   }
   const size_t whole_depth = block->depth;
-  float parked[4][128];
+  float parked[4][(__GNUC__ == 13 ? 64 : 128)];
   __riscv_vse32_v_f32m4(parked[0], c0, vl);
   __riscv_vse32_v_f32m4(parked[1], c1, vl);
   __riscv_vse32_v_f32m4(parked[2], c2, vl);
@@ -984,7 +984,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
   for (; depth != 0; depth -= 256) {
     const uint8_t *head = w;
     w += 20 * w_stride;
-    int32_t below[4][128];
+    int32_t below[4][(__GNUC__ == 13 ? 64 : 128)];
     const vint16m2_t first_minimum =
         __riscv_vsext_vf2_i16m2(__riscv_vle8_v_i8m1((const int8_t *)head + 12 * w_stride, vl), vl);
     vint32m4_t below0 = __riscv_vwmul_vx_i32m4(first_minimum, a0->totals[0], vl);
@@ -1125,7 +1125,7 @@ RVVK_V static void f32_q5_k_gemm_rows4_lmul4_whole(const rvvk_block *block, size
       whole3 = in_v28;
     }
     __asm__ volatile("" : "+vr"(whole0), "+vr"(whole1), "+vr"(whole2), "+vr"(whole3));
-    int32_t last[128];
+    int32_t last[(__GNUC__ == 13 ? 64 : 128)];
     __riscv_vse32_v_i32m4(last, whole3, vl);
     RVVK_KEEP_ORDER();
     const vfloat32m4_t d = f32_q5_k_gemm_chunks1_scales(head, lane, vl);
@@ -1370,7 +1370,7 @@ RVVK_V static rvvk_status f32_q5_k_gemm_rows4_lmul4(size_t m, size_t n, size_t k
     },
     .narrow = f32_q5_k_gemm_chunks1_narrow, .block_steps = 256,
     .block_bytes = sizeof(rvvk_256_bytes),
-    .widest = 128,
+    .widest = (__GNUC__ == 13 ? 64 : 128),
     .scratch_size = rvvk_blocks_scratch_size(m, k), .stack_size = RVVK_BLOCKS_STACK,
   };
   const rvvk_product product = {
@@ -3268,10 +3268,10 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
 #if defined(RVVK_IME1024)
   if (rvvk_ime_vlen == 1024) {
     static const rvvk_tile_cost tiles[] = {
-      {1, 1, 128, 32, 304.0f, 9.37f, 0.0f, 0.0126f, 0.00853f, 2.63f, 0.0f},
-      {16, 8, 32, 32, 2100.0f, 8.09f, 6.26f, 0.0f, 0.549f, 3.07f, 0.00103f},
-      {3, 3, 128, 32, 479.0f, 21.3f, 21.3f, 0.0f, 0.0102f, 2.24f, 0.00152f},
-      {4, 3, 64, 32, 695.0f, 13.7f, 11.0f, 0.0f, 0.00971f, 1.73f, 0.0f},
+      {1, 1, 128, 32, 283.0f, 9.42f, 0.0f, 0.012f, 0.00886f, 2.67f, 0.0f},
+      {16, 8, 32, 32, 1990.0f, 7.97f, 6.28f, 0.0f, 0.552f, 3.15f, 0.00109f},
+      {3, 3, 128, 32, 393.0f, 21.4f, 21.5f, 0.0f, 0.0106f, 2.36f, 0.000596f},
+      {4, 3, 64, 32, 655.0f, 13.6f, 10.9f, 0.0f, 0.011f, 1.79f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, m, n, k)) {
     case 0:
@@ -3286,9 +3286,9 @@ static rvvk_status f32_q5_k_gemm_for_spacemit_k3_a100(size_t m, size_t n, size_t
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {1, 1, 128, 32, 304.0f, 9.37f, 0.0f, 0.0126f, 0.00853f, 2.63f, 0.0f},
-    {3, 3, 128, 32, 479.0f, 21.3f, 21.3f, 0.0f, 0.0102f, 2.24f, 0.00152f},
-    {4, 3, 64, 32, 695.0f, 13.7f, 11.0f, 0.0f, 0.00971f, 1.73f, 0.0f},
+    {1, 1, 128, 32, 283.0f, 9.42f, 0.0f, 0.012f, 0.00886f, 2.67f, 0.0f},
+    {3, 3, 128, 32, 393.0f, 21.4f, 21.5f, 0.0f, 0.0106f, 2.36f, 0.000596f},
+    {4, 3, 64, 32, 655.0f, 13.6f, 10.9f, 0.0f, 0.011f, 1.79f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 3, m, n, k)) {
   case 0:
