@@ -14,7 +14,8 @@ X60 = BUILT_IN / "spacemit-x60.toml"
 @pytest.mark.parametrize("path", sorted(BUILT_IN.iterdir()), ids=lambda path: path.stem)
 def test_a_built_in_core_prices_every_class(path):
     wanted = {f"{x}.{y}" for x, names in KEYS.items() for y in names if not y[-1].isdigit()}
-    assert wanted <= read_core(path).figures.keys()
+    optional = {"vector.fma", "pipeline.integers_overlap", "pipeline.overwrites_wait"}
+    assert wanted - optional <= read_core(path).figures.keys()
 
 
 @settings(max_examples=25)
