@@ -292,7 +292,7 @@ RVVK_V static void f32_pool_lmul8_unroll1_max_by_channels(const rvvk_f32_pool_ti
           total = __riscv_vfmax_vv_f32m8(last, last, vl);  // cheaper than a move
           size_t w = 1;
           if (RVVK_UNLIKELY(taps.count > 3)) {
-            if (tile.rows == 1 && tile.planes == 1) {
+            if (__GNUC__ != 13 && tile.rows == 1 && tile.planes == 1) {
               for (; w + 2 < taps.count; w += 2, x += 2 * dilation * tile.column_step) {
                 const vfloat32m8_t tap =
                     __riscv_vle32_v_f32m8(x + dilation * tile.column_step + c, vl);
