@@ -7,13 +7,13 @@ from dataclasses import astuple, dataclass, field
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
+from rvvtune.tuning.records.results import Clock
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.race import race
-from rvvtune.tuning.timing.ranking import Ranking
+from rvvtune.tuning.timing.ranking import OnCore, Ranking
 from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
 from rvvtune.tuning.toolchain.subjects import Subject
 
@@ -49,23 +49,17 @@ def disturbances(samples: Sequence[Sample]) -> list[str]:
 
 
 @dataclass
-class Measurer:
+class Measurer(OnCore):
+    evidence_of_hardware = "measured"
+
     board: Board
     core: Core
-    runner: str  # the way there, without the host's name
+    runner: str
     store: Store
     warn: Callable[[str], None]
     timeouts: Budget = field(default_factory=Budget)  # for telling close variants apart
     clock: Clock = "ns"
     _clock_is_known: bool = False
-
-    @property
-    def evidence(self) -> Evidence:
-        return "emulated" if self.core.emulator else "measured"
-
-    @property
-    def board_seen(self) -> BoardSeen:
-        return BoardSeen(tuple(map(hex, self.core.target.ids)), self.core.kernel, self.runner)
 
     @property
     def method(self) -> str:

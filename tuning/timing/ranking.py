@@ -3,10 +3,11 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
+from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.toolchain.harness import Harness
 from rvvtune.tuning.toolchain.subjects import Subject
 
@@ -74,3 +75,19 @@ class Timer(Protocol):
         is_rough: bool = False,
     ) -> Ranking:
         """A rough ranking spends nothing on telling near ties apart."""
+
+
+class OnCore:
+    """A timer that runs the calls on a core that was probed."""
+
+    core: Core
+    runner: str  # the way there, without the host's name
+    evidence_of_hardware: ClassVar[Evidence]
+
+    @property
+    def evidence(self) -> Evidence:
+        return "emulated" if self.core.emulator else self.evidence_of_hardware
+
+    @property
+    def board_seen(self) -> BoardSeen:
+        return BoardSeen(tuple(map(hex, self.core.target.ids)), self.core.kernel, self.runner)

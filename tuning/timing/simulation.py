@@ -9,7 +9,6 @@ from typing import Literal
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.records.results import BoardSeen, Evidence
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.images import ImageJob
 from rvvtune.tuning.run.probe import Core
@@ -17,12 +16,11 @@ from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.run.simulator import Simulator
 from rvvtune.tuning.run.store import Store
-from rvvtune.tuning.timing.ranking import Ranking
+from rvvtune.tuning.timing.ranking import OnCore, Ranking
 from rvvtune.tuning.toolchain.bare_metal import ImageBuilder
 from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
 from rvvtune.tuning.toolchain.subjects import Subject
 
-METHOD = "one call on the core's cycle counter"
 # Only Linux's harness reads these, and looking past them takes simulated time.
 _UNREAD = ("action", "timeout_ms", "is_variant", "built_in")
 
@@ -41,8 +39,10 @@ def count_of(answer: Answer) -> Count:
     return Count(max(int(cycles), 1), cause)
 
 
-@dataclass(frozen=True)
-class Simulation:
+@dataclass
+class Simulation(OnCore):
+    evidence_of_hardware = "simulated"
+
     simulator: Simulator
     builder: ImageBuilder
     core: Core
@@ -50,17 +50,9 @@ class Simulation:
     runner: str
     store: Store
     warn: Callable[[str], None]
-    method: str = METHOD
+    method: str = "one call on the core's cycle counter"
     clock: Literal["cycles"] = "cycles"
     _images: dict[Harness, Harness] = field(default_factory=dict)
-
-    @property
-    def evidence(self) -> Evidence:
-        return "emulated" if self.core.emulator else "simulated"
-
-    @property
-    def board_seen(self) -> BoardSeen:
-        return BoardSeen(tuple(map(hex, self.core.target.ids)), self.core.kernel, self.runner)
 
     def rank(
         self,
