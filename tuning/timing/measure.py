@@ -17,6 +17,8 @@ from rvvtune.tuning.timing.ranking import OnCore, Ranking
 from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
 from rvvtune.tuning.toolchain.subjects import Subject
 
+METHODS: dict[Clock, str] = {"cycles": "perf's cycle counter", "ns": "the monotonic clock"}
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -25,6 +27,13 @@ class Sample:
     running_ns: int
     cycles: int  # 0 without perf
     khz: int  # 0 without cpufreq
+
+    @staticmethod
+    def of(answer: Answer) -> "Sample":
+        return Sample(*map(int, answer.text.split()))
+
+    def per_call(self, clock: Clock) -> float:
+        return (self.cycles if clock == "cycles" else self.ns) / self.calls
 
 
 def clock_rate(samples: Sequence[Sample]) -> float:
@@ -63,7 +72,7 @@ class Measurer(OnCore):
 
     @property
     def method(self) -> str:
-        return "perf's cycle counter" if self.clock == "cycles" else "the monotonic clock"
+        return METHODS[self.clock]
 
     def rank(
         self,
@@ -84,7 +93,7 @@ class Measurer(OnCore):
             def receive(answer: Answer) -> None:
                 name = names[answer.job]
                 if answer.kind == "time":
-                    kept[name].append(Sample(*map(int, answer.text.split())))
+                    kept[name].append(Sample.of(answer))
                     self.store.put({keys[name]: list(map(astuple, kept[name]))})
                 else:
                     failures[name] = failure_text(answer)
@@ -129,4 +138,4 @@ class Measurer(OnCore):
             self.clock, self._clock_is_known = "cycles" if sample.cycles else "ns", True
         if self.clock == "cycles" and not sample.cycles:
             raise UserError(f"perf no longer counts on {self.board.host.name}; tune with --fresh")
-        return (sample.cycles if self.clock == "cycles" else sample.ns) / sample.calls
+        return sample.per_call(self.clock)

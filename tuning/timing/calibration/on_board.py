@@ -11,7 +11,7 @@ from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.timing.calibration.inference import build_benchmarks, infer_figures
 from rvvtune.tuning.timing.calibration.stopwatches import BoardStopwatch, SimulatorStopwatch
 from rvvtune.tuning.timing.calibration.timer import Timer
-from rvvtune.tuning.timing.measure import disturbances
+from rvvtune.tuning.timing.measure import METHODS, disturbances
 from rvvtune.tuning.timing.race import FIRST_SAMPLES
 from rvvtune.tuning.toolchain.machines import Machines
 
@@ -44,8 +44,8 @@ def calibrate_on_board(
         warnings.append("times vary too much for figures within 5%; try again when it is idle")
     if stopwatch.counts_cycles:
         ghz = statistics.median(x.cycles / x.ns for x in stopwatch.taken)
-        return Calibration(figures, "perf's cycle counter", ghz, tuple(warnings))
-    return Calibration(figures, "the monotonic clock", 1 / timer.cycle, tuple(warnings))
+        return Calibration(figures, METHODS["cycles"], ghz, tuple(warnings))
+    return Calibration(figures, METHODS["ns"], 1 / timer.cycle, tuple(warnings))
 
 
 def _calibrate_on_bare_metal(

@@ -1,6 +1,6 @@
 """One call of a benchmark, and what can time one."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Protocol
@@ -38,10 +38,10 @@ class TooLongError(Exception):
 
 
 class FailedError(Exception):
-    """Hardware that is still being designed has trapped or hung on these benchmarks."""
+    """Hardware that is still being designed has trapped or hung on this benchmark."""
 
-    def __init__(self, benchmarks: Collection[str]) -> None:
-        self.benchmarks = benchmarks
+    def __init__(self, benchmark: str) -> None:
+        self.benchmark = benchmark
 
 
 class Stopwatch(Protocol):

@@ -62,7 +62,7 @@ class BoardStopwatch:
             self.forget()
             raise UserError(f"perf counts only at times on {self._board.host.name}; try again")
         return {
-            run: [(x.cycles if counts_cycles else x.ns) / x.calls for x in samples]
+            run: [x.per_call("cycles" if counts_cycles else "ns") for x in samples]
             for run, samples in kept.items()
         }
 
@@ -76,7 +76,7 @@ class BoardStopwatch:
                 where = self._board.host.name
                 raise UserError(f"a benchmark failed on {where}: {failure_text(answer)}")
             if answer.job:
-                self._kept[repr(runs[answer.job])].append(Sample(*map(int, answer.text.split())))
+                self._kept[repr(runs[answer.job])].append(Sample.of(answer))
 
         jobs = [self._benchmarks.job(x, Action.TIME, timeout_ms=self._timeout_ms) for x in runs]
         self._board.run(self._benchmarks.path, jobs, receive)
@@ -117,7 +117,7 @@ class SimulatorStopwatch:
         """Stops at the first failure, since its like would each hang for a whole timeout too."""
         if count.cause:
             self.failures[self._benchmarks.titles.get(run.benchmark, run.benchmark)] = count.cause
-            raise FailedError({run.benchmark: count.cause})
+            raise FailedError(run.benchmark)
         return count.cycles
 
     def forget(self) -> None:

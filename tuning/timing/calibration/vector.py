@@ -118,9 +118,7 @@ def find_vector_prices(timer: Timer, found: Findings, target: Target) -> None:
             return
         except FailedError as error:
             # A class that the core cannot run is left to be guessed.
-            failed = {
-                x for x in LOOPS if any(x.symbol(n) in error.benchmarks for n in (SHORT, LONG))
-            }
+            failed = {x for x in LOOPS if error.benchmark in map(x.symbol, (SHORT, LONG))}
             if not failed:
                 raise
             lost = {key for key, row in rows.items() if failed & {*row.values()}}
