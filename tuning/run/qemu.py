@@ -53,11 +53,22 @@ class Qemu:
         if not list(conversation):
             raise UserError(f"{self.tool.path} cannot run the probe: {conversation.complaint}")
 
-    def converse(self, program: Path, jobs: Sequence[Job], traces: str = "") -> Conversation:
-        """`traces` is the folder for them."""
-        setting = ["env", f"RVVTUNE_TRACES={traces}"] if traces else []
+    def converse(self, program: Path, jobs: Sequence[Job], folder: str = "") -> Conversation:
+        setting = ["env", f"RVVTUNE_TRACES={folder}"] if folder else []
         argv = [*setting, self.tool.path, "-cpu", self.cpu, str(program), *map(job_text, jobs)]
         return Conversation(argv, self.budget, len(jobs))
+
+    def record(self, program: Path, jobs: Sequence[Job], folder: str) -> list[Answer]:
+        """Each job writes its trace or its outputs to `folder`, in a file named by its number."""
+        conversation = replace(self, hostile=False).converse(program, jobs, folder)
+        answers = list(conversation)
+        for answer in answers:
+            if answer.kind == "setup":
+                raise UserError(f"the harness {answer.text}; is {Path(folder).parent} full?")
+        if len(answers) < len(jobs):
+            self.budget.timeout()
+            raise _stopped(conversation, program)
+        return answers
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:
         def run_batch(batch: range) -> None:
@@ -67,10 +78,14 @@ class Qemu:
                 answered += 1
                 receive(replace(explained(answer, program), job=batch[answer.job]))
             if answered < len(batch):
-                cause = conversation.complaint
-                if conversation.met_illegal_instruction:
-                    cause += f"; {illegal_instruction_cause(program)}"
-                raise UserError(f"the harness stopped under qemu: {cause}")
+                raise _stopped(conversation, program)
 
         count = min(len(jobs), max(2 * job_count(), len(jobs) // 64))
         in_parallel(run_batch, [range(first, len(jobs), count) for first in range(count)])
+
+
+def _stopped(conversation: Conversation, program: Path) -> UserError:
+    cause = conversation.complaint
+    if conversation.met_illegal_instruction:
+        cause += f"; {illegal_instruction_cause(program)}"
+    return UserError(f"the harness stopped under qemu: {cause}")

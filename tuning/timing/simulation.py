@@ -2,11 +2,10 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.run.answers import Answer
@@ -134,13 +133,7 @@ class Simulation(OnCore):
             program = harness.program([calls[key][0] for key in keys])
             jobs = [harness.job(program, calls[x][0], Action.RECORD, calls[x][1]) for x in keys]
             with tempfile.TemporaryDirectory() as folder:
-                qemu = replace(self.qemu, hostile=False)
-                conversation = qemu.converse(program.path, jobs, folder)
-                for x in conversation:
-                    if x.kind == "setup":
-                        raise UserError(f"the harness {x.text} in {folder}; is the disk full?")
+                for x in self.qemu.record(program.path, jobs, folder):
                     file = Path(folder, str(x.job))
                     records[keys[x.job]] = file.read_bytes() if x.kind == "recorded" else x
-            if len(records) < len(calls):
-                raise UserError(f"the harness stopped under qemu: {conversation.complaint}")
         return {key: records[key] for key in calls}

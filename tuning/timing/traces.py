@@ -7,11 +7,11 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from rvvtune.generator.errors import UserError
 from rvvtune.tuning.problems.shrinking import shrunk
 from rvvtune.tuning.problems.workloads import Workload
 from rvvtune.tuning.run.parallel import in_parallel, job_count
 from rvvtune.tuning.run.qemu import Qemu
+from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.costs import Cost, Pricer, extrapolated
 from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
@@ -168,18 +168,9 @@ def _together(traces: Sequence[Trace | str]) -> _Traces | str:
     return next(failures, _Traces([x.path for x in made], all(x.is_whole for x in made)))
 
 
-def record(
-    qemu: Qemu, program: Path, jobs: Sequence[Mapping[str, int]], folder: str
-) -> list[Trace | str]:
+def record(qemu: Qemu, program: Path, jobs: Sequence[Job], folder: str) -> list[Trace | str]:
     """Each job's trace, or why there is none."""
-    conversation = replace(qemu, hostile=False).converse(program, jobs, traces=folder)
-    answers = list(conversation)
-    if len(answers) < len(jobs):
-        qemu.budget.timeout()
-        raise UserError(f"the harness stopped under qemu: {conversation.complaint}")
-    for answer in answers:
-        if answer.kind == "setup":
-            raise UserError(f"the harness {answer.text}; see to {tempfile.gettempdir()}")
+    answers = qemu.record(program, jobs, folder)
     return [
         _trace(Path(folder, str(x.job))) if x.kind == "traced" else failure_text(x) for x in answers
     ]
