@@ -23,6 +23,11 @@ def job_count(otherwise: int = CORES) -> int:
     return _limit or otherwise
 
 
+def dealt(items: Sequence[T], count: int) -> list[Sequence[T]]:
+    """In turns, into at most `count` shares, of which none is empty."""
+    return [items[first::count] for first in range(min(count, len(items)))]
+
+
 def in_parallel(work: Callable[[T], None], items: Sequence[T], threads: int = 0) -> None:
     """Starts them in their order."""
     pool = ThreadPoolExecutor(threads or job_count())

@@ -9,7 +9,7 @@ from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.conversation import Conversation
 from rvvtune.tuning.run.isa import explained, extensions_beyond_baseline, illegal_instruction_cause
-from rvvtune.tuning.run.parallel import in_parallel, job_count
+from rvvtune.tuning.run.parallel import dealt, in_parallel, job_count
 from rvvtune.tuning.run.qemu_properties import EXTENSIONS, HOSTILE, Accepted, ask, cpu_option
 from rvvtune.tuning.run.runners import Job, job_text
 from rvvtune.tuning.run.tools import Tool
@@ -71,7 +71,7 @@ class Qemu:
         return answers
 
     def run(self, program: Path, jobs: Sequence[Job], receive: Callable[[Answer], None]) -> None:
-        def run_batch(batch: range) -> None:
+        def run_batch(batch: Sequence[int]) -> None:
             conversation = self.converse(program, [{"in_qemu": 1, **jobs[x]} for x in batch])
             answered = 0
             for answer in conversation:
@@ -80,8 +80,8 @@ class Qemu:
             if answered < len(batch):
                 raise _stopped(conversation, program)
 
-        count = min(len(jobs), max(2 * job_count(), len(jobs) // 64))
-        in_parallel(run_batch, [range(first, len(jobs), count) for first in range(count)])
+        count = max(2 * job_count(), len(jobs) // 64)
+        in_parallel(run_batch, dealt(range(len(jobs)), count))
 
 
 def _stopped(conversation: Conversation, program: Path) -> UserError:

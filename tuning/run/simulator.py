@@ -13,7 +13,7 @@ from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import ATTEMPTS, Board
 from rvvtune.tuning.run.conversation import Conversation
 from rvvtune.tuning.run.images import ImageJob, bytes_in_memory, with_jobs
-from rvvtune.tuning.run.parallel import in_parallel, job_count
+from rvvtune.tuning.run.parallel import dealt, in_parallel, job_count
 from rvvtune.tuning.run.probe import Core, cores_in
 
 _STACK_ROOM = 256 << 10  # as in bench/metal/platform.c
@@ -48,11 +48,10 @@ class Simulator:
     def run(self, program: Path, jobs: Sequence[ImageJob], receive: Receiver) -> None:
         """Passes on one answer for each job, from several simulations side by side."""
 
-        def run_share(share: range) -> None:
+        def run_share(share: Sequence[int]) -> None:
             self._finish(program, {index: jobs[index] for index in share}, receive)
 
-        count = min(job_count(), len(jobs))
-        in_parallel(run_share, [range(first, len(jobs), count) for first in range(count)])
+        in_parallel(run_share, dealt(range(len(jobs)), job_count()))
 
     def _finish(self, program: Path, pending: dict[int, ImageJob], receive: Receiver) -> None:
         """Only a job that goes unanswered in an image of its own is blamed for that."""

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rvvtune.tuning.problems.shrinking import shrunk
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.run.parallel import in_parallel, job_count
+from rvvtune.tuning.run.parallel import dealt, in_parallel, job_count
 from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.run.store import Store
@@ -70,8 +70,7 @@ class Tracer:
                 harness.tick("estimating")
 
             size = _TRACES_PER_RUN if workload.work(harness.spec) <= _LITTLE_WORK else 1
-            count = max(min(job_count(), len(missing)), -(-len(missing) // size))
-            in_parallel(work, [missing[first::count] for first in range(count)])
+            in_parallel(work, dealt(missing, max(job_count(), -(-len(missing) // size))))
         return {
             x: [y if isinstance(y, str) else Cost(**y) for y in map(self.store.get, keys[x])]
             for x in subjects

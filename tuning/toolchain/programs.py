@@ -7,6 +7,7 @@ from typing import Protocol
 
 from rvvtune.generator.render import digest
 from rvvtune.generator.spec import Spec
+from rvvtune.tuning.run.parallel import dealt
 from rvvtune.tuning.toolchain.blame import blame_template
 from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
 from rvvtune.tuning.toolchain.diagnosis import compile_cure
@@ -91,8 +92,7 @@ def _compile_subjects(
     objects = {key: path for key, note in notes.items() if (path := builder.recall(note))}
     variants = [x for x in subjects if x.variant and x.function not in objects]
     # An even count keeps two cores busy to the end.
-    count = min(len(variants), 2 * -(-len(variants) // (2 * VARIANTS_PER_FILE)))
-    groups = [variants[first::count] for first in range(count)]
+    groups = dealt(variants, 2 * -(-len(variants) // (2 * VARIANTS_PER_FILE)))
     groups += [[subject] for subject in subjects if not subject.variant]
     failures: dict[str, str] = {}
     while groups:

@@ -9,7 +9,7 @@ from rvvtune.generator.render import digest
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.run.images import ImageJob
-from rvvtune.tuning.run.parallel import in_parallel, job_count
+from rvvtune.tuning.run.parallel import dealt, in_parallel, job_count
 from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.simulator import Simulator
@@ -139,8 +139,7 @@ class ModelStopwatch:
 
     def samples(self, wanted: Mapping[Run, int]) -> Mapping[Run, Sequence[float]]:
         missing = [run for run in wanted if run not in self._cycles]
-        count = min(job_count(), len(missing))
-        in_parallel(self._price, [missing[first::count] for first in range(count)])
+        in_parallel(self._price, dealt(missing, job_count()))
         return {run: [self._cycles[run]] * n for run, n in wanted.items()}
 
     def _price(self, runs: Sequence[Run]) -> None:
