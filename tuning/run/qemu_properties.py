@@ -9,6 +9,7 @@ from pathlib import Path
 
 from rvvtune.generator import extensions
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.run.elf import HEADER_BYTES, SEGMENT_BYTES, header
 from rvvtune.tuning.run.processes import last_line
 from rvvtune.tuning.run.tools import QEMU, Tool
 
@@ -85,13 +86,9 @@ def _program_that_exits() -> bytes:
         0x05D00893,  # li a7, 93
         0x00000073,  # ecall
     )
-    address, header_size, segment_size = 0x10000, 64, 56
-    start = header_size + segment_size
+    address, start = 0x10000, HEADER_BYTES + SEGMENT_BYTES
     size = start + len(code)
-    executable, riscv, load, read_and_run = 2, 243, 1, 5
-    header = struct.pack("<16sHHI", b"\x7fELF\2\1\1", executable, riscv, 1)
-    header += struct.pack("<3QI", address + start, header_size, 0, 0)
-    header += struct.pack("<6H", header_size, segment_size, 1, 0, 0, 0)
+    load, read_and_run = 1, 5
     segment = struct.pack("<2I6Q", load, read_and_run, 0, address, address, size, size, 0x1000)
     # qemu reads a whole block of a file to tell its format.
-    return (header + segment + code).ljust(1024, b"\0")
+    return (header(address + start, segments=1) + segment + code).ljust(1024, b"\0")

@@ -10,9 +10,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
 
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.run.elf import HEADER_BYTES, SECTION_BYTES, function_symbols, header
 from rvvtune.tuning.run.tools import OBJDUMP, output_of, tools_on_path
 
 # All that binutils 2.40 and LLVM 14 both know; each refuses a name that it does not. Zvfh adds no
@@ -25,10 +25,10 @@ _LINE = re.compile(r"^ *([0-9a-f]+):[ \t]+([a-z]\S*)[ \t]*([^#<\n]*)", re.MULTIL
 class Disassembly:
     def __init__(self, program: Path) -> None:
         elf = ELFFile(io.BytesIO(program.read_bytes()))
-        table, text = elf.get_section_by_name(".symtab"), elf.get_section_by_name(".text")
+        text = elf.get_section_by_name(".text")
         assert text is not None
         self._start, self._code = text["sh_addr"], text.data()
-        self._functions = sorted(_functions(table) if isinstance(table, SymbolTableSection) else ())
+        self._functions = sorted((x["st_value"], x.name) for x in function_symbols(elf))
 
     def function_at(self, address: int) -> str:
         place = bisect_right(self._functions, address, key=lambda function: function[0])
@@ -53,13 +53,6 @@ def _tidy(mnemonic: str, operands: str) -> str:
     return f"{mnemonic} {', '.join(x.strip() for x in operands.split(','))}".strip()
 
 
-def _functions(table: SymbolTableSection) -> list[tuple[int, str]]:
-    # Most symbols are local labels, which are slow to parse.
-    entries, size = table.data(), table["sh_entsize"]
-    places = (x for x in range(table.num_symbols()) if entries[x * size + 4] & 0xF == 2)  # STT_FUNC
-    return [(symbol["st_value"], symbol.name) for symbol in map(table.get_symbol, places)]
-
-
 def _object_file(code: bytes, address: int) -> bytes:
     """The code alone, marked as having V.
 
@@ -75,15 +68,12 @@ def _object_file(code: bytes, address: int) -> bytes:
         (b".riscv.attributes", 0x70000003, 0, 0, attributes),
         (b".shstrtab", 3, 0, 0, names),
     )
-    header_size, count = 64, len(sections) + 1
-    headers, contents = bytes(header_size), b""
+    count = len(sections) + 1
+    headers, contents = bytes(SECTION_BYTES), b""
     for name, kind, flags, place, data in sections:
-        offset = header_size * (1 + count) + len(contents)
+        offset = HEADER_BYTES + SECTION_BYTES * count + len(contents)
         fields = (names.index(name), kind, flags, place, offset, len(data), 0, 0, 1, 0)
         headers += struct.pack("<2I4Q2I2Q", *fields)
         contents += data
-    executable, riscv, compressed_with_doubles = 2, 243, 5
-    start = struct.pack("<16s2HI", b"\x7fELF\x02\x01\x01", executable, riscv, 1)
-    places = struct.pack("<3QI", 0, 0, header_size, compressed_with_doubles)
-    sizes = struct.pack("<6H", header_size, 0, 0, header_size, count, count - 1)
-    return start + places + sizes + headers + contents
+    compressed_with_doubles = 5
+    return header(flags=compressed_with_doubles, sections=count) + headers + contents

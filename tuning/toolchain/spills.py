@@ -4,7 +4,8 @@ from functools import cache
 from pathlib import Path
 
 from elftools.elf.elffile import ELFFile
-from elftools.elf.sections import SymbolTableSection
+
+from rvvtune.tuning.run.elf import function_symbols
 
 # vs1r.v to vs8r.v. The intrinsics that templates use never store whole registers; spills do.
 _MASK, _WHOLE_REGISTER_STORE = 0x1FF0707F, 0x02800027
@@ -16,16 +17,10 @@ def count_spills(path: Path) -> dict[str, int]:
     counts = {}
     with path.open("rb") as file:
         elf = ELFFile(file)
-        table = elf.get_section_by_name(".symtab")
-        assert isinstance(table, SymbolTableSection)
-        # Most symbols are local labels, and parsing them all would take longer than compiling.
-        entries, size = table.data(), table["sh_entsize"]
-        for index in range(table.num_symbols()):
-            if entries[index * size + 4] & 0xF == 2:  # STT_FUNC
-                symbol = table.get_symbol(index)
-                if symbol["st_size"]:
-                    code = elf.get_section(symbol["st_shndx"]).data()[symbol["st_value"] :]
-                    counts[symbol.name] = _stores(code[: symbol["st_size"]])
+        for symbol in function_symbols(elf):
+            if symbol["st_size"]:
+                code = elf.get_section(symbol["st_shndx"]).data()[symbol["st_value"] :]
+                counts[symbol.name] = _stores(code[: symbol["st_size"]])
     return counts
 
 
