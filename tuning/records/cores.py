@@ -144,11 +144,17 @@ def _value(section: str, name: str, value: Any) -> Value:
         if not isinstance(value, bool):
             raise UserError(f"{value!r} must be true or false")
         return value
+    low, high = bounds(section, name)
     if section in ("vector", "vector_latency"):
         if not isinstance(value, list) or len(value) != len(LMULS):
             raise UserError(f"{value!r} must list five numbers, for LMUL 1/2, 1, 2, 4 and 8")
-        return tuple(_number(x, 0.01 * (section == "vector"), 1e6) for x in value)
-    return _number(value, *_RANGES.get(name, (0.01 * (section in _PRICES), 1e6)))
+        return tuple(_number(x, low, high) for x in value)
+    return _number(value, low, high)
+
+
+def bounds(section: str, name: str) -> tuple[float, float]:
+    """Of each number of a figure."""
+    return _RANGES.get(name, (0.01 if section in _PRICES else 0, 1e6))
 
 
 def _number(value: Any, low: float, high: float) -> float:

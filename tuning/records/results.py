@@ -30,21 +30,21 @@ class BoardSeen:
 class Timing:
     """How a time came about."""
 
-    evidence: Literal["measured", "estimated", "emulated", "simulated", "carried"]
+    evidence: Literal[Evidence, "carried"]
     method: str
     compiler: str
     flags: str
     clock: Clock
-    carried_from: Literal["", "measured", "estimated", "emulated", "simulated"] = ""
+    carried_from: Literal["", Evidence] = ""
     board: BoardSeen | None = None
 
     @property
     def is_measured(self) -> bool:
-        return "measured" in (self.evidence, self.carried_from)
+        return self.kind == "measured"
 
     @property
     def is_estimated(self) -> bool:
-        return "estimated" in (self.evidence, self.carried_from)
+        return self.kind == "estimated"
 
     @property
     def kind(self) -> str:
@@ -60,9 +60,8 @@ class Timing:
         return f"carried, {self.carried_from}" if self.carried_from else self.evidence
 
     def compares_with(self, other: "Timing") -> bool:
-        return replace(self, method=model_of(self.method)) == replace(
-            other, method=model_of(other.method)
-        )
+        ours, theirs = (replace(x, method=model_of(x.method)) for x in (self, other))
+        return ours == theirs
 
     def carried(self) -> "Timing":
         if self.evidence == "carried":

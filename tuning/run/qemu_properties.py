@@ -9,9 +9,10 @@ from pathlib import Path
 
 from rvvtune.generator import extensions
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.records.results import VLENS
 from rvvtune.tuning.run.elf import HEADER_BYTES, SEGMENT_BYTES, header
 from rvvtune.tuning.run.processes import last_line
-from rvvtune.tuning.run.tools import QEMU, Tool
+from rvvtune.tuning.run.tools import ANSWER_SECONDS, QEMU, Tool
 
 Properties = tuple[str, ...]
 # For each extension, the sets of properties that may turn it on. The first that is accepted is
@@ -35,9 +36,6 @@ HOSTILE = ("rvv_ta_all_1s", "rvv_ma_all_1s", "rvv_vl_half_avl")
 CANDIDATES = {**EXTENSIONS, **{name: ((name,),) for name in HOSTILE}}
 # The properties for each key of CANDIDATES that a qemu has.
 Accepted = tuple[tuple[str, Properties], ...]
-
-_WIDEST_VLEN = 1024
-_ANSWER_SECONDS = 20
 
 
 def cpu_option(vlen: int, accepted: Iterable[tuple[str, Properties]]) -> str:
@@ -67,13 +65,13 @@ def ask(tool: Tool) -> Accepted:
 
 
 def _refusal(tool: Tool, properties: Accepted, program: Path) -> str:
-    argv = [tool.path, "-cpu", cpu_option(_WIDEST_VLEN, properties), str(program)]
+    argv = [tool.path, "-cpu", cpu_option(VLENS[-1], properties), str(program)]
     try:
         done = subprocess.run(
-            argv, input=b"", capture_output=True, timeout=_ANSWER_SECONDS, check=False
+            argv, input=b"", capture_output=True, timeout=ANSWER_SECONDS, check=False
         )
     except subprocess.TimeoutExpired:
-        return f"no answer in {_ANSWER_SECONDS} s"
+        return f"no answer in {ANSWER_SECONDS} s"
     return last_line(done.stderr.decode(errors="replace")) if done.returncode else ""
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.run.processes import last_line
 
-_ANSWER_SECONDS = 20
+ANSWER_SECONDS = 20
 
 
 @dataclass(frozen=True)
@@ -74,10 +74,10 @@ def output_of(argv: list[str]) -> str:
     """Of a question that a tool answers at once."""
     try:
         done = subprocess.run(
-            argv, input=b"", capture_output=True, timeout=_ANSWER_SECONDS, check=False
+            argv, input=b"", capture_output=True, timeout=ANSWER_SECONDS, check=False
         )
     except subprocess.TimeoutExpired:
-        raise UserError(f"{argv[0]} gave no answer in {_ANSWER_SECONDS} s") from None
+        raise UserError(f"{argv[0]} gave no answer in {ANSWER_SECONDS} s") from None
     except OSError as error:
         raise UserError(f"{argv[0]} does not run: {error.strerror}") from None
     if done.returncode and not done.stdout:

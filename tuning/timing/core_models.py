@@ -1,7 +1,5 @@
 """Which core's figures estimate each target."""
 
-from pathlib import Path
-
 from rvvtune.generator.documents import blaming
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
@@ -25,7 +23,7 @@ _EXTREMES: tuple[Reading, ...] = ("fast", "slow")
 class CoreModels:
     def __init__(self, project: Project, machines: Machines) -> None:
         self._project, self._machines = project, machines
-        self.program = model_program(Path(machines.config.work_dir) / "objects", machines.budget)
+        self.program = model_program(machines.objects, machines.budget)
         given = machines.config.llvm_mca
         self._mca = find_tool(MCA, given) if given else None
 

@@ -32,6 +32,7 @@ class Machines(ExitStack):
         super().__init__()
         self.config = config
         self.budget = Budget(config.budget)
+        self.objects = Path(config.work_dir) / "objects"
         limit_jobs(config.jobs)
         self.has_board = bool(config.ssh or config.exec) or on_riscv()
         if config.compile_on == "target" and not (config.ssh or on_riscv()):
@@ -60,7 +61,7 @@ class Machines(ExitStack):
     @cached_property
     def image_builder(self) -> ImageBuilder:
         config, platform = self.config, self.simulator.platform
-        compiler, folder = self.builder.compiler, Path(config.work_dir) / "objects"
+        compiler, folder = self.builder.compiler, self.objects
         return ImageBuilder(compiler, folder, config.ninja, self.budget, platform, config.picolibc)
 
     @property
@@ -80,7 +81,7 @@ class Machines(ExitStack):
         config = self.config
         host = self.board.host if config.compile_on == "target" else Host()
         compiler = find_compiler(cc, config.cflags, host, self.budget)
-        return Builder(compiler, Path(config.work_dir) / "objects", host, config.ninja, self.budget)
+        return Builder(compiler, self.objects, host, config.ninja, self.budget)
 
     @cached_property
     def qemu(self) -> Qemu | None:

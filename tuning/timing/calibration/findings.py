@@ -2,11 +2,10 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
-from rvvtune.tuning.records.cores import LMULS, Basis, Figure, Value
+from rvvtune.tuning.records.cores import LMULS, Basis, Figure, Value, bounds
 
 # Two times that are nearer than this may be one.
 MIN_DISTINCT_RATIO = 1.03
-_LEAST_PRICE, _MOST_CYCLES = 0.01, 1e6
 
 
 class Findings:
@@ -19,10 +18,10 @@ class Findings:
 
     def note(self, key: str, value: Value, basis: Basis) -> None:
         """Noise may have put a difference out of bounds, and a file has to be read again."""
-        least = _LEAST_PRICE if key.startswith(("scalar.", "vector.", "vector_elements.")) else 0
+        least, most = bounds(*key.split("."))
 
         def bounded(number: float) -> float:
-            return min(max(round(number, 3), least), _MOST_CYCLES)
+            return min(max(round(number, 3), least), most)
 
         if isinstance(value, tuple):
             value = tuple(map(bounded, value))
