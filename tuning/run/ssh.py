@@ -82,7 +82,7 @@ class SshHost(Host):
     def reconnect(self, budget: Budget) -> None:
         if not self._socket.exists():
             note(f"The link to {self.name} dropped; logging in again.", once=False)
-        timeouts = Budget(RECONNECT_SECONDS)
+        patience = Budget(RECONNECT_SECONDS)
         is_last = False
         while cause := self._log_in(budget):
             if is_last or any(x in cause for x in _REFUSALS):
@@ -91,7 +91,7 @@ class SshHost(Host):
                     "so run the same command again to continue"
                 )
             # One more, since a server stops waiting for a password that is long in coming.
-            is_last = timeouts.left < 0
+            is_last = patience.left < 0
             time.sleep(budget.timeout(2))
 
     def close(self) -> None:

@@ -138,9 +138,8 @@ class Estimator:
         tiles: dict[object, list[Subject]] = {}
         for subject in subjects:
             values = subject.variant.values if subject.variant else ()
-            tiles.setdefault(tuple(x for x in values if x[0] in harness.spec.axes), []).append(
-                subject
-            )
+            tile = tuple(x for x in values if x[0] in harness.spec.axes)
+            tiles.setdefault(tile, []).append(subject)
         groups = [*tiles.values()][:_MOST_FINALISTS]
         finalists = [group[0] for group in groups]
         if len(finalists) < 2:

@@ -28,9 +28,8 @@ class Ranking:
     # Where several cycle models rank them: each time by the model on which it does worst,
     worst_case_times: Mapping[str, float] = field(default_factory=dict)
     best_by_model: tuple[str, ...] = ()  # and the fastest by each model.
-    in_core_times: Mapping[str, float] = field(
-        default_factory=dict
-    )  # of finalists, if all were cached
+    # Of the finalists, if all were cached.
+    in_core_times: Mapping[str, float] = field(default_factory=dict)
     ghz: float = 0  # the clock of the board meanwhile
 
     @property

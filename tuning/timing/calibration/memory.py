@@ -100,14 +100,13 @@ def _find_streams(timer: Timer, found: Findings, size: int) -> None:
         return _per_line(timer, [_sweep("read_streams", size, x) for x in counts])
 
     foreseen, unforeseen = per_line([_STREAMS[0], _STREAMS[-1]])
+    # Loads of a single line may be slow of themselves, so the sweep has to have waited too.
+    quickest = min(foreseen, found.number("memory.dram_read"))
     if unforeseen > 1.25 * foreseen:
         bar = (foreseen + unforeseen) / 2
         too_many = first_where(lambda counts: [x > bar for x in per_line(counts)], _STREAMS)
         found.note("memory.streams", (too_many or _STREAMS[-1]) - 1, "fitted")
-    # Loads of a single line may be slow of themselves, so the sweep has to have waited too.
-    elif min(foreseen, found.number("memory.dram_read")) > 0.8 * found.number(
-        "memory.dram_latency"
-    ):
+    elif quickest > 0.8 * found.number("memory.dram_latency"):
         found.note("memory.streams", 0, "fitted")
 
 

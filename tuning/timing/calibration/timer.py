@@ -22,9 +22,9 @@ ADD_CHAIN = Loop(("add t5, t5, t6",) * 64)
 
 
 class Timer:
-    def __init__(self, stopwatch: Stopwatch, timeouts: Budget, fewest: int = FIRST_SAMPLES) -> None:
+    def __init__(self, stopwatch: Stopwatch, patience: Budget, fewest: int = FIRST_SAMPLES) -> None:
         """When `patience` ends, noise is no longer a reason for more samples."""
-        self.stopwatch, self._timeouts, self._fewest = stopwatch, timeouts, fewest
+        self.stopwatch, self._patience, self._fewest = stopwatch, patience, fewest
         self.is_noisy = False  # whether most times of some question stayed far from sure
 
     @cached_property
@@ -57,13 +57,13 @@ class Timer:
         return {x: cycles / len(x.body) for x, cycles in self.bodies(loops, error).items()}
 
     def _settled(self, runs: Sequence[Run], error: float) -> dict[Run, float]:
-        timeouts = self._timeouts.share(_SHARES_OF_PATIENCE)
+        patience = self._patience.share(_SHARES_OF_PATIENCE)
         samples: dict[Run, Sequence[float]] = dict.fromkeys(runs, ())
         wanted = dict.fromkeys(runs, self._fewest)
         while wanted:
             start, count = time.monotonic(), sum(wanted[x] - len(samples[x]) for x in wanted)
             samples |= self.stopwatch.samples(wanted)
-            affordable = timeouts.left * count / max(time.monotonic() - start, 1e-6)
+            affordable = patience.left * count / max(time.monotonic() - start, 1e-6)
             lacking = _lacking(samples, error)
             share = min(affordable / max(sum(lacking.values()), 1), 1)
             wanted = {x: len(samples[x]) + int(share * n) for x, n in lacking.items()}
