@@ -1,10 +1,11 @@
 """The harness's lines, as they arrive among other output."""
 
 import pytest
+from harness_lines import sealed
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rvvtune.tuning.run.answers import Answer, parse_answer, sealed
+from rvvtune.tuning.run.answers import Answer, parse_answer
 
 ANSWERS = st.sampled_from(
     [

@@ -5,11 +5,12 @@ import time
 from pathlib import Path
 
 import pytest
+from harness_lines import sealed
 from support import script, wait_until
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget, BudgetSpentError
-from rvvtune.tuning.run.answers import Answer, sealed
+from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import Board, default_queue_wait
 from rvvtune.tuning.run.hosts import Host
 from rvvtune.tuning.run.parallel import CORES, in_parallel, job_count, limit_jobs

@@ -1,9 +1,7 @@
 """Emulators whose CPUs have other properties."""
 
-import shlex
-
 import pytest
-from support import qemu, refusal, rvvtune, script
+from support import on_emulator, refusal, rvvtune, script
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
@@ -54,6 +52,6 @@ def test_a_qemu_without_vectors_says_so(tmp_path):
 
 def test_a_useless_qemu_does_not_fail_a_board_run(project):
     argv = ("tune", "--target", "generic", "--where", "lmul=1", "--qemu", mock(project, ""))
-    board = ("--exec", shlex.join(qemu()) + " {elf}")
+    board = on_emulator()
     assert "going on without it" in rvvtune(*argv, *board, cwd=project).stderr
     assert "cannot run RVV" in refusal(*argv, *board, "--sweeps", "qemu", cwd=project)

@@ -42,12 +42,6 @@ class Answer:
     text: str
 
 
-def sealed(answer: Answer) -> bytes:
-    """The line that `report` in bench/job.c prints."""
-    body = f"{answer.job} {answer.kind} {answer.text}".encode()
-    return b"rvvtune1 %s #%08x" % (body, zlib.adler32(body))
-
-
 def parse_answer(line: bytes) -> Answer | None:
     if match := _CORE.search(line.decode(errors="replace")):
         keys = {field.partition("=")[0] for field in match[2].split()}
