@@ -10,6 +10,7 @@ from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.run.hosts import Host
 from rvvtune.tuning.run.isa import extensions_beyond_baseline
 from rvvtune.tuning.run.parallel import limit_jobs
+from rvvtune.tuning.toolchain.blame import blame_template
 from rvvtune.tuning.toolchain.builder import Builder, Failure, Unit
 from rvvtune.tuning.toolchain.compilers import find_compiler
 
@@ -95,6 +96,23 @@ def test_a_fault_of_the_machine_is_not_the_sources(tmp_path, failure, message):
 def test_the_cause_is_the_linkers_line_and_not_the_drivers():
     log = "ld: a.o: undefined reference to `f'\ncollect2: error: ld returned 1 exit status\n"
     assert Failure(log).cause == "ld: a.o: undefined reference to `f'"
+
+
+def test_a_template_is_blamed_only_for_its_own_lines(tmp_path):
+    template, helper = tmp_path / "kernel.c.j2", tmp_path / "helper.c"
+    tools = builder(tmp_path, cflags=f"-I{tmp_path}")
+
+    def blamed(text):
+        template.write_text(text)
+        [failure] = tools.compile([Unit(text)])
+        return blame_template(failure.cause, text, [template])
+
+    own = blamed("int a;\f\nint b = oops;\n")
+    assert own.startswith(f"{template}:2: ") and own.endswith("in `int b = oops;`")
+    for line in (1, 9):
+        helper.write_text("\n" * (line - 1) + "int b = oops;\n")
+        assert blamed('#include "helper.c"\n').startswith(f"{helper}:{line}:")
+    assert ".c:900:" in blamed("#line 900\nint b = oops;\n")
 
 
 def test_a_compiler_that_cannot_start_is_not_called_missing(tmp_path):
