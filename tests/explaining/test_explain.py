@@ -124,6 +124,10 @@ def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(projec
     assert re.search(r"This is on spacemit-k1, where it loses most.*\n +spacemit-k1 [\d.]+x", text)
     assert snapshot(project) == before
 
+    edit(path, '"measured"', '"simulated"')
+    text = explain().out
+    assert "unless marked simulated" in text and "Simulated: " in text
+
 
 @pytest.mark.slow
 def test_generic_is_explained_where_it_loses_most(project, explain):

@@ -134,6 +134,18 @@ def test_a_board_tune_tests_the_model(report, results):
     assert "mean error" not in report().out
 
 
+def test_a_simulated_time_is_not_called_measured(tmp_path, report, results):
+    write_toy_core(tmp_path)
+    outcomes = [outcome("a", 1000.0, cycles=1100, range=[1100, 3000], l2_bytes=500)]
+    write(results, "toy", outcomes, evidence="simulated", method="mcycle")
+    text, _, page = forms(report, "toy")
+    line = "against 1 simulated time: mean error 10.0%"
+    assert line in text and line in page
+    assert "1,100 estimated, 1,000 simulated" in page
+    assert "Roofline" in page and "slow and fast boards" not in page
+    assert "measured" not in text + page
+
+
 def test_the_loss_of_a_shared_winner_is_what_tuning_is_worth(report, results):
     shared = [
         outcome("a", 150.0, by_target={"big": 100, "little": 800, "other": 1, "old": 1}),

@@ -58,12 +58,9 @@ class Explanation:
 
 def show_explanation(explanation: Explanation) -> None:
     """The loop comes early, so that the conclusions are what stays on the screen."""
-    heading, breakdown, standings = (
-        explanation.heading,
-        explanation.breakdown,
-        explanation.standings,
-    )
-    say("\n".join([*_introduction(heading, breakdown), ""]))
+    heading, breakdown = explanation.heading, explanation.breakdown
+    standings = explanation.standings
+    say("\n".join([*_introduction(heading, breakdown, standings), ""]))
     show_regions(explanation.regions, explanation.texts)
     say("\n".join([*_times(heading, breakdown), *_measured(heading, breakdown, standings), ""]))
     show_table("Where the estimated cycles go", ["", ">cycles", ">share", ""], _shares(breakdown))
@@ -82,7 +79,9 @@ def _differences(variant: Variant, other: Variant) -> str:
     return _spaced({k: v for k, v in variant.values if other.params.get(k) != v})
 
 
-def _introduction(heading: Heading, breakdown: Breakdown) -> Iterator[str]:
+def _introduction(
+    heading: Heading, breakdown: Breakdown, standings: Standings | None
+) -> Iterator[str]:
     target, variant, winner = heading.target.name, heading.variant, heading.winner
     whose = "the winner" if heading.origin == target else f"{heading.origin}'s winner"
     standing = "there is no winner yet"
@@ -99,7 +98,8 @@ def _introduction(heading: Heading, breakdown: Breakdown) -> Iterator[str]:
         yield f"  {each}"
     elif breakdown.target != target:
         yield f"This is on {breakdown.target}: with no other variant known, no loss is greatest."
-    yield f"Figures are estimates by the cycle model of {breakdown.core}, unless marked measured."
+    mark = "simulated" if standings and standings.outcome.timing.kind == "simulated" else "measured"
+    yield f"Figures are estimates by the cycle model of {breakdown.core}, unless marked {mark}."
 
 
 def _times(heading: Heading, breakdown: Breakdown) -> Iterator[str]:

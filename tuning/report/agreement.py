@@ -1,4 +1,4 @@
-"""How near the cycle model's estimates came to what a board measured."""
+"""How near the cycle model's estimates came to the times of a board or a simulator."""
 
 import statistics
 from collections.abc import Collection, Iterator
@@ -13,12 +13,13 @@ class Pair:
     workload: str
     variant: str
     is_winner: bool
-    measured: float  # cycles
+    kind: str  # of the time: measured or simulated
+    cycles: float
     estimate: float
 
     @property
     def ratio(self) -> float:
-        return self.estimate / self.measured
+        return self.estimate / self.cycles
 
     @property
     def error(self) -> float:
@@ -29,6 +30,10 @@ class Pair:
 class Agreement:
     pairs: list[Pair]  # none if the times are in ns, and the target has no ghz
     ghz: float  # by which ns were converted, as a median; 0 if none were
+
+    @property
+    def kinds(self) -> str:
+        return " and ".join(sorted({pair.kind for pair in self.pairs}))
 
     @property
     def mean_error(self) -> float:
@@ -43,7 +48,7 @@ class Agreement:
         if not self.pairs:
             return "To compare these ns with the cycle model, give the target's file its ghz."
         count, worst = len(self.pairs), self.worst
-        times = f"{count:,} measured time{'s' * (count > 1)}"
+        times = f"{count:,} {self.kinds} time{'s' * (count > 1)}"
         times += f", taken at {self.ghz:g} GHz" if self.ghz else ""
         return (
             f"The cycle model against {times}: mean error {self.mean_error:.1%}, "
@@ -52,7 +57,7 @@ class Agreement:
 
 
 def agreement_of(results: Results, kernels: Collection[str] | None = None) -> Agreement | None:
-    """None unless a board's time has an estimate beside it. An emulator's says nothing."""
+    """None unless the core's own time has an estimate beside it. An emulator's says nothing."""
     pairs, has_any, rates = [], False, []
     for kernel, result in results.kernels.items():
         for outcome in result.workloads if kernels is None or kernel in kernels else ():
@@ -62,12 +67,12 @@ def agreement_of(results: Results, kernels: Collection[str] | None = None) -> Ag
                 rates += [to_cycles] * (outcome.timing.clock == "ns")
                 if to_cycles:
                     place = (kernel, outcome.name, variant, variant == outcome.winner)
-                    pairs.append(Pair(*place, time * to_cycles, estimate))
+                    pairs.append(Pair(*place, outcome.timing.kind, time * to_cycles, estimate))
     return Agreement(pairs, statistics.median_high(rates or [0])) if has_any else None
 
 
 def _both(result: KernelResult, outcome: Outcome) -> Iterator[tuple[str, float, float]]:
-    """Each variant that has a measured time and an estimate, with the two."""
+    """Each variant that has such a time and an estimate, with the two."""
     if not outcome.timing.strength:
         return
     if outcome.estimate:  # The trials may be missing.

@@ -94,7 +94,7 @@ def _dot(row: Row, bandwidths: Mapping[str, Bandwidth]) -> Dot | None:
     moved = {"L2": row.l2_bytes or 0, "DRAM": row.dram_bytes or 0}
     busy = {level: moved[level] / x.read / cycles for level, x in bandwidths.items()}
     level = max(busy, key=busy.__getitem__)
-    speeds = sorted(row.work / x for x in row.range or () if row.kind != "measured")
+    speeds = sorted(row.work / x for x in row.range or () if row.kind == "estimated")
     if busy[level] < _LEAST_BUSY:
         return Dot(row, "L1", None, row.work / cycles, speeds)
     return Dot(row, level, row.work / moved[level], row.work / cycles, speeds)
