@@ -196,6 +196,8 @@ def test_a_checkout_keeps_its_own_files(tmp_path):
         (["--kernel", "f32_exp", "--single-file"], "a file for each micro-kernel"),
         (["--kernel", "f32_exp", "--format", "rvvk", "--variant", "lmul=8"], "is for --format xnn"),
         (["--kernel", "f32_exp", "--variant", "lmul=8,unroll=4"], "has no variant"),
+        (["--kernel", "f32_exp", "--variant", "lmul=8 unroll=4"], "meets lmul=8,unroll=4"),
+        (["--kernel", "f32_exp", "--variant", "lmul=8,unroll"], "must read AXIS=VALUE"),
         (["--kernel", "f32_gemm", "--variant", "vectors=3"], "panels of 1, 2, 4 or 8"),
     ],
 )

@@ -1,16 +1,15 @@
 """Which one variant, workload and target the options of `explain` mean."""
 
-import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from rvvtune.generator.errors import UserError, unknown
+from rvvtune.generator.errors import UserError
 from rvvtune.generator.spec import Spec, Value
 from rvvtune.generator.variants import Variant, most_like
+from rvvtune.tuning.axes import asked_axes
 from rvvtune.tuning.bundle.choice import called
 from rvvtune.tuning.problems.workloads import (
-    MAX_SIZE,
     Workload,
     assign_workloads,
     own_workloads,
@@ -38,7 +37,7 @@ def find_case(project: Project, variant_text: str, is_workload_named: bool) -> C
     winner_set = find_winners(spec, target, project.library)
     workload = _one_workload(project, spec, winner_set, is_workload_named)
     winner = winner_for(spec, target, winner_set, workload) if winner_set else None
-    wanted = _wanted(spec, variant_text)
+    wanted = asked_axes(spec, variant_text)
     variant = winner if winner and not wanted else _nearest(spec, target, wanted, winner)
     others = (x for x in spec.axes if x not in wanted)
     forced = tuple(x for x in others if winner and variant.params[x] != winner.params[x])
@@ -96,33 +95,6 @@ def _one_workload(
         with suppress(UserError):  # The spec may no longer take it.
             return replace(parse_workload(spec, outcome.problem or outcome.name), name=outcome.name)
     return own_workloads(spec, spec.workloads)[0]
-
-
-def _wanted(spec: Spec, text: str) -> dict[str, Value]:
-    # With spaces too, as the tables print a variant.
-    parts = re.sub(r"\s*=\s*", "=", text).replace(",", " ").split()
-    if text and not (parts and all(re.fullmatch(r"\w+=\w+", x, re.ASCII) for x in parts)):
-        raise UserError(f"--variant {text[:200]!r} must read AXIS=VALUE, such as lmul=4,unroll=2")
-    names = {name.lower(): name for name in (*spec.axes, *spec.blocks)}
-    wanted: dict[str, Value] = {}
-    for key, _, word in (part.lower().partition("=") for part in parts):
-        if key not in names:
-            raise unknown(f"axis of {spec.name}", key, names.values())
-        if names[key] in wanted:
-            raise UserError(f"--variant names {key} twice; explain takes one variant")
-        wanted[names[key]] = _value(spec, names[key], word)
-    return wanted
-
-
-def _value(spec: Spec, axis: str, word: str) -> Value:
-    if axis in spec.blocks:
-        if not (word.isdecimal() and len(word) < 10 and 0 < int(word) <= MAX_SIZE):
-            raise UserError(f"{axis} is {word[:200]}; it must be from 1 to {MAX_SIZE:,}")
-        return int(word)
-    values = {str(value).lower(): value for value in spec.axes[axis]}
-    if word not in values:
-        raise UserError(f"{axis} has no value {word[:200]}; it has {', '.join(values)}")
-    return values[word]
 
 
 def _nearest(

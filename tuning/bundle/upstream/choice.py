@@ -4,10 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from rvvtune.generator.elements import ELEMENTS
-from rvvtune.generator.errors import UserError, unknown
+from rvvtune.generator.errors import UserError
 from rvvtune.generator.extensions import EXTENSIONS, V
 from rvvtune.generator.spec import Spec, Value
 from rvvtune.generator.variants import Variant, conform, most_like, requirements
+from rvvtune.tuning.axes import asked_axes
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS, Microkernel
 from rvvtune.tuning.records.results import Outcome
 from rvvtune.tuning.records.targets import Target
@@ -23,7 +24,7 @@ _ONE_ROW = {"rows": 1}
 def microkernels(
     spec: Spec, target: Target, serving: WinnerSet, wanted: str, tag: str
 ) -> Iterator[Microkernel]:
-    chooser, changes = _Chooser(spec, target, serving), _asked_axes(spec, wanted)
+    chooser, changes = _Chooser(spec, target, serving), asked_axes(spec, wanted)
     by_rows = {x.features.get("m") == 1: x for x in reversed(serving.outcomes)}
     leading = by_rows.get(False) or by_rows[True]
     operators = OPERATORS[spec.given_name]
@@ -45,18 +46,6 @@ def time_of(spec: Spec, serving: WinnerSet, variant: Variant, workload: str) -> 
         x.times.get(workload) for name, x in trials if conform(spec, Variant.parse(name)) == variant
     )
     return next(filter(None, times), None)
-
-
-def _asked_axes(spec: Spec, wanted: str) -> dict[str, Value]:
-    changes = Variant.parse("".join(wanted.lower().split())).params
-    if wanted and not changes:
-        raise UserError(f"variant is {wanted!r}; it must read AXIS=VALUE, such as lmul=4,unroll=2")
-    for axis in changes.keys() - {*spec.axes, *spec.blocks}:
-        raise unknown(f"axis of {spec.name}", axis, spec.axes)
-    for block in changes.keys() & spec.blocks.keys():
-        if not (isinstance(changes[block], int) and changes[block]):
-            raise UserError(f"{block} is {changes[block]}; it must be a number above 0")
-    return changes
 
 
 def _width(variant: Variant) -> int:
