@@ -57,6 +57,12 @@ def test_a_variant_wrong_only_at_another_vlen_cannot_win(project):
     assert snapshot(project) == {}
 
 
+def test_where_finds_an_axis_and_a_value_with_capitals(project):
+    edit(project / "kernels/total/spec.toml", "axes = {", 'axes = { Way = ["Fast", "Slow"],')
+    rvvtune("tune", "--where", "Way=Slow,lmul=1", cwd=project)
+    assert [*stored(project)["u32_total"]["variants"]] == ["Way=Slow,lmul=1,flaw=none"]
+
+
 def test_estimates_repeat_and_a_rerun_builds_nothing(project):
     rvvtune("tune", *SOUND, cwd=project)
     first = snapshot(project)

@@ -51,9 +51,7 @@ def plan_tasks(
     tasks, obstacles = [], []
     for spec in specs:
         variants, pruned = enumerate_variants(spec, target.machine)
-        wanted = [
-            x for x in variants if all(str(v) in conditions.get(k, [str(v)]) for k, v in x.values)
-        ]
+        wanted = [x for x in variants if _meets(x, conditions)]
         if not wanted:
             cause = f"--where {' '.join(config.where)}" if conditions else "its constraints"
             raise UserError(f"no variant of {spec.name} meets {cause} and fits in the registers")
@@ -115,7 +113,10 @@ def _forget(
 
 
 def _conditions(where: Sequence[str], specs: Sequence[Spec]) -> dict[str, list[str]]:
-    """`lmul=4,unroll=2`, or `lmul=2,4`."""
+    """`lmul=4,unroll=2`, or `lmul=2,4`. The answer is in lower case."""
+    axes: dict[str, set[str]] = {}
+    for axis, values in (x for spec in specs for x in spec.axes.items()):
+        axes.setdefault(axis.lower(), set()).update(str(x).lower() for x in values)
     wanted: dict[str, list[str]] = {}
     for text in where:
         if not re.fullmatch(r"\w+=\w+(,(\w+=)?\w+)*", "".join(text.split())):
@@ -124,10 +125,15 @@ def _conditions(where: Sequence[str], specs: Sequence[Spec]) -> dict[str, list[s
         for part in "".join(text.lower().split()).split(","):
             named, _, value = part.rpartition("=")
             axis = named or axis
-            values = {str(x) for spec in specs for x in spec.axes.get(axis, ())}
-            if not values:
-                raise unknown("axis", axis, {x for spec in specs for x in spec.axes})
-            if value not in values:
-                raise UserError(f"{axis} has no value {value}; it has {', '.join(sorted(values))}")
+            if axis not in axes:
+                raise unknown("axis", axis, axes)
+            if value not in axes[axis]:
+                known = ", ".join(sorted(axes[axis]))
+                raise UserError(f"{axis} has no value {value}; it has {known}")
             wanted.setdefault(axis, []).append(value)
     return wanted
+
+
+def _meets(variant: Variant, conditions: Mapping[str, Sequence[str]]) -> bool:
+    values = ((axis.lower(), str(value).lower()) for axis, value in variant.values)
+    return all(value in conditions.get(axis, [value]) for axis, value in values)
