@@ -47,6 +47,14 @@ def test_layers_say_which_weights_are_cold_and_how_threads_share_them(tmp_path):
     assert all(x in page for x in (model["summary"], ">cold<", "partial sum", "&lt;b&gt;odd"))
 
 
+def test_the_board_its_compiler_and_the_budget_of_the_settings_are_for_tuning(tmp_path):
+    save(tmp_path, Layer("a", *NORM))
+    (tmp_path / "rvvtune.toml").write_text(
+        'exec = "false {elf}"\ncompile_on = "target"\ncc = "the-boards-cc"\nbudget = 0.001\n'
+    )
+    assert [x["evidence"] for x in estimate(tmp_path)[0]["layers"]] == ["estimated"]
+
+
 def test_saved_layers_keep_what_they_say_of_weights_and_threads(tmp_path):
     layers = (Layer("a", *NORM), Layer("b", *NORM, weights="", split=""), Layer("c", split="n"))
     save(tmp_path, *layers)

@@ -10,7 +10,6 @@ import click
 
 from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.commands import options
-from rvvtune.tuning.config import Config, load_config
 from rvvtune.tuning.console import Progress, warn
 from rvvtune.tuning.explaining.cases import Case, find_case
 from rvvtune.tuning.explaining.explanation import Breakdown, Explanation, Heading, show_explanation
@@ -46,15 +45,13 @@ from rvvtune.tuning.toolchain.disassembly import Disassembly
     metavar="DIR",
     help="A folder of results [tuning/results]. Repeatable.",
 )
-@click.option(
-    "--templates", multiple=True, metavar="DIR", help="A folder of your own kernels. Repeatable."
-)
+@options.templates
 @options.config
 @options.out
 @click.option("--cc", metavar="CC", help="The C compiler [the newest clang].")
 @click.option("--cflags", metavar="FLAGS", help="The compiler flags [-O2].")
-@click.option("--ninja", metavar="PATH", help="Ninja, if it is not on PATH.")
-@click.option("--qemu", metavar="PATH", help="qemu-riscv64, if it is not on PATH.")
+@options.ninja
+@options.qemu
 @click.option(
     "--work-dir", metavar="DIR", help="The folder for objects and the rendered C [build/rvvtune]."
 )
@@ -73,12 +70,11 @@ def explain_command(variant: str, **given: Any) -> None:
     Uses the cycle model, so it needs no board. Changes neither the results nor the bundle.
     """
     is_workload_named = bool(given["workload"] or given["shape"])
-    config = _without_board(load_config(given.pop("config"), given), given["cc"])
+    project = options.open_project_without_board(given)
     if is_workload_named:
-        config = replace(
-            config, workload=given["workload"], shape=given["shape"], batch=(), match=""
+        project.config = replace(
+            project.config, workload=given["workload"], shape=given["shape"], batch=(), match=""
         )
-    project = Project(config, warn)
     project.require_results_exist()
     case = find_case(project, variant, is_workload_named)
     with Backends(project) as backends, Progress(1) as progress:
@@ -96,12 +92,6 @@ def explain_command(variant: str, **given: Any) -> None:
     standings = standings_of(result, names, case.variant.name) if result else None
     places = _places(project, case, profile)
     show_explanation(Explanation(heading, _breakdown(profile), regions, texts, standings, places))
-
-
-def _without_board(config: Config, given_cc: str | None) -> Config:
-    """rvvtune.toml may name a board, and a compiler that only the board has."""
-    cc = config.cc if config.compile_on == "host" else given_cc or ""
-    return replace(config, ssh="", exec="", bare_metal="", compile_on="host", cc=cc)
 
 
 def _heading(case: Case, profile: Profile, compiler: Compiler) -> Heading:

@@ -1,6 +1,7 @@
 """The command line's options, in the groups that commands share."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -16,6 +17,14 @@ Option = Callable[[Command], Command]
 
 def open_project(given: dict[str, Any]) -> Project:
     return Project(load_config(given.pop("config"), given), warn)
+
+
+def open_project_without_board(given: dict[str, Any]) -> Project:
+    """For tuning, rvvtune.toml may give a board, a compiler that only that has, and a budget."""
+    config = load_config(given.pop("config"), given)
+    cc = config.cc if config.compile_on == "host" else given["cc"] or ""
+    local = replace(config, ssh="", exec="", bare_metal="", compile_on="host", cc=cc, budget=None)
+    return Project(local, warn)
 
 
 def group(*options: Option[Any]) -> Option[Any]:
@@ -42,6 +51,7 @@ def _one(name: str, metavar: str, text: str, kind: Any = None) -> Option[Any]:
 config = _one(
     "--config", "FILE", "The file of options [./rvvtune.toml].", click.Path(path_type=Path)
 )
+templates = _many("--templates", "DIR", "A folder of your own kernels.")
 targeting = group(
     _many("--target", "NAME|FILE", "A kind of core; see `rvvtune list`."),
     _many(
@@ -49,7 +59,7 @@ targeting = group(
         "DIR",
         "A folder of results. Later ones take priority, and the last is written [tuning/results].",
     ),
-    _many("--templates", "DIR", "A folder of your own kernels."),
+    templates,
     config,
 )
 selecting = group(_many("--kernel", "GLOB", "Kernels, such as f32_exp or 'f16_*'."), targeting)
@@ -80,10 +90,11 @@ models = group(
 one_model = group(
     click.option("--model", multiple=True, metavar="FILE", help="An ONNX file."), _lowering
 )
+ninja = _one("--ninja", "PATH", "Ninja, if it is not on PATH.")
 compiling = group(
     _one("--cc", "CC", "The C compiler [the newest clang, or the board's own]."),
     _one("--cflags", "FLAGS", "The compiler flags with which you will build the bundle [-O2]."),
-    _one("--ninja", "PATH", "Ninja, if it is not on PATH."),
+    ninja,
     _one("--work-dir", "DIR", "The cache of objects, checks and times [build/rvvtune]."),
 )
 qemu = _one("--qemu", "PATH", "qemu-riscv64, if it is not on PATH.")

@@ -54,7 +54,7 @@ def report_command(
     as_json: bool, markdown: bool, html: Path | None, threads: int | None, **given: Any
 ) -> None:
     """Show or compare results. With --model, show a model's time by layer, tuned for or not."""
-    project = options.open_project(given)
+    project = options.open_project_without_board(given)
     project.require_results_exist()
     project.require_known_names()
     config = project.config

@@ -1,7 +1,6 @@
 """What to trace for a model's layer: its call, with the winner that the bundle would choose."""
 
 from collections.abc import Iterable, Sequence
-from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -151,13 +150,8 @@ class Prober:
 
     @cached_property
     def _backends(self) -> Backends:
-        """On this machine, whatever board and budget rvvtune.toml gives for tuning."""
-        local = copy(self._project)
-        local.config = replace(
-            local.config, ssh="", exec="", bare_metal="", compile_on="host", budget=None
-        )
-        backends = Backends(local)
-        backends.has_board = False
+        backends = Backends(self._project)
+        backends.has_board = False  # even on a RISC-V host, which may be of another kind
         return backends
 
     @cached_property
