@@ -1,6 +1,6 @@
 """What every command starts from: options, kernels and results."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -58,12 +58,18 @@ class Project:
                 raise UserError(f"{place}: no such results folder")
 
     def require_known_names(self) -> None:
-        """Also those that this command will not come to use, lest a misspelt one go unnoticed."""
+        """Of results, kernels and targets. Also those that this command will not come to use,
+        lest a misspelt one go unnoticed."""
+        self.require_results_exist()
         config = self.config
         narrowed = (text.partition(" ")[0] for text in config.bundle.workloads)
         self.catalog.select([*config.kernel, *config.bundle.kernels, *dict.fromkeys(narrowed)])
         for name in config.target:
             self.target(name)
+
+    def callees_first(self, specs: Collection[Spec]) -> list[Spec]:
+        """A kernel is timed with the winners of those that it calls."""
+        return [spec for spec in self.catalog.with_needs(specs) if spec in specs]
 
     def target(self, name: str) -> Target:
         """By its file, or else as its results describe it."""

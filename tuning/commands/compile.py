@@ -29,7 +29,6 @@ def compile_command(name: str, prefix: str | None, **given: Any) -> None:
     check_name(name)
     asked = Selection(targets=given.pop("target"), prefix=prefix)
     project = options.open_project(given)
-    project.require_results_exist()
     project.require_known_names()
     model, program = project.program()
     with blaming(project.config.model[0]):

@@ -59,7 +59,6 @@ def emit_command(check: bool, postops: str | None, **given: Any) -> None:
         prefer=given.pop("prefer"),
     )
     project = options.open_project(given)
-    project.require_results_exist()
     project.require_known_names()
     check_sources = partial(check_on_request, project)
     if not check:

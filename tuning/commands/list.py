@@ -29,7 +29,6 @@ from rvvtune.tuning.records.targets import DEFAULT_TARGET, find_target, target_f
 def list_command(save: Path | None, **given: Any) -> None:
     """Show the kernels, targets and named workloads. With --model, show a model's layers."""
     project = options.open_project(given)
-    project.require_results_exist()
     project.require_known_names()
     if save:
         _save(project, save)

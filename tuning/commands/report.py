@@ -55,7 +55,6 @@ def report_command(
 ) -> None:
     """Show or compare results. With --model, show a model's time by layer, tuned for or not."""
     project = options.open_project_without_board(given)
-    project.require_results_exist()
     project.require_known_names()
     config = project.config
     if as_json + markdown + bool(html) > 1:

@@ -33,7 +33,7 @@ class _Group:
 
 def tune_models(backends: Backends) -> Tuned:
     calls = _selected_calls(backends.project)
-    specs = [spec for spec in backends.project.catalog.with_needs(calls) if spec in calls]
+    specs = backends.project.callees_first(calls)
     shares = {spec.name: [x.workload for x in each] for spec, each in calls.items()}
     plans = [(x, plan_tasks(backends, specs, x, shares)) for x in targets_to_tune(backends)]
     tuned = Tuned(unfinished=sum(len(tasks) for _, tasks in plans))

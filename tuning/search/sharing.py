@@ -57,9 +57,7 @@ class Shared:
 
 def share(backends: Backends) -> list[Shared]:
     project, config = backends.project, backends.config
-    chosen = project.catalog.select(config.kernel)
-    # A kernel is timed with the winners of those that it calls.
-    specs = [spec for spec in project.catalog.with_needs(chosen) if spec in chosen]
+    specs = project.callees_first(project.catalog.select(config.kernel))
     targets = project.tuned_targets(config.target)
     shared = []
     try:

@@ -35,9 +35,7 @@ class Tuned:
 
 def tune(backends: Backends) -> Tuned:
     project, config = backends.project, backends.config
-    chosen = project.catalog.select(config.kernel)
-    # A kernel is timed with the winners of those that it calls.
-    specs = [spec for spec in project.catalog.with_needs(chosen) if spec in chosen]
+    specs = project.callees_first(project.catalog.select(config.kernel))
     shares, refusals = assign_workloads(specs, project.workload_texts())
     if refusals:
         raise UserError(refusals[0])

@@ -72,7 +72,6 @@ class _Trial:
 
 
 def verify_model(project: Project, files: Sequence[Path], threads: int) -> None:
-    project.require_results_exist()
     project.require_known_names()
     (model, program), path = project.program(), Path(project.config.model[0])
     with TemporaryDirectory(prefix="rvvtune-") as name, Machines(project.config) as machines:
