@@ -140,5 +140,5 @@ def _evidence(target: Target, chosen: WinnerSet | None) -> str:
         return ""
     if chosen.origin != target.name:
         return f", as {chosen.origin}"
-    kinds = {x.timing.carried_from or x.timing.evidence for x in chosen.outcomes}
+    kinds = {x.timing.kind for x in chosen.outcomes}
     return "" if kinds == {"estimated"} else ", " + " and ".join(sorted(kinds))

@@ -26,9 +26,9 @@ def require_checked(project: Project, bundle: Bundle) -> None:
             if chosen is None:
                 untuned.append(spec.name)
                 continue
-            if chosen.origin not in (target.name, GENERIC):
-                borrowed.setdefault((target.name, chosen.origin), []).append(spec.name)
             is_own = chosen.origin in (target.name, GENERIC)
+            if not is_own:
+                borrowed.setdefault((target.name, chosen.origin), []).append(spec.name)
             unmeasured += (
                 f"{place} ({x.name})"
                 for x in chosen.outcomes

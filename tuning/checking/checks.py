@@ -16,6 +16,8 @@ from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.toolchain.harness import Action, Effort, Harness, failure_text
 from rvvtune.tuning.toolchain.subjects import Subject
 
+NO_CASE = "wrong: the check counted no case"
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -110,9 +112,7 @@ class Checker:
         else:
             found = [self.sweep(subject, long_jobs(effort), run) for subject in subjects]
         totals = (sum(verdicts, Verdict()) for verdicts in found)
-        return [
-            x if x.cases or x.cause else Verdict("wrong: the check counted no case") for x in totals
-        ]
+        return [x if x.cases or x.cause else Verdict(NO_CASE) for x in totals]
 
     def _explained(self, verdict: Verdict, subject: Subject, job: Job, runner: Runner) -> Verdict:
         """Names the mistake of a variant that would be right on a forgiving core."""

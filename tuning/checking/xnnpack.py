@@ -15,7 +15,7 @@ from rvvtune.generator.variants import requirements
 from rvvtune.tuning.bundle.upstream.files import Source, sources_hash, sources_of
 from rvvtune.tuning.bundle.upstream.operators import Kind, kernel_for_xnnpack
 from rvvtune.tuning.checking.backends import Backends
-from rvvtune.tuning.checking.checks import Checker, Verdict
+from rvvtune.tuning.checking.checks import NO_CASE, Checker, Verdict
 from rvvtune.tuning.problems.workloads import chain_job
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import Target
@@ -99,7 +99,7 @@ def _check(backends: Backends, target: Target, sources: Sequence[Source]) -> Ver
         for runner in checker.runners.able_to_run(subject).at_each_vlen:
             [[verdict]] = checker.run_jobs([subject], [job | own], runner)
             if verdict.cause or not verdict.cases:
-                cause = verdict.cause or "wrong: the check counted no case"
+                cause = verdict.cause or NO_CASE
                 return Verdict(f"{source.kernel.name}: {cause} (VLEN {runner.vlen})")
             total += verdict
     return total

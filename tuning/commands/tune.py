@@ -38,12 +38,13 @@ def tune_command(**given: Any) -> None:
     check_before_tuning(project)
     with Backends(project) as backends:
         tuned = tune_models(backends) if project.models else tune(backends)
+        has_results = any(results.kernels for results in tuned.results)
         emulator = backends.has_board and backends.cores[0].emulator
-        if not tuned.unfinished and any(results.kernels for results in tuned.results):
+        if not tuned.unfinished and has_results:
             check_untuned(
                 backends, kernels_after_tuning(project, tuned.results), tuned.results[0].target
             )
-    if tuned.failures and not any(results.kernels for results in tuned.results):
+    if tuned.failures and not has_results:
         raise UserError("\n  ".join(tuned.failures))
     for results in tuned.results:
         if not project.models:
@@ -53,7 +54,7 @@ def tune_command(**given: Any) -> None:
                 show_times(timed)
     for failure in tuned.failures:
         warn(failure)
-    if any(results.kernels for results in tuned.results):
+    if has_results:
         if not backends.has_board:
             say("These are estimates from a cycle model. To measure, tune on a board with --ssh.")
         elif emulator:

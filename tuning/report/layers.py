@@ -69,7 +69,7 @@ def heading(timed: ModelTime) -> str:
         return f"{place}: no layer is timed. Left out: {'; '.join(_gaps(timed))}."
     unit = "ms" if timed.clock == "ns" else "million cycles"
     timings = (x.timing for x in timed.layers if x.timing)
-    kinds = " and ".join(dict.fromkeys(x.carried_from or x.evidence for x in timings))
+    kinds = " and ".join(dict.fromkeys(x.kind for x in timings))
     time = f"{_millions(total)} {unit}, {kinds}"
     if not timed.left_out:
         return f"{place}: {time}, with every layer counted."
@@ -89,7 +89,7 @@ def _gaps(timed: ModelTime) -> Iterator[str]:
 
 def _notes(timed: ModelTime) -> Iterator[str]:
     timings = [x.timing for x in timed.layers if x.timing]
-    ways = _distinct(f"{x.carried_from or x.evidence} by {model_of(x.method)}" for x in timings)
+    ways = _distinct(f"{x.kind} by {model_of(x.method)}" for x in timings)
     unit = "ms" if timed.clock == "ns" else "millions of cycles"
     if ways:
         yield f"Times are in {unit}: {', and '.join(ways)}."

@@ -94,10 +94,7 @@ class KernelTuning:
 
     def _is_as_good(self, outcome: Outcome) -> bool:
         """Whether it came from this run's kind of evidence."""
-        return self.settings.timer.evidence in (
-            outcome.timing.evidence,
-            outcome.timing.carried_from,
-        )
+        return outcome.timing.kind == self.settings.timer.evidence
 
     def _checked_again(self, known: KernelResult, kept: Sequence[Outcome]) -> KernelResult:
         """Winners that stay without being timed must pass as their C now stands."""

@@ -132,8 +132,10 @@ class _ModelTuning:
     def _cycles(self, group: _Group) -> float:
         """Of one run of the model, roughly if they come from nanoseconds."""
         winner_set, total = self._serving(group.task), 0.0
-        for call in group.calls if winner_set and winner_set.origin == self._target.name else ():
-            if winner_set and (outcome := winner_set.outcome_of(call.workload.problem)):
+        if not winner_set or winner_set.origin != self._target.name:
+            return total
+        for call in group.calls:
+            if outcome := winner_set.outcome_of(call.workload.problem):
                 per_tick = outcome.cycles_per_tick(self._target) or 1
                 total += call.runs * outcome.time * per_tick
         return total

@@ -154,7 +154,7 @@ def _proven(
     outcomes = {}
     for outcome in use.outcomes:
         estimate = None
-        if "estimated" in (outcome.timing.evidence, outcome.timing.carried_from):
+        if outcome.timing.is_estimated:
             if not (estimate := _if_no_slower(backends, checker, use.target, old, new, outcome)):
                 return None
         elif outcome.timing.carried_from or trial.source != new.source:

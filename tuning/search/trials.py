@@ -56,9 +56,8 @@ class Trials:
             [x for x in self._promising if x in inside],
             partial(self._scores, model, workload) if model else None,
         )
-        self._promising += space.best_of_each_group(self._scores(settings.timer, workload, tried))[
-            :2
-        ]
+        scores = self._scores(settings.timer, workload, tried)
+        self._promising += space.best_of_each_group(scores)[:2]
         # The spec's order settles exact ties.
         return sorted(tried, key={x: place for place, x in enumerate(space.variants)}.__getitem__)
 
