@@ -6,12 +6,11 @@ import click
 
 from rvvtune.bench.figures.functions import NINE
 from rvvtune.bench.figures.recorded import XNNPACK, records_of
+from rvvtune.bench.opening import open_backends
 from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.console import say, show_table, warn
-from rvvtune.tuning.project import Project
+from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.records.targets import DEFAULT_TARGET
 from rvvtune.tuning.search.tuner import tune
 
@@ -23,15 +22,12 @@ _WORKLOAD, _RESULTS = "n=3840", "build/headline"
 def main(functions: tuple[str, ...]) -> None:
     kernels = tuple(f"f32_{name}" for name in functions or NINE)
     config = Config(kernel=kernels, workload=(_WORKLOAD,), forget=("all",), results=(_RESULTS,))
-    try:
-        with Backends(Project(config, warn)) as backends:
-            if backends.has_board:
-                raise UserError("XNNPACK's figures are estimates; on a board, run `rvvtune tune`")
-            tuned = tune(backends)
+    with open_backends(config) as backends:
+        if backends.has_board:
+            raise UserError("XNNPACK's figures are estimates; on a board, run `rvvtune tune`")
+        tuned = tune(backends)
         if tuned.failures:
             raise UserError(tuned.failures[0])
-    except UserError as error:
-        raise click.ClickException(str(error)) from None
     rows, gains = [], []
     for kernel, result in tuned.results[0].kernels.items():
         [x] = result.workloads

@@ -6,13 +6,12 @@ board whose model is wrong. That board is the core's model, and the search belie
 
 import click
 
-from rvvtune.generator.errors import UserError
+from rvvtune.bench.opening import open_backends
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.console import say, show_table, warn
+from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.problems.workloads import own_workloads
-from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.results import KernelResult
 from rvvtune.tuning.records.targets import GENERIC, Target, find_target
 from rvvtune.tuning.search.exploring import Thoroughness
@@ -82,15 +81,12 @@ def main(names: tuple[str, ...]) -> None:
         "",
     ]
     missed = 0
-    try:
-        with Backends(Project(Config(), warn)) as backends:
-            for place, target in enumerate(cores):
-                if not names or target.name in names:
-                    rows = [_row(backends, target, cores[place - 1], x) for x in _WORKLOADS]
-                    show_table("Estimates, against trying every variant", columns, rows)
-                    missed += sum(row[-1] != "met" for row in rows)
-    except UserError as error:
-        raise click.ClickException(str(error)) from None
+    with open_backends(Config()) as backends:
+        for place, target in enumerate(cores):
+            if not names or target.name in names:
+                rows = [_row(backends, target, cores[place - 1], x) for x in _WORKLOADS]
+                show_table("Estimates, against trying every variant", columns, rows)
+                missed += sum(row[-1] != "met" for row in rows)
     say(f"{missed} goals missed.")
 
 

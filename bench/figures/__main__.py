@@ -8,11 +8,9 @@ from rvvtune.bench.figures.contents import TABLES
 from rvvtune.bench.figures.meter import Meter
 from rvvtune.bench.figures.rows import FUSED
 from rvvtune.bench.figures.tables import with_table
-from rvvtune.generator.errors import UserError
-from rvvtune.tuning.checking.backends import Backends
+from rvvtune.bench.opening import open_backends
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.console import say, show_table, warn
-from rvvtune.tuning.project import Project
+from rvvtune.tuning.console import say, show_table
 
 _TUNED_HERE = "build/bench/results"
 
@@ -31,16 +29,13 @@ def main(names: tuple[str, ...], pages: tuple[Path, ...], results: tuple[str, ..
     """Estimates our kernels' speed, and sets it beside peers' recorded figures."""
     config = Config(kernel=tuple(FUSED), fused=FUSED, results=(*results, _TUNED_HERE))
     say("These are estimates by our cycle model, for the SpacemiT K1 unless a core is named.\n")
-    try:
-        with Backends(Project(config, warn)) as backends:
-            meter = Meter(backends)
-            for name in names or TABLES:
-                table = TABLES[name](meter)
-                show_table(name, table.columns, table.rows)
-                for page in pages:
-                    page.write_text(with_table(page.read_text(), name, table))
-    except UserError as error:
-        raise click.ClickException(str(error)) from None
+    with open_backends(config) as backends:
+        meter = Meter(backends)
+        for name in names or TABLES:
+            table = TABLES[name](meter)
+            show_table(name, table.columns, table.rows)
+            for page in pages:
+                page.write_text(with_table(page.read_text(), name, table))
 
 
 main()

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import click
 
+from rvvtune.bench.opening import open_backends
 from rvvtune.bench.peers.entrants import HERE, KERNELS, PRODUCT, Entrants
 from rvvtune.bench.rounding import modestly
 from rvvtune.generator.errors import UserError
@@ -16,7 +17,6 @@ from rvvtune.tuning.checking.checks import Verdict
 from rvvtune.tuning.config import load_config
 from rvvtune.tuning.console import Progress, show_table, warn
 from rvvtune.tuning.problems.workloads import own_workloads
-from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.targets import DEFAULT_TARGET, Target
 from rvvtune.tuning.timing.ranking import Timer
 from rvvtune.tuning.toolchain.harness import Effort
@@ -41,7 +41,7 @@ def _peer_error(entrants: Entrants, peer: Subject, verdict: Verdict) -> str:
         return _error(verdict)
     backends, target = entrants.backends, entrants.target
     checker = backends.checker(
-        replace(entrants.checker.spec, check="family/accuracy_only.h"), target, lambda _: None
+        replace(entrants.checker.spec, check="family/accuracy_only.h"), target
     )
     [accuracy] = checker.check([peer], Effort.THOROUGH)
     return f"{_error(accuracy)}; fails: varies with its neighbours"
@@ -112,17 +112,14 @@ def main(
         # Kept answers would not notice a new library.
         "fresh": True,
     }
-    try:
-        with Backends(Project(load_config(None, options), warn)) as backends:
-            targets = (
-                backends.board_targets()
-                if backends.has_board
-                else [backends.project.target(DEFAULT_TARGET)]
-            )
-            for target in targets:
-                _compare(backends, target, kernels or KERNELS, debian / "riscv64-linux-gnu-gcc-14")
-    except UserError as error:
-        raise click.ClickException(str(error)) from None
+    with open_backends(load_config(None, options)) as backends:
+        targets = (
+            backends.board_targets()
+            if backends.has_board
+            else [backends.project.target(DEFAULT_TARGET)]
+        )
+        for target in targets:
+            _compare(backends, target, kernels or KERNELS, debian / "riscv64-linux-gnu-gcc-14")
 
 
 main()

@@ -10,14 +10,12 @@ import click
 
 from rvvtune.bench.figures.meter import Meter
 from rvvtune.bench.figures.tables import Table, with_table
+from rvvtune.bench.opening import open_backends
 from rvvtune.bench.rounding import modestly
 from rvvtune.bench.shapes.draws import FAMILIES, Family, Pair, Sizes, draw_pair
 from rvvtune.bench.shapes.limits import least_cycles
-from rvvtune.generator.errors import UserError
-from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
-from rvvtune.tuning.console import say, show_table, warn
-from rvvtune.tuning.project import Project
+from rvvtune.tuning.console import say, show_table
 from rvvtune.tuning.records.targets import GENERIC, find_target
 from rvvtune.tuning.run.parallel import in_parallel
 
@@ -115,16 +113,11 @@ def main(
     """Estimates calls of random shapes. Prints those furthest from the core's limit, and those
     that are over 10% slower than a larger call."""
     pairs = []
-    try:
-        with Backends(Project(Config(results=results or Config.results), warn)) as backends:
-            for target in targets or (*find_target(GENERIC).serves, GENERIC):
-                randoms = {x: Random(f"{seed} {target} {x}") for x in kernels or FAMILIES}
-                drawn = [
-                    [draw_pair(FAMILIES[x], y) for _ in range(count)] for x, y in randoms.items()
-                ]
-                pairs += _estimate(Meter(backends, target), drawn)
-    except UserError as error:
-        raise click.ClickException(str(error)) from None
+    with open_backends(Config(results=results or Config.results)) as backends:
+        for target in targets or (*find_target(GENERIC).serves, GENERIC):
+            randoms = {x: Random(f"{seed} {target} {x}") for x in kernels or FAMILIES}
+            drawn = [[draw_pair(FAMILIES[x], y) for _ in range(count)] for x, y in randoms.items()]
+            pairs += _estimate(Meter(backends, target), drawn)
     say("These are estimates by our cycle model.\n")
     summary = _summary(pairs)
     for title, table in (
