@@ -36,7 +36,7 @@ def bundles(draw):
     return files
 
 
-@settings(max_examples=200, deadline=None, derandomize=True)
+@settings(max_examples=200)
 @given(bundles(), st.sets(st.sampled_from(["b.h", "d.h", "y.c"])))
 def test_each_source_still_sees_the_same_declarations_each_after_those_it_needs(files, kept):
     after = with_small_files_joined(files, kept)

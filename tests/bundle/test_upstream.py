@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import SHARED_WORK, STRICT, C, clang, library, qemu, refusal, run, rvvtune
+from support import STRICT, WORK_DIR, C, clang, library, qemu, refusal, run, rvvtune
 
 from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS
@@ -61,7 +61,7 @@ def flags(tmp_path):
 
 def emitted(folder, *options):
     # Objects are shared through the settings, as `emit` has no option for that.
-    (folder / "rvvtune.toml").write_text(f'work_dir = "{SHARED_WORK[1]}"\n')
+    (folder / "rvvtune.toml").write_text(f'work_dir = "{WORK_DIR}"\n')
     rvvtune(*UPSTREAM, *options, "--out", "tree", cwd=folder)
     return sorted(folder.glob("tree/src/*/gen/*.c"))
 

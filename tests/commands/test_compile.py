@@ -13,6 +13,7 @@ from support import (
     FUSSY,
     ROOT,
     SHARED_WORK,
+    TILE,
     clang,
     compile_bundle,
     edit,
@@ -36,13 +37,18 @@ K1 = ("--target", "spacemit-k1")
 HOSTILE = 'a"b\\\n*/ ??/ %s é\\'
 
 
-def classifier(folder, name="net.onnx", seed=0):
-    g = Builder(seed=seed)
+def classifier(folder):
+    g = Builder(seed=0)
     x = g.add("Conv", g.input(g.normal(1, 3, 12, 12), HOSTILE), g.normal(8, 3, 3, 3))
     y = g.add("Gemm", g.add("Flatten", g.add("Relu", x)), g.normal(800, 5))
     g.nodes[0].name = HOSTILE
-    onnx.save(g.model(y), folder / name)
+    onnx.save(g.model(y), folder / "net.onnx")
     return [*g.inputs.values()]
+
+
+def head(folder):
+    g = Builder()
+    onnx.save(g.model(g.add("Softmax", g.input(g.normal(1, 5)))), folder / "head.onnx")
 
 
 @pytest.fixture(scope="module")
@@ -154,8 +160,7 @@ def test_nothing_of_the_users_is_overwritten(tmp_path):
 
 def test_a_model_that_is_compiled_meanwhile_stays_in_the_bundle(tmp_path, monkeypatch):
     classifier(tmp_path)
-    g = Builder()
-    onnx.save(g.model(g.add("Softmax", g.input(g.normal(1, 5)))), tmp_path / "head.onnx")
+    head(tmp_path)
 
     def locked_after_another(folder):
         rvvtune("compile", "--model", "head.onnx", "--name", "head", *K1, cwd=tmp_path)
@@ -171,8 +176,7 @@ def test_a_model_that_is_compiled_meanwhile_stays_in_the_bundle(tmp_path, monkey
 @pytest.mark.slow
 def test_two_models_share_a_bundle_and_run_vector_code_from_c(tmp_path):
     classifier(tmp_path)
-    g = Builder()
-    onnx.save(g.model(g.add("Softmax", g.input(g.normal(1, 5)))), tmp_path / "head.onnx")
+    head(tmp_path)
     rvvtune("compile", "--model", "net.onnx", "--name", "body", "--prefix", "my", *K1, cwd=tmp_path)
     rvvtune("compile", "--model", "head.onnx", "--name", "head", cwd=tmp_path)
     rvvtune("emit", "--kernel", "f32_exp", cwd=tmp_path)
@@ -212,7 +216,7 @@ def test_two_models_share_a_bundle_and_run_vector_code_from_c(tmp_path):
     )
     weights = [tmp_path / f"out/{x}.weights" for x in ("body", "head")]
     [call] = marked_instructions(program, *weights)
-    assert ran(call, "_(whole|edge|tile)$", "softmax")
+    assert ran(call, TILE, "softmax")
 
 
 @pytest.fixture

@@ -28,6 +28,11 @@ def explain(project, monkeypatch, capsys):
     return run
 
 
+def remove_flaws(project):
+    flaws = ', "crash", "hang", "edge", "tail", "wide", "typo"'
+    edit(project / "kernels/total/spec.toml", flaws, "")
+
+
 def figure(pattern, text):
     return float(re.search(pattern, text)[1].replace(",", ""))
 
@@ -93,9 +98,7 @@ def test_spills_are_marked_and_priced(project, explain):
 
 
 def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(project, explain):
-    edit(
-        project / "kernels/total/spec.toml", ', "crash", "hang", "edge", "tail", "wide", "typo"', ""
-    )
+    remove_flaws(project)
     rvvtune("tune", cwd=project)
     [outcome] = stored(project)["u32_total"]["workloads"]
     path = project / "tuning/results/spacemit-k1.json"
@@ -131,9 +134,7 @@ def test_a_winner_is_set_beside_its_trials_its_measurement_and_its_bundle(projec
 
 @pytest.mark.slow
 def test_generic_is_explained_where_it_loses_most(project, explain):
-    edit(
-        project / "kernels/total/spec.toml", ', "crash", "hang", "edge", "tail", "wide", "typo"', ""
-    )
+    remove_flaws(project)
     rvvtune("tune", "--target", "generic", cwd=project)
     text = explain("--variant", "lmul=1").out
     losses = {name: float(x) for name, x in re.findall(r"([\w-]+) ([\d.]+)x(?:,|\n)", text)}

@@ -20,6 +20,7 @@ from support import (
     report_rows,
     run,
     rvvtune,
+    script,
     snapshot,
     stored,
 )
@@ -66,9 +67,8 @@ def test_where_finds_an_axis_and_a_value_with_capitals(project):
 def test_estimates_repeat_and_a_rerun_builds_nothing(project):
     rvvtune("tune", *SOUND, cwd=project)
     first = snapshot(project)
-    broken = project / "qemu"
-    broken.write_text(f'#!/bin/sh\n[ "$1" = --version ] && exec {qemu()[0]} --version\nexit 1\n')
-    broken.chmod(0o755)
+    only_version = f'[ "$1" = --version ] && exec {qemu()[0]} --version\nexit 1'
+    broken = script(project / "qemu", only_version)
     rvvtune("tune", *SOUND, "--qemu", broken, cwd=project)
     assert snapshot(project) == first
     rvvtune("tune", *SOUND, "--fresh", cwd=project)
@@ -118,13 +118,12 @@ def test_a_new_core_is_probed_and_a_wrong_target_refused(project):
 @pytest.mark.parametrize("how", [signal.SIGKILL, signal.SIGINT])
 def test_a_killed_tuner_resumes(project, how):
     """The board logs each job, and stalls the first time that it is asked to time one."""
-    board = project / "board"
-    board.write_text(
-        '#!/bin/sh\nprintf "%s\\n" "$@" >>jobs\n'
+    board = script(
+        project / "board",
+        'printf "%s\\n" "$@" >>jobs\n'
         'case "$*" in *action=1*) [ -e stalled ] || { touch stalled; exec sleep 20; } ;; esac\n'
-        'exec "$@"\n'
+        'exec "$@"',
     )
-    board.chmod(0o755)
     argv = ["tune", "--where", "lmul=1", "--target", "generic", *on_emulator(str(board))]
     with subprocess.Popen(
         [RVVTUNE, *argv], cwd=project, stderr=subprocess.PIPE, text=True
