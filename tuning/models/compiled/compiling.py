@@ -11,6 +11,7 @@ from rvvtune.tuning.config import Selection
 from rvvtune.tuning.models.compiled.arena import Arena, plan_arena
 from rvvtune.tuning.models.compiled.sources import model_sources, runtime_sources
 from rvvtune.tuning.models.compiled.weights import MAGIC, Weights
+from rvvtune.tuning.models.graph.nodes import type_text
 from rvvtune.tuning.models.lowering.program import Program
 from rvvtune.tuning.models.lowering.steps import Call, Postops
 from rvvtune.tuning.project import Project
@@ -61,7 +62,7 @@ def _require_runnable(program: Program) -> None:
     names = [*(x.name for x in graph.inputs), *graph.output_names]
     for name, x in zip(names, (*graph.inputs, *graph.outputs), strict=True):
         if x.lost or x.type.kind not in "biuf" or x.type.isbuiltin != 1:
-            cause = x.lost or f"it holds {'text' if x.type.kind == 'O' else x.type}"
+            cause = x.lost or f"it holds {type_text(x.type)}"
             raise UserError(printable(f"{name} cannot be an input or output: {cause}"))
 
 

@@ -12,12 +12,12 @@ import numpy as np
 from rvvtune.tuning.models.graph.constants import constant, fold_if_small
 from rvvtune.tuning.models.graph.nodes import (
     BOOL,
-    CAST_TYPES,
     F16,
     F32,
     FLOATS,
     I8,
     I64,
+    TYPES,
     U8,
     Array,
     Node,
@@ -205,7 +205,7 @@ class Builder:
             return before.inputs[0]
         if F16 in (x.type, type) and F32 not in (x.type, type):
             return self.cast(self.cast(x, F32), type)
-        for each in {x.type, type} - {F16, *CAST_TYPES}:
+        for each in {x.type, type} - {*TYPES}:
             raise UncoveredError(f"it works on {each}")
         return self.node("cast", [x], None, type)
 

@@ -18,19 +18,19 @@ F16, F32, F64 = map(np.dtype, ("float16", "float32", "float64"))
 BOOL, I8, U8, I32, I64 = map(np.dtype, ("bool", "int8", "uint8", "int32", "int64"))
 UNKNOWN: Type = np.dtype("void")
 FLOATS = {F32: "f32", F16: "f16"}
-# In the order of rvvk_type.
-CAST_TYPES = (
-    F32,
-    F64,
-    BOOL,
-    I8,
-    U8,
-    np.dtype("int16"),
-    np.dtype("uint16"),
-    I32,
-    np.dtype("uint32"),
-    I64,
-)
+# As rvvk_type names and orders them.
+CAST_TYPES: dict[Type, str] = {
+    F32: "f32",
+    F64: "f64",
+    BOOL: "bool",
+    I8: "i8",
+    U8: "u8",
+    np.dtype("int16"): "i16",
+    np.dtype("uint16"): "u16",
+    I32: "i32",
+    np.dtype("uint32"): "u32",
+    I64: "i64",
+}
 TYPES = (F16, *CAST_TYPES)
 
 
@@ -197,6 +197,10 @@ def replace(old: Tensor, new: Tensor) -> None:
 def aligned(shape: Shape, rank: int) -> Shape:
     """As broadcasting sees it."""
     return (1,) * (rank - len(shape)) + shape
+
+
+def type_text(type: Type) -> str:
+    return "text" if type.kind == "O" else str(type)
 
 
 def shape_text(shape: Shape) -> str:

@@ -29,7 +29,6 @@ from rvvtune.tuning.models.lowering.views import Order, View, in_order
 # What a call costs before it does anything, in elements of a copy.
 _CALL = 400
 _INTEGER_OPS = ("add", "sub", "mul", "div", "max", "min", "eq", "lt")  # as rvvk_integer_op
-_TYPE_NAMES = ("f32", "f64", "bool", "i8", "u8", "i16", "u16", "i32", "u32", "i64")
 
 
 def quantization(levels: Levels) -> Struct:
@@ -127,8 +126,8 @@ def lower_cast(at: Placing, node: Node) -> None:
         name = "f16_to_f32" if types[0] == F16 else "f16_from_f32"
         _flat(at, node, name, lambda x, y: [x, y]).result = "nothing"
         return
-    source, result = map(CAST_TYPES.index, types)
-    before, after = (enumerator(_TYPE_NAMES[x]) for x in (source, result))
+    source, result = map([*CAST_TYPES].index, types)
+    before, after = (enumerator(CAST_TYPES[x]) for x in types)
     _flat(at, node, "cast", lambda x, y: [before, x, after, y], f",source={source},result={result}")
 
 

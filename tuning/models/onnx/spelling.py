@@ -10,7 +10,15 @@ from onnx import helper
 
 from rvvtune.tuning.models.graph.building import Builder
 from rvvtune.tuning.models.graph.constants import constant
-from rvvtune.tuning.models.graph.nodes import ABSENT, TYPES, Node, Origin, Tensor, UncoveredError
+from rvvtune.tuning.models.graph.nodes import (
+    ABSENT,
+    TYPES,
+    Node,
+    Origin,
+    Tensor,
+    UncoveredError,
+    type_text,
+)
 from rvvtune.tuning.models.onnx.inference import NEWEST, infer
 from rvvtune.tuning.models.onnx.limits import require_sound_shape
 from rvvtune.tuning.models.onnx.operators import (
@@ -112,9 +120,7 @@ def _spelt(
     if not all(x.is_constant for x in node.inputs):
         for tensor in (x for x in (*node.inputs, *node.outputs) if x is not ABSENT and not x.lost):
             if tensor.type not in TYPES:
-                raise UncoveredError(
-                    f"it works on {'text' if tensor.type.kind == 'O' else tensor.type}"
-                )
+                raise UncoveredError(f"it works on {type_text(tensor.type)}")
     if not any(x.size for x in node.outputs):
         return [constant(np.empty(x.shape, x.type)) for x in node.outputs]
     made = spelling(node)
