@@ -104,6 +104,10 @@ class Builder:
             node.op, inputs, node.output.shape, None, lambda *x: fold(*x)[0], **node.attributes
         )
 
+    def uncovered(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], why: str) -> None:
+        """A node that can be listed, but not run."""
+        Node("uncovered", [*inputs], [*outputs], self.origins, {"refusal": why})
+
     # Moves
 
     def reshape(self, x: Tensor, shape: Sequence[int]) -> Tensor:

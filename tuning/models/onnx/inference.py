@@ -19,9 +19,9 @@ from onnx.reference import ReferenceEvaluator
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.models.graph.constants import SMALL, constant
 from rvvtune.tuning.models.graph.nodes import ABSENT, UNKNOWN, Array, Node, Origin, Tensor, Type
+from rvvtune.tuning.models.onnx.loading import NEWEST
 from rvvtune.tuning.records.models import printable
 
-NEWEST = onnx.defs.onnx_opset_version()
 # Each takes time and memory in proportion to its inputs and outputs, which a pool does not: its
 # attributes can ask for any amount. Any other node on constants runs with the model.
 _FOLDED = re.compile(
@@ -35,7 +35,7 @@ _FOLDED = re.compile(
     re.VERBOSE,
 )
 # Their outputs are no larger than their inputs allow, though onnx cannot tell how large.
-_SELECTING = ("NonZero", "Compress")
+SELECTING = ("NonZero", "Compress")
 # Before opset 22, onnx counted a last window that starts in the padding, which runtimes drop.
 _POOLS = ("AveragePool", "MaxPool", "LpPool")
 _MOST_COPIES = 1 << 24
@@ -58,6 +58,10 @@ def described(kind: onnx.TypeProto, sizes: Mapping[str, int], otherwise: str) ->
     return Tensor(numpy_type(tensor.elem_type), lost=otherwise)
 
 
+def depends_on_data(place: str) -> str:
+    return f"the shape that {place} gives depends on the data"
+
+
 def infer(
     node: onnx.NodeProto, inputs: Sequence[Tensor], opset: int, origin: Origin
 ) -> list[Tensor]:
@@ -71,7 +75,7 @@ def infer(
         types = {} if lost else _output_types(node, named, opset)
     except (onnx.shape_inference.InferenceError, onnx.checker.ValidationError, ValueError) as error:
         types, lost = {}, f"{place} does not take its inputs: {str(error).strip()[:120]}"
-    lost = lost or f"the shape that {place} gives depends on the data"
+    lost = lost or depends_on_data(place)
     outputs = [described(types.get(name, onnx.TypeProto()), {}, lost) for name in node.output]
     if not (types and _can_fold(node, inputs)):
         return outputs
@@ -95,7 +99,7 @@ def _can_fold(node: onnx.NodeProto, inputs: Sequence[Tensor]) -> bool:
 def _is_cheap(node: onnx.NodeProto, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> bool:
     if any(x.value is None for x in inputs) or _copies(node, inputs) > SMALL:
         return False
-    if node.op_type not in _SELECTING and any(x.lost for x in outputs):
+    if node.op_type not in SELECTING and any(x.lost for x in outputs):
         return False
     # An empty tensor may be made by way of one that is not, so a size of 0 counts as 1.
     return all(math.prod(filter(None, x.shape)) <= SMALL for x in (*inputs, *outputs))

@@ -9,7 +9,8 @@ from onnx.inliner import inline_local_functions
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.models.onnx.expansion import TOO_DEEP, require_small_expansion
 
-FIRST_OPSET = 9
+FIRST_OPSET, NEWEST = 9, onnx.defs.onnx_opset_version()
+STANDARD_DOMAINS = ("", "ai.onnx")
 _MAX_BYTES = 1 << 31  # protobuf's
 _BROKEN = "the file is truncated or damaged, or is not ONNX; download or export it again"
 _NEWER = "is unknown to onnx {}, which reads up to {}; run `pip install --upgrade onnx`"
@@ -29,10 +30,9 @@ def load(path: Path) -> tuple[onnx.ModelProto, int]:
     if not 0 < model.ir_version <= onnx.IR_VERSION:
         cause = _NEWER.format(onnx.__version__, onnx.IR_VERSION)
         raise UserError(f"IR version {model.ir_version} {cause}")
-    newest = onnx.defs.onnx_opset_version()
-    opset = next((x.version for x in model.opset_import if x.domain in ("", "ai.onnx")), newest)
-    if opset > newest:
-        raise UserError(f"opset {opset} {_NEWER.format(onnx.__version__, newest)}")
+    opset = next((x.version for x in model.opset_import if x.domain in STANDARD_DOMAINS), NEWEST)
+    if opset > NEWEST:
+        raise UserError(f"opset {opset} {_NEWER.format(onnx.__version__, NEWEST)}")
     if opset < FIRST_OPSET:
         raise UserError(
             f"opset {opset} is too old, for this reads {FIRST_OPSET} on; export it again, or "

@@ -13,14 +13,14 @@ from rvvtune.tuning.models.graph.constants import constant
 from rvvtune.tuning.models.graph.nodes import (
     ABSENT,
     TYPES,
-    Node,
     Origin,
     Tensor,
     UncoveredError,
     type_text,
 )
-from rvvtune.tuning.models.onnx.inference import NEWEST, infer
+from rvvtune.tuning.models.onnx.inference import SELECTING, infer
 from rvvtune.tuning.models.onnx.limits import require_sound_shape
+from rvvtune.tuning.models.onnx.loading import NEWEST, STANDARD_DOMAINS
 from rvvtune.tuning.models.onnx.operators import (
     arithmetic,
     microsoft,
@@ -52,12 +52,6 @@ def attributes_of(given: Sequence[onnx.AttributeProto]) -> dict[str, Any]:
     return {name: text(x) if isinstance(x, bytes) else x for name, x in values.items()}
 
 
-def uncovered(
-    origin: Origin, inputs: Sequence[Tensor], outputs: Sequence[Tensor], why: str
-) -> None:
-    Node("uncovered", [*inputs], [*outputs], (origin,), {"refusal": why})
-
-
 @dataclass(frozen=True)
 class Speller:
     origin: Origin
@@ -67,7 +61,7 @@ class Speller:
         """One for each that the node names."""
         op, domain = text(node.op_type), text(node.domain)
         usual: Mapping[str, Any] = {}
-        if domain in ("", "ai.onnx") and onnx.defs.has(op):
+        if domain in STANDARD_DOMAINS and onnx.defs.has(op):
             blanks = infer(_renamed(node), inputs, self.opset, self.origin)
             if all(x.is_constant for x in blanks):
                 return blanks
@@ -76,7 +70,7 @@ class Speller:
         else:
             unknown = f"onnx does not know the shape that {op} {self.origin.name} gives"
             blanks = [Tensor(lost=unknown) for _ in node.output]
-            is_microsofts = domain == "com.microsoft" or op == _STRAY
+            is_microsofts = domain == microsoft.DOMAIN or op == _STRAY
             spelling, lost = microsoft.SPELLINGS.get(op) if is_microsofts else None, ""
         for blank in blanks:
             require_sound_shape(self.origin.name, blank)
@@ -96,7 +90,7 @@ class Speller:
         spelt += [ABSENT] * (len(blanks) - len(spelt))
         pairs = [*zip(spelt, blanks, strict=False)]
         if rest := [blank for made, blank in pairs if made is ABSENT]:
-            uncovered(self.origin, inputs, rest, why)
+            source.build.uncovered(inputs, rest, why)
         return [blank if made is ABSENT else made for made, blank in pairs]
 
     def _standard(self, op: str, *inputs: Tensor, **attributes: Any) -> Tensor:
@@ -112,9 +106,7 @@ def _spelt(
     spelling: Spelling | None, node: Source, lost: str, usual: Mapping[str, Any]
 ) -> list[Tensor]:
     if not spelling:
-        raise UncoveredError(
-            lost if node.op in ("NonZero", "Compress") else "no kernel does this operator"
-        )
+        raise UncoveredError(lost if node.op in SELECTING else "no kernel does this operator")
     if lost := next((x.lost for x in node.inputs if x.lost), lost):
         raise UncoveredError(lost)
     if not all(x.is_constant for x in node.inputs):

@@ -14,12 +14,14 @@ from onnx.external_data_helper import uses_external_data
 
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.models.dimensions import Dimensions
+from rvvtune.tuning.models.graph.building import Builder
 from rvvtune.tuning.models.graph.nodes import ABSENT, Array, Graph, Node, Origin, Tensor
-from rvvtune.tuning.models.onnx.inference import described, numpy_type
+from rvvtune.tuning.models.onnx.inference import depends_on_data, described, numpy_type
 from rvvtune.tuning.models.onnx.inputs import is_switch, read_inputs
 from rvvtune.tuning.models.onnx.limits import require_sound_shape
-from rvvtune.tuning.models.onnx.loading import load
-from rvvtune.tuning.models.onnx.spelling import Speller, attributes_of, text, uncovered
+from rvvtune.tuning.models.onnx.loading import STANDARD_DOMAINS, load
+from rvvtune.tuning.models.onnx.operators import microsoft
+from rvvtune.tuning.models.onnx.spelling import Speller, attributes_of, text
 from rvvtune.tuning.records.models import printable
 
 Scope = MutableMapping[str, Tensor]
@@ -76,16 +78,14 @@ class _Walk:
             branch = attributes.get("then_branch" if inputs[0].scalar else "else_branch")
             if isinstance(branch, onnx.GraphProto):
                 return self.through(branch, ChainMap({}, scope))
-        is_known = node.domain in ("", "ai.onnx", "com.microsoft")
+        is_known = node.domain in (*STANDARD_DOMAINS, microsoft.DOMAIN)
         name = text(node.name or next(iter(node.output), ""))
         origin = Origin(next(self._places), name, op if is_known else f"{text(node.domain)}.{op}")
         if bodies := [x for x in attributes.values() if isinstance(x, onnx.GraphProto)]:
-            outputs = [
-                Tensor(lost=f"the shape that {op} {name} gives depends on the data")
-                for _ in node.output
-            ]
+            outputs = [Tensor(lost=depends_on_data(f"{op} {name}")) for _ in node.output]
             read = [scope[x] for body in bodies for x in _names_in(body) if x in scope]
-            uncovered(origin, [*inputs, *read], outputs, _why_undecided(op, inputs, bodies))
+            why = _why_undecided(op, inputs, bodies)
+            Builder((origin,)).uncovered([*inputs, *read], outputs, why)
             return outputs
         return Speller(origin, self._opset).outputs(node, inputs) if node.output else []
 

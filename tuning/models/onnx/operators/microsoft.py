@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any
 
 from rvvtune.tuning.models.graph.constants import constant
-from rvvtune.tuning.models.graph.nodes import ABSENT, I32, Node, Tensor, UncoveredError
+from rvvtune.tuning.models.graph.nodes import ABSENT, I32, Tensor, UncoveredError
 from rvvtune.tuning.models.onnx.operators.arithmetic import swish
 from rvvtune.tuning.models.onnx.operators.quantised import (
     WINDOW,
@@ -17,6 +17,7 @@ from rvvtune.tuning.models.onnx.operators.quantised import (
 )
 from rvvtune.tuning.models.onnx.operators.source import Source, Spelling
 
+DOMAIN = "com.microsoft"
 _POOL = ("auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides")
 _GEMM = ("transA", "transB", "alpha")
 
@@ -138,9 +139,8 @@ def _uncovered(node: Source) -> list[Tensor]:
         words = node.inputs[2]
         outputs = [Tensor(words.type, (*x.shape, words.shape[-1])), Tensor(I32, x.shape[:1])]
     refusal = "no kernel does this operator; export the model without ONNX Runtime's fusions"
-    return Node(
-        "uncovered", [*node.inputs], outputs, node.build.origins, {"refusal": refusal}
-    ).outputs
+    node.build.uncovered(node.inputs, outputs, refusal)
+    return outputs
 
 
 SPELLINGS: dict[str, Spelling] = {
