@@ -7,6 +7,7 @@ from typing import Any
 from rvvtune.tuning.models.graph.constants import constant
 from rvvtune.tuning.models.graph.nodes import ABSENT, I32, Tensor, UncoveredError
 from rvvtune.tuning.models.onnx.operators.arithmetic import swish
+from rvvtune.tuning.models.onnx.operators.products import gemm_operands
 from rvvtune.tuning.models.onnx.operators.quantised import (
     WINDOW,
     bias,
@@ -84,11 +85,8 @@ def _fused_gemm(node: Source) -> Tensor:
 def _fused_matmul(node: Source) -> Tensor:
     if node.get("transBatchA") or node.get("transBatchB"):
         raise UncoveredError("it transposes its batches")
-    operands = (
-        node.build.swapped(x) if node.get(name) and x.rank > 1 else x
-        for x, name in zip(node.inputs, _GEMM, strict=False)
-    )
-    return node.build.binary("mul", node.standard("MatMul", *operands), node.get("alpha", 1))
+    y = node.standard("MatMul", *gemm_operands(node))
+    return node.build.binary("mul", y, node.get("alpha", 1))
 
 
 def _integer_matmul(node: Source) -> Tensor:

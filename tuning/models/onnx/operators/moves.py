@@ -12,6 +12,7 @@ from rvvtune.tuning.models.onnx.operators.source import (
     Source,
     Spelling,
     require_few,
+    require_short_axis,
 )
 
 
@@ -72,7 +73,7 @@ def _pad(node: Source) -> Tensor:
         raise UncoveredError(f"it cannot pad this input in the mode {mode}")
     for axis, width in enumerate(widths):
         if any(width):
-            require_few(node.shape[axis], MOST_INDICES, "elements along one axis")
+            require_short_axis(node.shape[axis])
             x = build.gather(x, constant(np.pad(np.arange(x.shape[axis]), width, mode)), axis)
     return x
 

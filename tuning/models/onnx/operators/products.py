@@ -22,13 +22,16 @@ def _product(node: Source, a: Tensor, b: Tensor) -> Tensor:
     return build.reshape(build.matmul(a, b), node.shape)
 
 
+def gemm_operands(node: Source) -> list[Tensor]:
+    return [
+        node.build.swapped(x) if node.get(name) and x.rank > 1 else x
+        for x, name in zip(node.inputs, ("transA", "transB"), strict=False)
+    ]
+
+
 def _gemm(node: Source) -> Tensor:
     build, term, beta = node.build, node.input(2), node.get("beta", 1)
-    a, b = (
-        build.swapped(x) if node.get(name) and x.rank > 1 else x
-        for x, name in zip(node.inputs, ("transA", "transB"), strict=False)
-    )
-    y = build.binary("mul", _product(node, a, b), node.get("alpha", 1))
+    y = build.binary("mul", _product(node, *gemm_operands(node)), node.get("alpha", 1))
     if term is ABSENT or not beta:
         return y
     return build.binary("add", y, build.binary("mul", term, beta))

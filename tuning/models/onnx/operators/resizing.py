@@ -7,12 +7,7 @@ import numpy as np
 from rvvtune.tuning.models.graph.building import require_floats
 from rvvtune.tuning.models.graph.constants import constant
 from rvvtune.tuning.models.graph.nodes import F32, Array, Tensor, UncoveredError
-from rvvtune.tuning.models.onnx.operators.source import (
-    MOST_INDICES,
-    Source,
-    Spelling,
-    require_few,
-)
+from rvvtune.tuning.models.onnx.operators.source import Source, Spelling, require_short_axis
 
 _ROUNDINGS: dict[str, Callable[[Array], Array]] = {
     "round_prefer_floor": lambda x: np.ceil(x - 0.5),
@@ -57,7 +52,7 @@ def _nearest(node: Source, factors: Mapping[int, float], coordinates: str) -> Te
     build, x, repeats = node.build, node.x, [1] * node.x.rank
     for axis, factor in factors.items():
         size, wanted = x.shape[axis], node.shape[axis]
-        require_few(wanted, MOST_INDICES, "elements along one axis")
+        require_short_axis(wanted)
         early = "floor" if factor > 1 else "ceil"
         rounding = node.get("nearest_mode", early if node.opset < 11 else "round_prefer_floor")
         places = _ROUNDINGS[rounding](_places(coordinates, size, wanted, factor))
@@ -94,11 +89,11 @@ def _linear(node: Source, factors: Mapping[int, float], coordinates: str) -> Ten
     node.ignore("nearest_mode", "exclude_outside")
     x, axes = require_floats(node.x), sorted(factors)
     for first in range(0, len(axes), 2):
-        pair = {axis: factors[axis] for axis in axes[first : first + 2]}
-        ways = {_way(coordinates, x.shape[a], node.shape[a], factor) for a, factor in pair.items()}
-        for group in [pair] if len(ways) == 1 else [{a: factor} for a, factor in pair.items()]:
-            axis = next(iter(group))
-            way = _way(coordinates, x.shape[axis], node.shape[axis], group[axis])
+        by_way: dict[str, dict[int, float]] = {}
+        for a in axes[first : first + 2]:
+            way = _way(coordinates, x.shape[a], node.shape[a], factors[a])
+            by_way.setdefault(way, {})[a] = factors[a]
+        for way, group in by_way.items():
             shape = [node.shape[a] if a in group else size for a, size in enumerate(x.shape)]
             x = node.build.node("resize", [x], shape, factors=group, coordinates=way)
     return x
@@ -106,7 +101,7 @@ def _linear(node: Source, factors: Mapping[int, float], coordinates: str) -> Ten
 
 def _way(coordinates: str, size: int, wanted: int, factor: float) -> str:
     """The kernel's name for them."""
-    require_few(max(size, wanted), MOST_INDICES, "elements along one axis")
+    require_short_axis(max(size, wanted))
     is_rounded = not np.isclose(size * factor, wanted, rtol=1e-7, atol=0)
     if coordinates == "pytorch_half_pixel":
         coordinates = "half_pixel" if wanted > 1 else "asymmetric"

@@ -68,3 +68,7 @@ Spelling = Callable[[Source], Tensor | Sequence[Tensor]]
 def require_few(count: int, limit: int, what: str) -> None:
     if count > limit:
         raise UncoveredError(f"it has {count:,} {what}; the limit is {limit:,}")
+
+
+def require_short_axis(length: int) -> None:
+    require_few(length, MOST_INDICES, "elements along one axis")
