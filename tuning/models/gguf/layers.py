@@ -45,7 +45,7 @@ def _split(layer: Layer, stage: Stage) -> str | None:
 def _pass(model: Transformer, stage: Stage) -> Iterator[Layer]:
     ends, last_norm = model.ends, model.architecture.last_norm
     if cause := ends.unknown.get(Part.REST):
-        yield Layer("the model", "steps without weights", note=cause)
+        yield Layer(ends.name, "steps without weights", note=cause)
     for role in ends.tensors:
         if role not in (last_norm, "output"):
             yield from _tensor_layers(model, ends, role, stage.tokens)
@@ -61,7 +61,7 @@ def _pass(model: Transformer, stage: Stage) -> Iterator[Layer]:
     if model.generates:
         yield from _output_layers(model)
     elif model.size("pooling_type"):
-        yield Layer("the model", "pooling", workload=f"{rows} rows")
+        yield Layer(ends.name, "pooling", workload=f"{rows} rows")
 
 
 def _block_layers(model: Transformer, block: Block, stage: Stage) -> Iterator[Layer]:
@@ -120,8 +120,7 @@ def _norm_layers(model: Transformer, block: Block, role: str, tokens: int) -> It
 
 def _weightless_norms(model: Transformer, block: Block, rows: int, count: int) -> Iterator[Layer]:
     if not model.architecture.norms_have_weights and Part.REST not in block.unknown:
-        name = "the model" if block.number is None else block.name
-        yield _norm(model, name, rows, model.size("embedding_length"), count)
+        yield _norm(model, block.name, rows, model.size("embedding_length"), count)
 
 
 def _norm(model: Transformer, name: str, rows: int, n: int, count: int) -> Layer:

@@ -40,7 +40,7 @@ class Block:
 
     @property
     def name(self) -> str:
-        return f"blk.{self.number}"
+        return "the model" if self.number is None else f"blk.{self.number}"
 
 
 class Transformer:
