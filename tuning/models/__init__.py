@@ -1,1 +1,1 @@
-"""Reads ONNX and GGUF models, maps their layers to kernels, and reports their times."""
+"""Reads ONNX and GGUF models, maps their layers to kernels, reports times, and compiles ONNX."""

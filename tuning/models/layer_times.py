@@ -15,21 +15,21 @@ from rvvtune.tuning.records.winners import WinnerSet, own_winners
 def model_times(
     models: Sequence[MappedModel], target: Target, library: ResultsLibrary
 ) -> list[ModelTime]:
-    winner_set = {
+    winner_sets = {
         spec: own.narrowed({x.workload.problem for x in calls})
         for spec, calls in calls_by_kernel(models).items()
         if (own := own_winners(spec, target.name, library.result(target.name, spec.name)))
     }
-    outcomes = (x for each in winner_set.values() for x in each.outcomes)
+    outcomes = (x for each in winner_sets.values() for x in each.outcomes)
     has_ns = target.ghz or any(x.ghz or x.timing.clock == "ns" for x in outcomes)
     clock: Clock = "ns" if has_ns else "cycles"
-    reader = _Reader(winner_set, target, clock)
+    reader = _Reader(winner_sets, target, clock)
     return [ModelTime(x.model, target, clock, (*map(reader.layer, x.layers),)) for x in models]
 
 
 class _Reader:
-    def __init__(self, winner_set: Mapping[Spec, WinnerSet], target: Target, clock: Clock) -> None:
-        self._serving, self._target, self._clock = winner_set, target, clock
+    def __init__(self, winner_sets: Mapping[Spec, WinnerSet], target: Target, clock: Clock) -> None:
+        self._winner_sets, self._target, self._clock = winner_sets, target, clock
 
     def layer(self, mapped: MappedLayer) -> LayerTime:
         if not mapped.calls:
@@ -56,12 +56,12 @@ class _Reader:
         return mapped.chosen_by(Variant.parse(outcome.winner) if outcome else None)
 
     def _outcome(self, call: Call) -> Outcome | None:
-        winner_set = self._serving.get(call.spec)
+        winner_set = self._winner_sets.get(call.spec)
         return winner_set.outcome_of(call.workload.problem) if winner_set else None
 
     def _as_called(self, call: Call, outcome: Outcome, with_opt_in: bool) -> float | None:
         """Of workloads that the bundle cannot tell apart, the first's winner serves them all."""
-        winner_set = self._serving[call.spec]
+        winner_set = self._winner_sets[call.spec]
         for required, won in winner_set.by_requirements(call.spec).items():
             if with_opt_in or not any(x.opt_in for x in required):
                 variant = next((y for x, y in won if x.features == outcome.features), None)

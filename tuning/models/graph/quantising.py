@@ -44,7 +44,7 @@ def quantised(build: Builder, x: Tensor, scale: Tensor, zero: Tensor) -> Tensor:
 
         return build.node("quantise", [x, scale, zero], None, type, fold)
     if x.type == F32 and (levels := _levels(type, scale, zero)):
-        y = to_int8(build, build.cast(x, F32), levels)
+        y = to_int8(build, x, levels)
         return build.unsigned(y) if type == U8 else y
     steps = build.cast(build.binary("div", build.cast(x, scale.type), scale), F32)
     steps = build.rounded(build.unary("clip", steps, -(2.0**17), 2.0**17))

@@ -7,6 +7,7 @@ and it is made in its place within a Concat or an output wherever its kernel can
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
+from typing import Literal
 
 import numpy as np
 
@@ -32,16 +33,9 @@ class Placing:
         self._weights: dict[tuple[Tensor, Shape, Order], View] = {}
         self._concats: dict[Node, list[View]] = {}
         self._outputs = [*graph.outputs]
-        self.output_views = [
-            self._at_edge(Buffer("outputs", bytes_of(x.type, x.shape), index), x)
-            for index, x in enumerate(graph.outputs)
-        ]
+        self.output_views = [_at_edge("outputs", *each) for each in enumerate(graph.outputs)]
         for index, x in enumerate(graph.inputs):
-            self.record(x, self._at_edge(Buffer("inputs", bytes_of(x.type, x.shape), index), x))
-
-    @staticmethod
-    def _at_edge(buffer: Buffer, x: Tensor) -> View:
-        return dense_view(buffer, x.type, x.shape, in_order(x.rank))
+            self.record(x, _at_edge("inputs", index, x))
 
     def add(self, step: Step, effort: int) -> None:
         step.effort = effort
@@ -150,6 +144,11 @@ class Placing:
     def copy(self, node: Node | None, source: View, target: View, role: str = "") -> None:
         if source.size and not _is_same(source, target):
             self.add(copying(node.origins if node else (), source, target, role), source.size)
+
+
+def _at_edge(region: Literal["inputs", "outputs"], index: int, x: Tensor) -> View:
+    buffer = Buffer(region, bytes_of(x.type, x.shape), index)
+    return dense_view(buffer, x.type, x.shape, in_order(x.rank))
 
 
 def _is_same(a: View, b: View) -> bool:

@@ -1,1 +1,1 @@
-"""Reads the layers of an ONNX file. Only this package imports `onnx` and numpy."""
+"""Reads an ONNX file as a graph. It needs `onnx`, so it is imported only for such a file."""

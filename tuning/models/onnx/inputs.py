@@ -56,11 +56,8 @@ def _fix(tensor: Tensor, value: int) -> None:
         raise UserError(
             f"--dim {printable(tensor.name)}={value} is beyond that input's {tensor.type}"
         )
-    tensor.is_constant, tensor.lost, tensor.value = (
-        True,
-        "",
-        np.full(tensor.shape, value, tensor.type),
-    )
+    tensor.is_constant, tensor.lost = True, ""
+    tensor.value = np.full(tensor.shape, value, tensor.type)
 
 
 def _terms(name: str, kind: onnx.TypeProto.Tensor) -> Iterator[list[str | int]]:

@@ -1,7 +1,7 @@
 """Finds softmax(scale q k + mask) v, however an exporter has scaled, masked and reshaped it."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -31,7 +31,7 @@ class _Scores:
 
     nodes: list[Node]  # from the product on
     scale: float = 1
-    mask: Tensor = field(default_factory=lambda: ABSENT)
+    mask: Tensor = ABSENT
 
 
 def fuse_attention(graph: Graph) -> None:
