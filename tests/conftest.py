@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from support import ROOT, WORK_DIR
+from support import ROOT, share_objects
 
 # The tests start the command a thousand times, and it should compile only once.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
@@ -17,8 +17,5 @@ def project(tmp_path):
     """A user's folder with one kernel of their own, whose bundle holds only that."""
     shutil.copytree(ROOT / "tests/kernels", tmp_path / "kernels")
     (tmp_path / "rvvtune.toml").write_text('templates = "kernels"\nkernel = "u32_total"\n')
-    # Measurements are the project's own, but objects are shared.
-    (WORK_DIR / "objects").mkdir(parents=True, exist_ok=True)
-    (tmp_path / "build/rvvtune").mkdir(parents=True)
-    (tmp_path / "build/rvvtune/objects").symlink_to(WORK_DIR / "objects")
+    share_objects(tmp_path)
     return tmp_path

@@ -61,6 +61,19 @@ def refusal(*argv, cwd, env=None):
     return done.stderr.partition("rvvtune: ")[2]
 
 
+def share_objects(folder):
+    """A project there keeps its measurements to itself, but not its objects."""
+    (WORK_DIR / "objects").mkdir(parents=True, exist_ok=True)
+    (folder / "build/rvvtune").mkdir(parents=True)
+    (folder / "build/rvvtune/objects").symlink_to(WORK_DIR / "objects")
+
+
+def shell(commands, cwd):
+    """What commands from the manual print, with `rvvtune` on the PATH."""
+    env = os.environ | {"PATH": f"{Path(RVVTUNE).parent}:{os.environ['PATH']}"}
+    return run("sh", "-ec", commands, cwd=cwd, env=env).stdout
+
+
 def script(path, text):
     path.write_text(f"#!/bin/sh\n{text}\n")
     path.chmod(0o755)

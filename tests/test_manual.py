@@ -1,10 +1,8 @@
 """The manual's links lead somewhere, and its tutorial works as printed."""
 
-import os
 import re
-from pathlib import Path
 
-from support import ROOT, RVVTUNE, WORK_DIR, is_vector, run
+from support import ROOT, is_vector, share_objects, shell
 
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md"), *ROOT.glob("*/*/README.md")])
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
@@ -55,22 +53,14 @@ def test_the_readme_lists_every_page():
 
 
 def test_the_tutorial_works_as_printed(tmp_path):
-    # Objects are named by their content, so the tests share them.
-    (WORK_DIR / "objects").mkdir(parents=True, exist_ok=True)
-    (tmp_path / "build/rvvtune").mkdir(parents=True)
-    (tmp_path / "build/rvvtune/objects").symlink_to(WORK_DIR / "objects")
-    env = os.environ | {"PATH": f"{Path(RVVTUNE).parent}:{os.environ['PATH']}"}
-
-    def shell(commands):
-        return run("sh", "-ec", commands, cwd=tmp_path, env=env).stdout
-
+    share_objects(tmp_path)
     after_installing = (ROOT / "docs/tutorial.md").read_text().split("\n## ", 2)[2]
     printed, targets, emulated = "", [], []
     for language, text in FENCED.findall(after_installing):
         if language == "c":
             (tmp_path / "main.c").write_text(text)
         elif language == "sh":
-            printed = shell(text)
+            printed = shell(text, tmp_path)
             emulated += re.findall(r"^qemu-riscv64 (.*)", text, re.MULTILINE)
         elif text.startswith("target: "):
             assert printed == text
@@ -80,7 +70,7 @@ def test_the_tutorial_works_as_printed(tmp_path):
     assert targets == ["spacemit-k1", "generic", "portable"]
 
     for arguments in emulated:
-        shell(f"qemu-riscv64 -d in_asm -D log {arguments}")
+        shell(f"qemu-riscv64 -d in_asm -D log {arguments}", tmp_path)
         blocks = re.findall(r"IN: \w*f32_exp\w*\n((?:.+\n)+)", (tmp_path / "log").read_text())
         assert any(map(is_vector, re.findall(r"^0x\w+: +(\w+)", "".join(blocks), re.MULTILINE)))
     assert emulated

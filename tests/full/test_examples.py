@@ -1,13 +1,11 @@
 """The examples of compiled models, by the commands of their READMEs."""
 
-import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
 from downloads import python_for
-from support import ROOT, RVVTUNE, run
+from support import ROOT, shell
 
 
 def printed_by(name, folder):
@@ -18,8 +16,7 @@ def printed_by(name, folder):
     (folder / ".venv").symlink_to(python_for(example).parents[1])
     page = (example / "README.md").read_text()
     _, *commands = re.findall(r"^```sh\n(.*?)^```$", page, re.MULTILINE | re.DOTALL)
-    env = os.environ | {"PATH": f"{Path(RVVTUNE).parent}:{os.environ['PATH']}"}
-    printed = run("sh", "-ec", "".join(commands), cwd=folder, env=env).stdout
+    printed = shell("".join(commands), folder)
     shutil.rmtree(folder)  # pytest would keep the weights
     return page, printed
 
