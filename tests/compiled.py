@@ -75,8 +75,8 @@ def _kernels(is_riscv):
 
 
 def outputs_of(program, out, inputs, vlen=0, threads=1):
-    """`inputs` is a list in the graph's order, or a mapping in that order."""
-    arrays = [*(inputs.values() if hasattr(inputs, "values") else inputs)]
+    """`inputs` are in the graph's order."""
+    arrays = [*inputs]
     given = [out / f"input{place}.npy" for place in range(len(arrays))]
     for path, array in zip(given, arrays, strict=True):
         np.save(path, np.array(array, order="C"))
@@ -95,9 +95,15 @@ def reference(model, inputs):
     options.log_severity_level, options.intra_op_num_threads = 4, 1
     source = str(model) if isinstance(model, Path) else model.SerializeToString()
     session = onnxruntime.InferenceSession(source, options, ["CPUExecutionProvider"])
-    arrays = inputs.values() if hasattr(inputs, "values") else inputs
     names = (x.name for x in session.get_inputs())
-    return session.run(None, dict(zip(names, map(np.asarray, arrays), strict=True)))
+    return session.run(None, dict(zip(names, map(np.asarray, inputs), strict=True)))
+
+
+def assert_agrees(model, inputs, folder, tolerance, **options):
+    """With ONNX Runtime, once it is compiled. Returns its outputs."""
+    outputs = run_model(model, inputs, folder, **options)
+    assert_close(outputs, reference(model, inputs), tolerance)
+    return outputs
 
 
 def assert_close(outputs, wanted, tolerance):

@@ -8,9 +8,11 @@ import onnx
 from onnx import TensorProto, helper, numpy_helper
 
 from rvvtune.generator.catalog import load_catalog
+from rvvtune.generator.errors import UserError
 from rvvtune.tuning.models.calls import mapped
 from rvvtune.tuning.models.reading import read_models
 
+MICROSOFT = {"domain": "com.microsoft"}
 catalog = cache(load_catalog)
 
 
@@ -28,6 +30,21 @@ def listed(path, *dims):
 def computed(path, *dims):
     """The same, without the copies."""
     return [layer for layer in listed(path, *dims) if layer[0] != "strided_copy"]
+
+
+def assert_read_or_refused(path, content, changes, *dims):
+    """A file with that content, but for the bytes that `changes` has by their places."""
+    path.write_bytes(bytes(changes.get(i, x) for i, x in enumerate(content)))
+    try:
+        layers = [x.layer for x in read(path, *dims).layers]
+    except UserError as error:
+        assert str(error).isprintable()
+    else:
+        assert all(f"{x.name}{x.op}{x.note}".isprintable() and x.count > 0 for x in layers)
+
+
+def ints(*values):
+    return np.array(values, np.int64)
 
 
 class Net:

@@ -7,7 +7,7 @@ import gguf
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_files import listed, llama_tensors, read, write_gguf
+from model_files import assert_read_or_refused, listed, llama_tensors, read, write_gguf
 from support import RVVTUNE, run
 
 from rvvtune.generator.errors import UserError
@@ -153,13 +153,7 @@ def test_a_file_that_is_cut_anywhere_is_called_truncated(folder, content, data):
 @settings(max_examples=60)
 @given(st.dictionaries(st.integers(0, 1000), st.integers(0, 255), min_size=1, max_size=3))
 def test_a_damaged_file_is_read_or_refused(folder, content, changes):
-    (folder / "damaged.gguf").write_bytes(bytes(changes.get(i, x) for i, x in enumerate(content)))
-    try:
-        layers = [x.layer for x in read(folder / "damaged.gguf", ONLY_PROMPT).layers]
-    except UserError as error:
-        assert str(error).isprintable()
-    else:
-        assert all(f"{x.name}{x.op}{x.note}".isprintable() and x.count > 0 for x in layers)
+    assert_read_or_refused(folder / "damaged.gguf", content, changes, ONLY_PROMPT)
 
 
 @pytest.mark.slow

@@ -8,7 +8,7 @@ import pytest
 from compiled import compile_file
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_files import Net, listed, llama_tensors, read, write_gguf
+from model_files import Net, ints, listed, llama_tensors, read, write_gguf
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from rvvtune.generator.errors import UserError
@@ -90,10 +90,6 @@ def test_branches_nest_up_to_a_limit(tmp_path, depth):
         read(tmp_path / "model.onnx")
 
 
-def integers(*values):
-    return np.array(values, np.int64)
-
-
 ONE, HUGE = np.ones((1, 1), np.float32), 1 << 40
 
 
@@ -102,10 +98,10 @@ ONE, HUGE = np.ones((1, 1), np.float32), 1 << 40
     [
         ("AveragePool", [ONE[None, None]], {"kernel_shape": [1 << 20] * 2, "pads": [1 << 19] * 4}),
         ("MaxPool", [ONE[None]], {"kernel_shape": [1 << 30], "pads": [1 << 29] * 2}),
-        ("Pad", [ONE, integers(1 << 28, 0, -(1 << 28), 0)], {}),
-        ("Tile", [ONE, integers(1 << 28, 0)], {}),
-        ("Expand", [ONE, integers(HUGE, 1)], {}),
-        ("ConstantOfShape", [integers(HUGE)], {}),
+        ("Pad", [ONE, ints(1 << 28, 0, -(1 << 28), 0)], {}),
+        ("Tile", [ONE, ints(1 << 28, 0)], {}),
+        ("Expand", [ONE, ints(HUGE, 1)], {}),
+        ("ConstantOfShape", [ints(HUGE)], {}),
         ("Range", [np.int32(x) for x in (1 - 2**31, 2**31 - 1, 1)], {}),
         ("DequantizeLinear", [ONE.astype(np.int8), ONE], {"block_size": 1 << 28}),
     ],
@@ -155,7 +151,7 @@ def test_small_constants_add_up(tmp_path, monkeypatch):
     monkeypatch.setattr(walking, "_MAX_VALUE_BYTES", 1 << 20)
     net = Net()
     for _ in range(100):
-        net.ConstantOfShape(integers(4096))
+        net.ConstantOfShape(ints(4096))
     with pytest.raises(UserError, match="limit of 1 MiB"):
         read(net.save(tmp_path))
 
@@ -165,14 +161,14 @@ def test_computed_weights_are_limited_when_compiling(tmp_path, count, size):
     net = Net()
     x = net.input(1, size)
     for _ in range(count):
-        x = net.MatMul(x, net.ConstantOfShape(integers(size, size)))
+        x = net.MatMul(x, net.ConstantOfShape(ints(size, size)))
     with pytest.raises(UserError, match="limit of 2 GiB"):
         compile_file(net.save(tmp_path))
 
 
 def test_no_more_external_data_is_read_than_a_tensor_has(tmp_path):
     net = Net()
-    net.Softmax(net.Reshape(net.input(6), integers(2, 3)))
+    net.Softmax(net.Reshape(net.input(6), ints(2, 3)))
     (tmp_path / "data").write_bytes(net.stored[0].raw_data + bytes(1000))
     net.stored[0].ClearField("raw_data")
     net.stored[0].data_location = TensorProto.EXTERNAL

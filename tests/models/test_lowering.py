@@ -5,7 +5,7 @@ import itertools
 import numpy as np
 import onnx
 import pytest
-from compiled import assert_close, reference, run_model
+from compiled import assert_agrees
 from graph_builder import Builder
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -30,10 +30,8 @@ def calls(tmp_path):
     """The kernels that a graph calls, once it is seen to agree with ONNX Runtime."""
 
     def check(g, *outputs, tolerance=2e-5):
-        model, inputs = g.model(*outputs), [*g.inputs.values()]
-        assert_close(
-            run_model(model, inputs, tmp_path, threads=2), reference(model, inputs), tolerance
-        )
+        model = g.model(*outputs)
+        assert_agrees(model, g.inputs.values(), tmp_path, tolerance, threads=2)
         return [x.call.function for x in program_of(model, tmp_path).steps]
 
     return check

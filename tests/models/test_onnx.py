@@ -8,16 +8,19 @@ import onnx
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from model_files import Net, computed, listed, read, small_cnn
+from model_files import (
+    MICROSOFT,
+    Net,
+    assert_read_or_refused,
+    computed,
+    ints,
+    listed,
+    read,
+    small_cnn,
+)
 from onnx import TensorProto, helper, numpy_helper
 
 from rvvtune.generator.errors import UserError
-
-MICROSOFT = {"domain": "com.microsoft"}
-
-
-def ints(*values):
-    return np.array(values, np.int64)
 
 
 @pytest.fixture(scope="module")
@@ -342,13 +345,7 @@ def test_a_file_that_is_cut_anywhere_is_called_truncated(folder, lost, content):
 
 @given(st.dictionaries(st.integers(0, 500), st.integers(0, 255), max_size=3), st.just(whole_file()))
 def test_a_damaged_file_is_read_or_refused(folder, changes, content):
-    (folder / "damaged.onnx").write_bytes(bytes(changes.get(i, x) for i, x in enumerate(content)))
-    try:
-        layers = [x.layer for x in read(folder / "damaged.onnx").layers]
-    except UserError as error:
-        assert str(error).isprintable()
-    else:
-        assert all(f"{x.name}{x.op}{x.note}".isprintable() and x.count > 0 for x in layers)
+    assert_read_or_refused(folder / "damaged.onnx", content, changes)
 
 
 @pytest.mark.slow

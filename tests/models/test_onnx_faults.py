@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from compiled import Refused, assert_close, reference, run_model
+from compiled import Refused, assert_agrees, assert_close, run_model
 from graph_builder import Builder
 from onnx import TensorProto, helper
 from onnx.reference import ReferenceEvaluator
@@ -15,10 +15,8 @@ def agrees(tmp_path):
     """Compiles the graph, checks it against ONNX Runtime, and returns its first output."""
 
     def check(g, *outputs, options=(), tolerance=TOLERANCE):
-        model, inputs = g.model(*outputs), list(g.inputs.values())
-        found = run_model(model, inputs, tmp_path, options=options)
-        assert_close(found, reference(model, inputs), tolerance)
-        return found[0]
+        model = g.model(*outputs)
+        return assert_agrees(model, g.inputs.values(), tmp_path, tolerance, options=options)[0]
 
     return check
 

@@ -2,10 +2,9 @@
 
 import numpy as np
 import pytest
-from model_files import Net, computed, listed, read
+from model_files import MICROSOFT, Net, computed, listed, read
 from onnx import TensorProto
 
-MICROSOFT = {"domain": "com.microsoft"}
 NETWORK = [
     ("qs8_from_f32", "n=256", 1),
     ("qs8_conv", "mb1ic4ih8oc4oh8kh1,nhwc=1", 1),

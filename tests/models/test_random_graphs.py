@@ -2,15 +2,14 @@
 
 import onnx
 import pytest
-from compiled import assert_close, reference, run_model
+from compiled import assert_agrees
 from random_graphs import TOLERANCES, kind_of, random_graph
 
 
 def check(seed, folder, **options):
     model, inputs = random_graph(seed)
     print(*map(onnx.printer.to_text, model.graph.node), sep="\n")
-    outputs = run_model(model, inputs, folder, **options)
-    assert_close(outputs, reference(model, inputs), TOLERANCES[kind_of(seed)])
+    assert_agrees(model, inputs, folder, TOLERANCES[kind_of(seed)], **options)
 
 
 def name(seed):
