@@ -42,10 +42,8 @@ PACKAGES = [
 REVISION = 1
 
 ALIAS = "emulated-k1"
-CPU = (
-    "rv64,v=true,vlen=256,zfh=true,zvfh=true,"
-    "mvendorid=0x710,marchid=0x8000000058000001,mimpid=0x1000000049772200"
-)
+K1_IDS = "mvendorid=0x710,marchid=0x8000000058000001,mimpid=0x1000000049772200"
+CPU = f"rv64,v=true,vlen=256,zfh=true,zvfh=true,{K1_IDS}"
 LOOPBACK = "127.0.0.1"
 BOOT_SECONDS = 180
 

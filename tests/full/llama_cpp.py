@@ -4,6 +4,7 @@ from downloads import cached, from_conda_forge, python_for
 from support import ROOT, run
 
 EXAMPLE = ROOT / "examples/smollm"
+PROMPT = "The chemical symbol for gold is"
 BUILD = 9222  # with ggml 0.12.0
 FROM_DEBIAN = ["base-files", "libggml-dev", "llama.cpp-tools", "libc6-dev", "libgcc-15-dev"]
 

@@ -31,10 +31,13 @@ def cases(names, sample):
     ]
 
 
+def dims(name):
+    return [f"--dim={dim}={size}" for dim, size in MODELS[name].dims.items()]
+
+
 def check(name, folder, options=(), **machine):
     path, inputs = path_of(name), MODELS[name].inputs(0)
-    dims = [f"--dim={dim}={size}" for dim, size in MODELS[name].dims.items()]
-    outputs = run_as_a_user(path, inputs, folder, options=(*dims, *options), **machine)
+    outputs = run_as_a_user(path, inputs, folder, options=(*dims(name), *options), **machine)
     assert_close(outputs, reference(path, inputs), tolerance(name))
     shutil.rmtree(folder)  # pytest would keep gigabytes of weights
 
@@ -46,8 +49,7 @@ def test_a_model_agrees_on_the_host(name, tmp_path):
 
 @pytest.mark.parametrize("name", cases(MODELS, SAMPLE))
 def test_a_models_arena_is_near_its_largest_live_set(name):
-    dims = [f"--dim={dim}={size}" for dim, size in MODELS[name].dims.items()]
-    _, arena = compile_file(path_of(name), dims)
+    _, arena = compile_file(path_of(name), dims(name))
     assert arena.live_size <= arena.size <= 1.25 * arena.live_size
 
 

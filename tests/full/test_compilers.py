@@ -1,7 +1,7 @@
 """The whole bundle, as each compiler builds it, under qemu 10 with vl halving."""
 
 import pytest
-from support import FUSSY, WORK_DIR, compile_bundle, qemu, run, rvvtune
+from support import FUSSY, WORK_DIR, clang, compile_bundle, qemu, run, rvvtune
 
 from rvvtune.tuning.checking.backends import Backends
 from rvvtune.tuning.config import Config
@@ -11,7 +11,6 @@ from rvvtune.tuning.run.parallel import in_parallel
 from rvvtune.tuning.toolchain.builder import Unit
 from rvvtune.tuning.toolchain.units import harness_core, require_built
 
-CROSS = "--target=riscv64-linux-gnu"
 TARGETS = ("spacemit-k1", "spacemit-k3", "sifive-x280", "generic", "k230", "spacemit-k3-a100")
 VLENS = (256, 1024, 512, 128)
 # The target comes from the environment, so that one program serves them all.
@@ -63,8 +62,7 @@ def test_every_kernel_passes_its_check(
     def check(kernel):
         program = tmp_path / kernel
         run(
-            "clang-22",
-            CROSS,
+            *clang(),
             "-fuse-ld=lld",
             "-static",
             *checks[kernel],
@@ -99,5 +97,5 @@ def test_the_portable_c_builds_without_a_warning(everything, debian13, tmp_path,
 def test_the_whole_bundle_as_one_file_with_another_prefix(tmp_path):
     rvvtune("emit", "--kernel", "*", "--single-file", "--prefix", "mine", cwd=tmp_path)
     warnings = ("-std=c11", "-Wall", "-Wextra", "-Wshadow", "-Werror")
-    run("clang-22", CROSS, *warnings, "-fsyntax-only", tmp_path / "out/mine.c")
+    run(*clang(), *warnings, "-fsyntax-only", tmp_path / "out/mine.c")
     assert "rvvk" not in (tmp_path / "out/mine.c").read_text().lower()

@@ -7,7 +7,8 @@ from pathlib import Path
 import gguf
 import numpy as np
 import pytest
-from llama_cpp import for_riscv64, for_the_host, smollm
+from board import K1_IDS
+from llama_cpp import PROMPT, for_riscv64, for_the_host, smollm
 from scipy.special import rel_entr, softmax
 from support import ROOT, STRICT, clang, qemu, run, rvvtune
 
@@ -18,10 +19,8 @@ TYPES = [x.gguf_type for x in block_types().values()]
 TYPES_WITH_IME = [block_types()[name].gguf_type for name in ("q4_0", "q8_0", "q4_k", "q3_k")]
 FILES = ["Q4_0", "Q4_1", "Q5_0", "Q5_1", "Q8_0", "IQ4_NL", "IQ4_XS"]
 FILES += ["Q2_K", "Q3_K_M", "Q4_K_M", "Q5_K_M"]
-PROMPT = "The chemical symbol for gold is"
 GREEDY = ("-p", PROMPT, "--temp", 0, "-no-cnv", "--no-display-prompt", "--no-warmup", "-c", 256)
 MOST_DIVERGENCE = 0.02
-K1 = "mvendorid=0x710,marchid=0x8000000058000001,mimpid=0x1000000049772200"
 STEPPING_ASIDE = "rvvk: ggml keeps its own kernels, because "
 
 
@@ -246,7 +245,7 @@ def test_threads_use_ime_where_they_can_even_beside_others(riscv):
     sources = (HERE / "preloaded_ime.c", ROOT / "bench/ime.c", f"-I{ROOT}/bench")
     chip = riscv.compile("ime.so", "-shared", "-fPIC", *sources)
     k1 = replace(riscv, emulator=("taskset", "-c", 0, *riscv.emulator))
-    options = {"cpu": f"{riscv.emulator[2]},{K1}", "LD_PRELOAD": chip}
+    options = {"cpu": f"{riscv.emulator[2]},{K1_IDS}", "LD_PRELOAD": chip}
     on_all = k1.products(2, TYPES_WITH_IME, **options)
     on_one = k1.products(2, TYPES_WITH_IME, FIRST_THREAD_ONLY=1, **options)
     assert on_all["with IME allowed"] == on_all["products"]

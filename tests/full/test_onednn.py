@@ -4,7 +4,7 @@ from pathlib import Path
 
 import onednn
 import pytest
-from support import ROOT, run
+from support import BENCHDNN, ROOT, run
 
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.chains import BROADCASTS, POSTOPS, parse_chain
@@ -13,7 +13,6 @@ from rvvtune.tuning.bundle.contents import Bundle
 from rvvtune.tuning.problems.batches import read_batch
 from rvvtune.tuning.problems.benchdnn import parse_descriptor
 
-LISTS = ROOT.parent / "shared/data/benchdnn"
 POOLS = [
     "ic3_iw11ow6kw3sw2pw1",
     "ic5_iw12ow4kw2sw3pw0",  # input left over on the right
@@ -84,7 +83,7 @@ def has_empty_window(sizes):
 
 
 def listed(name):
-    return read_batch(LISTS / name) if (LISTS / name).exists() else []
+    return read_batch(BENCHDNN / name) if (BENCHDNN / name).exists() else []
 
 
 @pytest.mark.parametrize("descriptor", POOLS + listed("pool_shapes_basic"))

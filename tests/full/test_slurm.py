@@ -1,12 +1,11 @@
 """The manual's recipe for Slurm, against real daemons, with qemu-user as the core."""
 
-import json
 import shlex
 import subprocess
 
 import pytest
 from slurm import PARTITION, cluster
-from support import RVVTUNE, qemu, refusal, run, rvvtune, wait_until
+from support import RVVTUNE, qemu, refusal, report_rows, run, rvvtune, wait_until
 
 pytestmark = pytest.mark.release
 
@@ -49,7 +48,7 @@ def test_two_jobs_share_the_kernels_and_their_results_are_joined(slurm, project)
     both += ("--kernel", "u32_total", "--kernel", "f32_abs")
     rvvtune("emit", *both, "--require", "vector", cwd=project)
     assert "u32_total_lmul1" in (project / "out/rvvk_u32_total.c").read_text()
-    rows = json.loads(rvvtune("report", "--json", *both, cwd=project).stdout)["rows"]
+    rows = report_rows(project, *both)
     assert {("u32_total", "n=1000"), ("f32_abs", "n=256")} <= {
         (row["kernel"], row["workload"]) for row in rows
     }

@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 from downloads import python_for
-from llama_cpp import EXAMPLE, for_the_host, smollm
+from llama_cpp import EXAMPLE, PROMPT, for_the_host, smollm
 from model_files import llama_tensors, write_gguf
 from scipy.special import rel_entr, softmax
 from support import compile_bundle, qemu, run, rvvtune
 
 HERE = Path(__file__).parent
-PROMPT = "The chemical symbol for gold is"
 NEW_TOKENS = 3
 MOST_DIVERGENCE = 0.01
 # The small model has 100 tokens and a context of 80. This prompt is more than one batch.
