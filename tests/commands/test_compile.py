@@ -38,7 +38,7 @@ HOSTILE = 'a"b\\\n*/ ??/ %s é\\'
 
 
 def classifier(folder):
-    g = Builder(seed=0)
+    g = Builder()
     x = g.add("Conv", g.input(g.normal(1, 3, 12, 12), HOSTILE), g.normal(8, 3, 3, 3))
     y = g.add("Gemm", g.add("Flatten", g.add("Relu", x)), g.normal(800, 5))
     g.nodes[0].name = HOSTILE
