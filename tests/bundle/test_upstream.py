@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from support import SHARED_WORK, STRICT, C, clang, library, qemu, refusal, run, rvvtune
+from support import STRICT, WORK_DIR, C, clang, library, qemu, refusal, run, rvvtune
 
 from rvvtune.generator.spec import BUILT_IN
 from rvvtune.tuning.bundle.upstream.operators import OPERATORS
@@ -61,7 +61,7 @@ def flags(tmp_path):
 
 def emitted(folder, *options):
     # Objects are shared through the settings, as `emit` has no option for that.
-    (folder / "rvvtune.toml").write_text(f'work_dir = "{SHARED_WORK[1]}"\n')
+    (folder / "rvvtune.toml").write_text(f'work_dir = "{WORK_DIR}"\n')
     rvvtune(*UPSTREAM, *options, "--out", "tree", cwd=folder)
     return sorted(folder.glob("tree/src/*/gen/*.c"))
 
@@ -196,6 +196,8 @@ def test_a_checkout_keeps_its_own_files(tmp_path):
         (["--kernel", "f32_exp", "--single-file"], "a file for each micro-kernel"),
         (["--kernel", "f32_exp", "--format", "rvvk", "--variant", "lmul=8"], "is for --format xnn"),
         (["--kernel", "f32_exp", "--variant", "lmul=8,unroll=4"], "has no variant"),
+        (["--kernel", "f32_exp", "--variant", "lmul=8 unroll=4"], "meets lmul=8,unroll=4"),
+        (["--kernel", "f32_exp", "--variant", "lmul=8,unroll"], "must read AXIS=VALUE"),
         (["--kernel", "f32_gemm", "--variant", "vectors=3"], "panels of 1, 2, 4 or 8"),
     ],
 )

@@ -9,8 +9,10 @@ from pathlib import Path
 
 from rvvtune.generator import extensions
 from rvvtune.generator.errors import UserError
+from rvvtune.tuning.records.results import VLENS
+from rvvtune.tuning.run.elf import HEADER_BYTES, SEGMENT_BYTES, header
 from rvvtune.tuning.run.processes import last_line
-from rvvtune.tuning.run.tools import QEMU, Tool
+from rvvtune.tuning.run.tools import ANSWER_SECONDS, QEMU, Tool
 
 Properties = tuple[str, ...]
 # For each extension, the sets of properties that may turn it on. The first that is accepted is
@@ -34,9 +36,6 @@ HOSTILE = ("rvv_ta_all_1s", "rvv_ma_all_1s", "rvv_vl_half_avl")
 CANDIDATES = {**EXTENSIONS, **{name: ((name,),) for name in HOSTILE}}
 # The properties for each key of CANDIDATES that a qemu has.
 Accepted = tuple[tuple[str, Properties], ...]
-
-_WIDEST_VLEN = 1024
-_ANSWER_SECONDS = 20
 
 
 def cpu_option(vlen: int, accepted: Iterable[tuple[str, Properties]]) -> str:
@@ -66,13 +65,13 @@ def ask(tool: Tool) -> Accepted:
 
 
 def _refusal(tool: Tool, properties: Accepted, program: Path) -> str:
-    argv = [tool.path, "-cpu", cpu_option(_WIDEST_VLEN, properties), str(program)]
+    argv = [tool.path, "-cpu", cpu_option(VLENS[-1], properties), str(program)]
     try:
         done = subprocess.run(
-            argv, input=b"", capture_output=True, timeout=_ANSWER_SECONDS, check=False
+            argv, input=b"", capture_output=True, timeout=ANSWER_SECONDS, check=False
         )
     except subprocess.TimeoutExpired:
-        return f"no answer in {_ANSWER_SECONDS} s"
+        return f"no answer in {ANSWER_SECONDS} s"
     return last_line(done.stderr.decode(errors="replace")) if done.returncode else ""
 
 
@@ -85,13 +84,9 @@ def _program_that_exits() -> bytes:
         0x05D00893,  # li a7, 93
         0x00000073,  # ecall
     )
-    address, header_size, segment_size = 0x10000, 64, 56
-    start = header_size + segment_size
+    address, start = 0x10000, HEADER_BYTES + SEGMENT_BYTES
     size = start + len(code)
-    executable, riscv, load, read_and_run = 2, 243, 1, 5
-    header = struct.pack("<16sHHI", b"\x7fELF\2\1\1", executable, riscv, 1)
-    header += struct.pack("<3QI", address + start, header_size, 0, 0)
-    header += struct.pack("<6H", header_size, segment_size, 1, 0, 0, 0)
+    load, read_and_run = 1, 5
     segment = struct.pack("<2I6Q", load, read_and_run, 0, address, address, size, size, 0x1000)
     # qemu reads a whole block of a file to tell its format.
-    return (header + segment + code).ljust(1024, b"\0")
+    return (header(address + start, segments=1) + segment + code).ljust(1024, b"\0")

@@ -7,15 +7,17 @@ from dataclasses import astuple, dataclass, field
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.budget import Budget
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.records.results import BoardSeen, Clock, Evidence
+from rvvtune.tuning.records.results import Clock
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.board import Board
 from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.run.store import Store
 from rvvtune.tuning.timing.race import race
-from rvvtune.tuning.timing.ranking import Ranking
+from rvvtune.tuning.timing.ranking import OnCore, Ranking
 from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
 from rvvtune.tuning.toolchain.subjects import Subject
+
+METHODS: dict[Clock, str] = {"cycles": "perf's cycle counter", "ns": "the monotonic clock"}
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,13 @@ class Sample:
     running_ns: int
     cycles: int  # 0 without perf
     khz: int  # 0 without cpufreq
+
+    @staticmethod
+    def of(answer: Answer) -> "Sample":
+        return Sample(*map(int, answer.text.split()))
+
+    def per_call(self, clock: Clock) -> float:
+        return (self.cycles if clock == "cycles" else self.ns) / self.calls
 
 
 def clock_rate(samples: Sequence[Sample]) -> float:
@@ -49,10 +58,12 @@ def disturbances(samples: Sequence[Sample]) -> list[str]:
 
 
 @dataclass
-class Measurer:
+class Measurer(OnCore):
+    evidence_of_hardware = "measured"
+
     board: Board
     core: Core
-    runner: str  # the way there, without the host's name
+    runner: str
     store: Store
     warn: Callable[[str], None]
     timeouts: Budget = field(default_factory=Budget)  # for telling close variants apart
@@ -60,16 +71,8 @@ class Measurer:
     _clock_is_known: bool = False
 
     @property
-    def evidence(self) -> Evidence:
-        return "emulated" if self.core.emulator else "measured"
-
-    @property
-    def board_seen(self) -> BoardSeen:
-        return BoardSeen(tuple(map(hex, self.core.target.ids)), self.core.kernel, self.runner)
-
-    @property
     def method(self) -> str:
-        return "perf's cycle counter" if self.clock == "cycles" else "the monotonic clock"
+        return METHODS[self.clock]
 
     def rank(
         self,
@@ -90,7 +93,7 @@ class Measurer:
             def receive(answer: Answer) -> None:
                 name = names[answer.job]
                 if answer.kind == "time":
-                    kept[name].append(Sample(*map(int, answer.text.split())))
+                    kept[name].append(Sample.of(answer))
                     self.store.put({keys[name]: list(map(astuple, kept[name]))})
                 else:
                     failures[name] = failure_text(answer)
@@ -135,4 +138,4 @@ class Measurer:
             self.clock, self._clock_is_known = "cycles" if sample.cycles else "ns", True
         if self.clock == "cycles" and not sample.cycles:
             raise UserError(f"perf no longer counts on {self.board.host.name}; tune with --fresh")
-        return (sample.cycles if self.clock == "cycles" else sample.ns) / sample.calls
+        return sample.per_call(self.clock)

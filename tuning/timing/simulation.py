@@ -2,14 +2,12 @@
 
 import tempfile
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import digest
 from rvvtune.tuning.problems.workloads import Workload
-from rvvtune.tuning.records.results import BoardSeen, Evidence
 from rvvtune.tuning.run.answers import Answer
 from rvvtune.tuning.run.images import ImageJob
 from rvvtune.tuning.run.probe import Core
@@ -17,12 +15,11 @@ from rvvtune.tuning.run.qemu import Qemu
 from rvvtune.tuning.run.runners import Job
 from rvvtune.tuning.run.simulator import Simulator
 from rvvtune.tuning.run.store import Store
-from rvvtune.tuning.timing.ranking import Ranking
+from rvvtune.tuning.timing.ranking import OnCore, Ranking
 from rvvtune.tuning.toolchain.bare_metal import ImageBuilder
 from rvvtune.tuning.toolchain.harness import Action, Harness, failure_text
 from rvvtune.tuning.toolchain.subjects import Subject
 
-METHOD = "one call on the core's cycle counter"
 # Only Linux's harness reads these, and looking past them takes simulated time.
 _UNREAD = ("action", "timeout_ms", "is_variant", "built_in")
 
@@ -41,8 +38,10 @@ def count_of(answer: Answer) -> Count:
     return Count(max(int(cycles), 1), cause)
 
 
-@dataclass(frozen=True)
-class Simulation:
+@dataclass
+class Simulation(OnCore):
+    evidence_of_hardware = "simulated"
+
     simulator: Simulator
     builder: ImageBuilder
     core: Core
@@ -50,17 +49,9 @@ class Simulation:
     runner: str
     store: Store
     warn: Callable[[str], None]
-    method: str = METHOD
+    method: str = "one call on the core's cycle counter"
     clock: Literal["cycles"] = "cycles"
     _images: dict[Harness, Harness] = field(default_factory=dict)
-
-    @property
-    def evidence(self) -> Evidence:
-        return "emulated" if self.core.emulator else "simulated"
-
-    @property
-    def board_seen(self) -> BoardSeen:
-        return BoardSeen(tuple(map(hex, self.core.target.ids)), self.core.kernel, self.runner)
 
     def rank(
         self,
@@ -142,13 +133,7 @@ class Simulation:
             program = harness.program([calls[key][0] for key in keys])
             jobs = [harness.job(program, calls[x][0], Action.RECORD, calls[x][1]) for x in keys]
             with tempfile.TemporaryDirectory() as folder:
-                qemu = replace(self.qemu, hostile=False)
-                conversation = qemu.converse(program.path, jobs, folder)
-                for x in conversation:
-                    if x.kind == "setup":
-                        raise UserError(f"the harness {x.text} in {folder}; is the disk full?")
+                for x in self.qemu.record(program.path, jobs, folder):
                     file = Path(folder, str(x.job))
                     records[keys[x.job]] = file.read_bytes() if x.kind == "recorded" else x
-            if len(records) < len(calls):
-                raise UserError(f"the harness stopped under qemu: {conversation.complaint}")
         return {key: records[key] for key in calls}

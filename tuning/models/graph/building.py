@@ -12,12 +12,12 @@ import numpy as np
 from rvvtune.tuning.models.graph.constants import constant, fold_if_small
 from rvvtune.tuning.models.graph.nodes import (
     BOOL,
-    CAST_TYPES,
     F16,
     F32,
     FLOATS,
     I8,
     I64,
+    TYPES,
     U8,
     Array,
     Node,
@@ -103,6 +103,10 @@ class Builder:
         return self.node(
             node.op, inputs, node.output.shape, None, lambda *x: fold(*x)[0], **node.attributes
         )
+
+    def uncovered(self, inputs: Sequence[Tensor], outputs: Sequence[Tensor], why: str) -> None:
+        """A node that can be listed, but not run."""
+        Node("uncovered", [*inputs], [*outputs], self.origins, {"refusal": why})
 
     # Moves
 
@@ -205,7 +209,7 @@ class Builder:
             return before.inputs[0]
         if F16 in (x.type, type) and F32 not in (x.type, type):
             return self.cast(self.cast(x, F32), type)
-        for each in {x.type, type} - {F16, *CAST_TYPES}:
+        for each in {x.type, type} - {*TYPES}:
             raise UncoveredError(f"it works on {each}")
         return self.node("cast", [x], None, type)
 

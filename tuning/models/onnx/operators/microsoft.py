@@ -5,8 +5,9 @@ from functools import partial
 from typing import Any
 
 from rvvtune.tuning.models.graph.constants import constant
-from rvvtune.tuning.models.graph.nodes import ABSENT, I32, Node, Tensor, UncoveredError
+from rvvtune.tuning.models.graph.nodes import ABSENT, I32, Tensor, UncoveredError
 from rvvtune.tuning.models.onnx.operators.arithmetic import swish
+from rvvtune.tuning.models.onnx.operators.products import gemm_operands
 from rvvtune.tuning.models.onnx.operators.quantised import (
     WINDOW,
     bias,
@@ -17,6 +18,7 @@ from rvvtune.tuning.models.onnx.operators.quantised import (
 )
 from rvvtune.tuning.models.onnx.operators.source import Source, Spelling
 
+DOMAIN = "com.microsoft"
 _POOL = ("auto_pad", "ceil_mode", "count_include_pad", "kernel_shape", "pads", "strides")
 _GEMM = ("transA", "transB", "alpha")
 
@@ -83,11 +85,8 @@ def _fused_gemm(node: Source) -> Tensor:
 def _fused_matmul(node: Source) -> Tensor:
     if node.get("transBatchA") or node.get("transBatchB"):
         raise UncoveredError("it transposes its batches")
-    operands = (
-        node.build.swapped(x) if node.get(name) and x.rank > 1 else x
-        for x, name in zip(node.inputs, _GEMM, strict=False)
-    )
-    return node.build.binary("mul", node.standard("MatMul", *operands), node.get("alpha", 1))
+    y = node.standard("MatMul", *gemm_operands(node))
+    return node.build.binary("mul", y, node.get("alpha", 1))
 
 
 def _integer_matmul(node: Source) -> Tensor:
@@ -138,9 +137,8 @@ def _uncovered(node: Source) -> list[Tensor]:
         words = node.inputs[2]
         outputs = [Tensor(words.type, (*x.shape, words.shape[-1])), Tensor(I32, x.shape[:1])]
     refusal = "no kernel does this operator; export the model without ONNX Runtime's fusions"
-    return Node(
-        "uncovered", [*node.inputs], outputs, node.build.origins, {"refusal": refusal}
-    ).outputs
+    node.build.uncovered(node.inputs, outputs, refusal)
+    return outputs
 
 
 SPELLINGS: dict[str, Spelling] = {
