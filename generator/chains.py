@@ -19,10 +19,14 @@ class Postop:
     meaning: str
     parameters: tuple[str, ...] = ()
 
+    @property
+    def has_operand(self) -> bool:
+        return self.kind in ("binary", "select")
+
     def kernels(self, element: str) -> tuple[str, ...]:
         """The stand-alone kernels that a run-time chain calls for it."""
         name = f"{element}_{self.name}"
-        return (name, f"{name}_scalar") if self.kind in ("binary", "select") else (name,)
+        return (name, f"{name}_scalar") if self.has_operand else (name,)
 
 
 _BOTH = ("alpha", "beta")
@@ -76,15 +80,7 @@ _BENCHDNN_ONLY = ("dw", "mish", "pow", "prelu", "round", "soft_relu", "srelu")
 # benchdnn takes the library's long names, and those that differ only in the backward pass.
 _DECORATION = re.compile(r"^(eltwise|binary)_|_(dst|use_dst_for_bwd)$")
 _POLICY_NAMES = ("common", "per_oc", "per_tensor", "per_row")  # in the order of BROADCASTS
-_POLICIES = {
-    "common": 0,
-    "0": 0,
-    "per_oc": 1,
-    "per_dim_1": 1,
-    "2": 1,
-    "per_tensor": 2,
-    "per_row": 3,
-}
+_POLICY_ALIASES = {"0": "common", "2": "per_oc", "per_dim_1": "per_oc"}
 _TYPES = ("f32", "f16")
 
 
@@ -123,7 +119,7 @@ def chain_text(chain: Chain) -> str:
 
 
 def _step_text(step: Step) -> str:
-    if step.op.kind in ("binary", "select"):
+    if step.op.has_operand:
         policy = BROADCASTS.index(step.broadcast)
         return f"{step.op.name}:f32" + (f":{_POLICY_NAMES[policy]}" if policy else "")
     texts = [_number_text(x) for x in (step.alpha, step.beta)[: len(step.op.parameters)]]
@@ -141,7 +137,7 @@ def _number_text(value: float) -> str:
 def _parse_step(text: str) -> Step:
     name, *fields = (field.strip() for field in text.split(":"))
     op = find_postop(name)
-    if op.kind in ("binary", "select"):
+    if op.has_operand:
         return Step(op, broadcast=_broadcast(op, fields, text))
     if op.kind == "sum":
         if fields[1:] not in ([], ["0"], *(["0", x] for x in _TYPES)):
@@ -176,9 +172,9 @@ def _broadcast(op: Postop, fields: list[str], text: str) -> str:
         or not all(map(str.isalnum, fields[2:]))
     ):
         raise UserError(f"post-op {text!r} must read {op.name}:f32 or {op.name}:f32:POLICY")
-    policy = fields[1] if fields[1:] else "common"
-    if policy in _POLICIES:
-        return BROADCASTS[_POLICIES[policy]]
+    policy = _POLICY_ALIASES.get(fields[1], fields[1]) if fields[1:] else "common"
+    if policy in _POLICY_NAMES:
+        return BROADCASTS[_POLICY_NAMES.index(policy)]
     if re.fullmatch(r"\d+|per_dim_\d+|per_ocic", policy):
         raise UserError(f"post-op {text!r}: an operand is common, per_oc, per_row or per_tensor")
     raise unknown("broadcast policy", policy, _POLICY_NAMES)

@@ -3,11 +3,10 @@
 import re
 from functools import lru_cache
 
-from rvvtune.generator.layout import NOTHING
+from rvvtune.generator.layout import LITERAL, NOTHING
 
-_LITERAL = r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'"""
 _COMMENT = r"//[^\n]*|/\*.*?\*/"
-_LITERAL_OR_COMMENT = re.compile(f"({_LITERAL})|{_COMMENT}", re.DOTALL)
+_LITERAL_OR_COMMENT = re.compile(f"({LITERAL.pattern})|{_COMMENT}", re.DOTALL)
 
 
 def without_comments(text: str) -> str:

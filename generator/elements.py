@@ -19,6 +19,10 @@ class Element:
         return self.mantissa > 0
 
     @property
+    def is_unsigned(self) -> bool:
+        return self.name[0] == "u"
+
+    @property
     def is_half(self) -> bool:
         return self.name == "f16"
 
@@ -32,7 +36,7 @@ class Element:
         """The type that intrinsics take."""
         if self.is_float:
             return {16: "_Float16", 32: "float", 64: "double"}[self.bits]
-        return f"{'u' if self.name[0] == 'u' else ''}int{self.bits}_t"
+        return f"{'u' if self.is_unsigned else ''}int{self.bits}_t"
 
     @property
     def attribute(self) -> str:

@@ -7,6 +7,8 @@ intrinsics, so the copies of each statement go side by side.
 import re
 from collections.abc import Iterator
 
+from rvvtune.generator.layout import NOTHING
+
 _DECLARATION = re.compile(r"(?:const )?\w+ \**(?:const )?(\w+)(?: =|;)")
 # Whether any lane of a mask is set, or any lane of a vector is above a scalar.
 _RARE = re.compile(
@@ -31,7 +33,7 @@ def interleave(block: str, copies: int) -> str:
 
     lines: list[str] = []
     for text in statements:
-        once = not text.strip("\0") or text.startswith("//")
+        once = not text.strip(NOTHING) or text.startswith("//")
         texts = [text] if once else [copy(text, index) for index in range(copies)]
         lines += _under_one_branch(texts) if _RARE.match(text) and copies > 1 else texts
     return "\n".join(lines) + "\n"
@@ -60,7 +62,7 @@ def _statements(block: str) -> Iterator[str]:
     depth = 0
     for line in block.splitlines():
         pending.append(line.strip())
-        code = line.split("//")[0].strip(" \0")
+        code = line.split("//")[0].strip(f" {NOTHING}")
         depth += code.count("{") - code.count("}")
         if depth == 0 and (code.endswith((";", "}")) or (not code and len(pending) == 1)):
             yield "\n".join(pending)

@@ -6,7 +6,7 @@ from rvvtune.generator.comments import with_wrapped_comments
 
 WIDTH = 100
 NOTHING = "\0"  # marks a macro that expanded to nothing, whose line is then dropped
-_LITERAL = re.compile(r'"(?:\\.|[^"\\])*"|\'(?:\\.|[^\'\\])*\'')
+LITERAL = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 _BREAK = re.compile(r'"(?:\\.|[^"\\])*"|[(\[{]|[)\]}]|, | (?:[-+*]?=|&&|\|\||[?:+-]) ')
 
 
@@ -24,11 +24,11 @@ def tidy(text: str) -> str:
             macro = []
         elif lines and lines[-1].endswith("\\"):
             lines.append(_macro_indent(macro, line) + line)
-            macro.append(_LITERAL.sub('""', line).rstrip("\\ "))
+            macro.append(LITERAL.sub('""', line).rstrip("\\ "))
         elif line.startswith("//"):
             lines.append("  " * depth + line)
         else:
-            code = _LITERAL.sub('""', line) if '"' in line or "'" in line else line
+            code = LITERAL.sub('""', line) if '"' in line or "'" in line else line
             code = code.partition("//")[0].rstrip()
             if code.startswith("}") and not lines[-1]:
                 lines.pop()

@@ -161,10 +161,10 @@ class Renderer:
     @cached_property
     def _dispatch_hash(self) -> str:
         names = ("compilers.h", "dispatch.c", "functions", "header.h", "shared.h", "targets.h")
-        templates = (self.template_code(f"bundle/{name}.j2") for name in names)
+        templates = (self._template_code(f"bundle/{name}.j2") for name in names)
         return digest([*templates, *map(code_of, self._hosted_runtime.values())])
 
-    def template_code(self, template: str) -> str:
+    def _template_code(self, template: str) -> str:
         return code_of(re.sub(r"(?s){#.*?#}", "", self._load(template)[0]))
 
     @cached_property

@@ -204,9 +204,7 @@ def _validate(spec: Spec) -> None:
         raise UserError(f"blocks has {len(spec.blocks)} entries; the limit is {MAX_BLOCKS}")
     if spec.tile and ({*spec.tile} != {*TILE_KEYS} or len(spec.choose_by) != 3):
         raise UserError(f"tile must give {', '.join(TILE_KEYS)}, and choose_by m, n and k")
-    for axis in spec.schedule:
-        if axis not in spec.axes:
-            raise unknown("axis in schedule", axis, spec.axes)
-    for axis in spec.group_axes:
-        if axis not in spec.axes:
-            raise unknown("axis in families", axis, spec.axes)
+    for key, axes in (("schedule", spec.schedule), ("families", spec.group_axes)):
+        for axis in axes:
+            if axis not in spec.axes:
+                raise unknown(f"axis in {key}", axis, spec.axes)

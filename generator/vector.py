@@ -18,7 +18,7 @@ class Scalar(str):
 Operand = str | float
 # GCC waits on a load for each float that it splats, so more than these go by their bits.
 _FEW_CONSTANTS = 5
-_FLOAT_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
+_COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 
 def is_scalar(operand: Operand) -> bool:
@@ -135,10 +135,10 @@ class Vector:
         return self._binary("rdiv", b, a) if is_scalar(a) else self._binary("div", a, b)
 
     def min(self, a: str, b: Operand) -> str:
-        return self._binary("minu" if self.element.name[0] == "u" else "min", a, b)
+        return self._binary("minu" if self.element.is_unsigned else "min", a, b)
 
     def max(self, a: str, b: Operand) -> str:
-        return self._binary("maxu" if self.element.name[0] == "u" else "max", a, b)
+        return self._binary("maxu" if self.element.is_unsigned else "max", a, b)
 
     def fma(self, a: str, b: Operand, c: str) -> str:
         """a b + c, rounded once."""
@@ -178,11 +178,11 @@ class Vector:
     # Masks
 
     def compare(self, a: str, relation: str, b: Operand) -> str:
-        name = _FLOAT_COMPARISONS[relation]
+        name = _COMPARISONS[relation]
         if self.element.is_float:
             name = f"vmf{name}_v{'f' if is_scalar(b) else 'v'}"
         else:
-            unsigned = self.element.name[0] == "u" and relation not in ("==", "!=")
+            unsigned = self.element.is_unsigned and relation not in ("==", "!=")
             name = self._form(f"ms{name}{'u' if unsigned else ''}", b)
         return self._call(f"{name}_{self.suffix}_b{self._ratio}", a, b)
 
