@@ -107,6 +107,11 @@ class Spec:
         return ", ".join(re.findall(r"\w+", part)[-1] for part in parts)
 
 
+def read_value(text: str) -> Value:
+    """Of an axis. A variant's name cannot tell digits from a number, so nothing else may."""
+    return int(text) if text.isdecimal() else text
+
+
 def matching(pattern: str, kernels: Iterable[str]) -> list[str]:
     glob = pattern.strip().lower().removeprefix("rvvk_")
     return [name for name in kernels if fnmatchcase(name, glob)]
@@ -167,6 +172,7 @@ def build_spec(name: str, scopes: Sequence[Mapping[str, Table]]) -> Spec:
             parameters=text(spec.parameters),
             accuracy=text(spec.accuracy),
             needs=tuple(filter(None, map(text, spec.needs))),
+            axes={axis: tuple(read_value(str(x)) for x in xs) for axis, xs in spec.axes.items()},
             accepts=tuple(map(text, spec.accepts)),
             sources={text(file): template for file, template in spec.sources.items()},
             defines={key: text(str(value)) for key, value in spec.defines.items()},

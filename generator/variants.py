@@ -14,7 +14,7 @@ from rvvtune.generator.expressions import evaluate, expand
 from rvvtune.generator.extensions import Extensions, extensions_for, find_extensions
 from rvvtune.generator.fitting import allocated
 from rvvtune.generator.registers import VECTOR_REGISTERS
-from rvvtune.generator.spec import TILE_KEYS, Spec, Value
+from rvvtune.generator.spec import TILE_KEYS, Spec, Value, read_value
 
 MAX_VARIANTS = 30_000
 
@@ -26,7 +26,7 @@ class Variant:
     @staticmethod
     def parse(name: str) -> "Variant":
         pairs = (part.partition("=") for part in name.split(",") if "=" in part)
-        return Variant(tuple((axis, int(x) if x.isdecimal() else x) for axis, _, x in pairs))
+        return Variant(tuple((axis, read_value(x)) for axis, _, x in pairs))
 
     @property
     def name(self) -> str:

@@ -15,9 +15,10 @@ from rvvtune.generator.registers import DoesNotFit, size_of
 from rvvtune.generator.templating import Environment
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.generator.vector import vector
+from rvvtune.tuning.records.targets import find_target
 
 LMULS = st.sampled_from([0.5, 1, 2, 4, 8])
-MACHINE = {"l1d": 32768, "l2": 1 << 19, "vlen": 256}
+MACHINE = find_target("spacemit-k1").machine
 
 
 def f32(lmul):

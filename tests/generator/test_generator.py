@@ -13,9 +13,10 @@ from rvvtune.generator.layout import WIDTH, tidy
 from rvvtune.generator.render import Renderer
 from rvvtune.generator.variants import Variant, conform, enumerate_variants
 from rvvtune.generator.vector import Scalar, vector
+from rvvtune.tuning.records.targets import find_target
 
 CATALOG = load_catalog()
-K1 = {"vlen": 256, "l1d": 32 << 10, "l2": 512 << 10}
+K1 = find_target("spacemit-k1").machine
 
 
 def test_the_operand_chooses_the_form_of_the_instruction():
@@ -119,6 +120,14 @@ def test_stored_parameters_survive_a_new_axis_but_not_a_lost_value():
 
 
 SPEC = 'format = 1\n[mine]\nsummary = "s"\nparameters = "int n"\nworkloads = ["n=1"]\n'
+
+
+def test_digits_in_quotes_are_a_number_so_that_their_winner_is_found_again(tmp_path):
+    (tmp_path / "spec.toml").write_text(SPEC + 'axes = { window = ["1", "3x3"] }')
+    spec = load_catalog([tmp_path]).specs["mine"]
+    variants = enumerate_variants(spec, K1)[0]
+    assert [x.params["window"] for x in variants] == [1, "3x3"]
+    assert [conform(spec, Variant.parse(x.name)) for x in variants] == variants
 
 
 @pytest.mark.parametrize(
