@@ -48,6 +48,14 @@ static inline rvvk_postop invented_step(rvvk_op op) {
                        .broadcast = (rvvk_broadcast)random_below(3)};
 }
 
+// One that a kernel may apply in registers.
+static inline rvvk_postop invented_activation(void) {
+  static const rvvk_op activations[] = {RVVK_OP_CLIP, RVVK_OP_RELU, RVVK_OP_HARDSWISH};
+  rvvk_postop step = invented_step(activations[random_below(3)]);
+  step.alpha = step.op == RVVK_OP_RELU ? 0 : step.alpha;
+  return step;
+}
+
 // Of the output that the last operands were made for.
 static size_t row_length = 1;
 
@@ -76,15 +84,12 @@ static inline void give_operands(rvvk_postop *step, size_t elements, size_t chan
 
 // Steps that some kernels keep in registers: a residual, an activation, or both. Returns how many.
 static inline size_t invent_tail(rvvk_postop *steps) {
-  static const rvvk_op activations[] = {RVVK_OP_CLIP, RVVK_OP_RELU, RVVK_OP_HARDSWISH};
   size_t count = 0;
   if (random_below(2)) {
     steps[count++] = (rvvk_postop){.op = RVVK_OP_ADD, .broadcast = RVVK_PER_ELEMENT};
   }
   if (count == 0 || random_below(4)) {
-    steps[count] = invented_step(activations[random_below(3)]);
-    steps[count].alpha = steps[count].op == RVVK_OP_RELU ? 0 : steps[count].alpha;
-    count++;
+    steps[count++] = invented_activation();
   }
   return count;
 }

@@ -70,13 +70,11 @@ enum chain { NO_CHAIN, ANY_CHAIN, LONE_CLIP, ANY_TAIL };
 
 // A residual, an activation or both, as a kernel may apply them in registers.
 static const rvvk_postops *tail_for(const rvvk_convolution *conv) {
-  static const rvvk_op activations[] = {RVVK_OP_CLIP, RVVK_OP_RELU, RVVK_OP_HARDSWISH};
   static rvvk_postop steps[2];
   static rvvk_postops tail;
   steps[0] = (rvvk_postop){.op = RVVK_OP_ADD, .broadcast = RVVK_PER_ELEMENT};
   give_operands(&steps[0], output_count(conv), conv->out_channels);
-  steps[1] = invented_step(activations[random_below(3)]);
-  steps[1].alpha = steps[1].op == RVVK_OP_RELU ? 0 : steps[1].alpha;
+  steps[1] = invented_activation();
   const size_t draw = random_below(4);
   tail = (rvvk_postops){draw < 2 ? 1 : 2, steps + (draw == 1)};
   return &tail;
