@@ -75,7 +75,7 @@ static void judge(const rvvk_resizing_by_factor *whole, const element *x, const 
 static void check_among(enum magnitudes magnitudes, rvvk_resizing_by_factor whole,
                         bool may_invent) {
   const rvvk_resizing r = whole.resizing;
-  // An older caller has nothing after the struct, so nothing may be read there.
+  // Without factors a caller has nothing after the struct, so nothing may be read there.
   const size_t size = r.coordinates < RVVK_HALF_PIXEL_BY_FACTOR ? sizeof r : sizeof whole;
   guard_starts(false);
   const rvvk_resizing *given = memcpy(guarded(size), &whole, size);
