@@ -13,6 +13,9 @@ static void check_quantiser(void) {
   rvvk_quantization quantization;
   rvvk_qd8_f32_quantize(1, 6, x, 6, q, 6, &quantization);
   EXPECT(memcmp(q, want, sizeof q) == 0);
+  // The range must not overflow.
+  rvvk_qd8_f32_quantize(1, 3, (float[]){3e38f, -3e38f, 0}, 3, q, 3, &quantization);
+  EXPECT(near(quantization.scale, 6e38 / 255, 1e-6) && q[0] >= 126 && q[1] <= -127);
 }
 
 static void check_special_values(void) {
@@ -28,9 +31,7 @@ static void check_special_values(void) {
 
 int main(int argc, char **argv) {
   EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK);
-  yardstick_mark();
-  check_quantiser();
-  yardstick_mark();
+  BETWEEN_MARKS(check_quantiser());
   check_special_values();
   return 0;
 }

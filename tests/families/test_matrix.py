@@ -1,40 +1,13 @@
 """Matrix products and convolution on their known hard cases, on every path."""
 
-from dataclasses import replace
-
 import pytest
-from support import (
-    TILE,
-    C,
-    library,
-    marked_instructions,
-    qemu,
-    ran,
-    refusal,
-    run,
-)
+from support import TILE, C, library, marked_instructions, qemu, ran, refusal, run
 
 from rvvtune.generator.catalog import load_catalog
 from rvvtune.generator.variants import enumerate_variants
 from rvvtune.tuning.records.targets import find_target
 
 K1 = "spacemit-k1"
-
-# Rounding must not become truncation, and the second row's range must not overflow.
-LOOSE_QUANTIZE = """
-#include "expect.h"
-#include "rvvk.h"
-
-int main(int argc, char **argv) {
-  EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK);
-  const float x[] = {255, 0.2f, 200.8f, 3e38f, -3e38f, 0};
-  int8_t q[6];
-  rvvk_quantization rows[2];
-  rvvk_qd8_f32_quantize(2, 3, x, 3, q, 3, rows);
-  EXPECT(q[0] == 127 && q[1] == -128 && q[2] == 73);
-  EXPECT(near(rows[1].scale, 6e38 / 255, 1e-6) && q[3] >= 126 && q[4] <= -127);
-}
-"""
 
 
 @pytest.fixture(scope="module")
@@ -69,17 +42,12 @@ def test_a_small_stack_is_enough_or_faults_on_its_guard_page(bundle):
     run(*qemu(1024), program, K1)
 
 
-def test_the_quantiser_is_right_or_refused_under_loose_floating_point(bundle, tmp_path):
-    source, loose = bundle.folder / "rvvk_qd8_f32_quantize.c", tmp_path / "loose.o"
+def test_a_kernels_own_file_refuses_loose_floating_point(bundle, tmp_path):
+    source = bundle.folder / "rvvk_qd8_f32_quantize.c"
     flags = ("-O2", "-ffast-math", "-fno-finite-math-only")
-    built = run(*bundle.cc, *flags, "-c", source, "-o", loose, check=False)
-    if built.returncode:
-        assert "-ffast-math" in built.stderr
-        return
-    others = [x for x in bundle.objects if x.stem != source.stem]
-    program = replace(bundle, objects=(loose, *others)).link(LOOSE_QUANTIZE, f"-I{C}")
-    for target in ("portable", K1):
-        run(*qemu(), program, target)
+    built = run(*bundle.cc, *flags, "-c", source, "-o", tmp_path / "loose.o", check=False)
+    assert built.returncode != 0
+    assert "-ffast-math" in built.stderr
 
 
 def test_packed_weights_move_between_targets_and_vlens(bundle, tmp_path):
