@@ -121,9 +121,7 @@ static void check_rope(rvvk_rope_pairing pairing) {
   float table[4];
   float x[] = {1, halves ? 2 : 0, halves ? 0 : 2, 0, 9};
   EXPECT(rvvk_f32_rope_table(&rope, 1000000, 1, table) == RVVK_OK);
-  yardstick_mark();
-  EXPECT(rvvk_f32_rope(&rope, 1, 1, table, x, 5, x, 5) == RVVK_OK);
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(rvvk_f32_rope(&rope, 1, 1, table, x, 5, x, 5) == RVVK_OK));
   EXPECT(near(x[0], 0.93675213, 1e-6) && near(x[halves ? 2 : 1], -0.34999350, 1e-6));
   EXPECT(near(x[halves ? 1 : 2], -1.90431074, 1e-6) && near(x[3], -0.61122878, 1e-6) && x[4] == 9);
 }
@@ -142,18 +140,12 @@ int main(int argc, char **argv) {
   EXPECT(argc >= 2 && rvvk_select(argv[1]) == RVVK_OK);
   check_rope(RVVK_ROPE_ADJACENT);
   check_rope(RVVK_ROPE_HALVES);
-  yardstick_mark();
-  EXPECT(rvvk_f32_argmax(5, (float[]){-INFINITY, 1, 4, 4, -2}) == 2);
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(rvvk_f32_argmax(5, (float[]){-INFINITY, 1, 4, 4, -2}) == 2));
   fill_unevenly((float *)qkv, (argc > 2 ? TOKENS : 1) * QKV);
   for (type = types; type < types + 2; type++) {
     grow_cache(1);
-    yardstick_mark();
-    append(0);
-    yardstick_mark();
-    yardstick_mark();
-    attend_one(0);
-    yardstick_mark();
+    BETWEEN_MARKS(append(0));
+    BETWEEN_MARKS(attend_one(0));
     if (argc > 2) {
       check_generation();
       check_masks();

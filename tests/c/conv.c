@@ -22,12 +22,9 @@ static void one_dimension_with_wide_padding(rvvk_layout layout) {
   const float bias[] = {0.5f};
   const float want[] = {0.5f, 1.5f, 12.5f, 120.5f, 200.5f, 0.5f};
   EXPECT(rvvk_f32_conv_pack(&line, taps, bias, packed) == RVVK_OK);
-  yardstick_mark();
-  EXPECT(rvvk_f32_conv(&line, input, packed, y, NULL, NULL) == RVVK_OK);
-  yardstick_mark();
-  yardstick_mark();
-  EXPECT(rvvk_f32_conv_depthwise(&line, input, taps, bias, whole, NULL, NULL) == RVVK_OK);
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(rvvk_f32_conv(&line, input, packed, y, NULL, NULL) == RVVK_OK));
+  BETWEEN_MARKS(
+      EXPECT(rvvk_f32_conv_depthwise(&line, input, taps, bias, whole, NULL, NULL) == RVVK_OK));
   EXPECT(same(y, want, 6) && same(whole, want, 6));
 }
 
@@ -65,15 +62,12 @@ static void weights_say_what_they_were_packed_for(void) {
   EXPECT(y[0] == 123 && y[1] == -456);
 }
 
-// A part that ran twice would add twice.
-static const rvvk_postop SUM = {.op = RVVK_OP_SUM, .alpha = 1};
-
 static rvvk_status general(const rvvk_work *work) {
-  return rvvk_f32_conv(&conv, x, packed, y, &(rvvk_postops){1, &SUM}, work);
+  return rvvk_f32_conv(&conv, x, packed, y, ADD_TO_OUTPUT, work);
 }
 
 static rvvk_status depthwise(const rvvk_work *work) {
-  return rvvk_f32_conv_depthwise(&conv, x, weights, NULL, y, &(rvvk_postops){1, &SUM}, work);
+  return rvvk_f32_conv_depthwise(&conv, x, weights, NULL, y, ADD_TO_OUTPUT, work);
 }
 
 static void threads_change_no_bit(part_function *function, rvvk_layout layout, size_t groups) {

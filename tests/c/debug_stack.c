@@ -2,17 +2,14 @@
 // the memory beyond that page stays as it was. Prints the least KiB on which each ended well.
 
 #define _GNU_SOURCE
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <ucontext.h>
-#include <unistd.h>
 
-#include "expect.h"
+#include "guard.h"
 #include "rvvk.h"
 
-enum { PAGE = 4096, BEYOND = 2 << 20, MOST = 512 * 1024, FAULTED_ON_GUARD = 77 };
+enum { BEYOND = 2 << 20, MOST = 512 * 1024 };
 enum { M = 16, N = 128, K = 512 };
 
 static unsigned char *memory;
@@ -32,37 +29,29 @@ static void function(void) {
   EXPECT(near(c[0], 0.5, 1e-5));
 }
 
-static void on_fault(int number, siginfo_t *info, void *context) {
-  (void)number, (void)context;
-  const unsigned char *at = info->si_addr, *guard = memory + BEYOND;
-  _exit(guard <= at && at < guard + PAGE ? FAULTED_ON_GUARD : 1);
-}
-
 // In a process of its own. Nothing may be written beyond the guard, so a write there faults too.
 static bool fits(void (*call)(void), size_t bytes) {
   const pid_t child = fork();
   if (child == 0) {
     static ucontext_t caller, callee;
     EXPECT(getcontext(&callee) == 0);
-    callee.uc_stack = (stack_t){.ss_sp = memory + BEYOND + PAGE, .ss_size = bytes};
+    callee.uc_stack = (stack_t){.ss_sp = guard + PAGE, .ss_size = bytes};
     callee.uc_link = &caller;
     makecontext(&callee, call, 0);
     _exit(swapcontext(&caller, &callee));
   }
-  int status = 0;
-  EXPECT(waitpid(child, &status, 0) == child && WIFEXITED(status));
-  EXPECT(WEXITSTATUS(status) == 0 || WEXITSTATUS(status) == FAULTED_ON_GUARD);
-  return WEXITSTATUS(status) == 0;
+  const int status = exit_status_of(child);
+  EXPECT(status == 0 || status == FAULTED_ON_GUARD);
+  return status == 0;
 }
 
 int main(int argc, char **argv) {
-  static char signal_stack[1 << 16];
-  const struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-  EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK && sigaction(SIGSEGV, &action, NULL) == 0);
-  EXPECT(sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL) == 0);
+  EXPECT(argc == 2 && rvvk_select(argv[1]) == RVVK_OK);
+  catch_faults();
   memory = mmap(NULL, BEYOND + PAGE + MOST, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  EXPECT(memory != MAP_FAILED && mprotect(memory + BEYOND, PAGE, PROT_NONE) == 0);
-  EXPECT(mprotect(memory + BEYOND + PAGE, MOST, PROT_READ | PROT_WRITE) == 0);
+  guard = memory + BEYOND;
+  EXPECT(memory != MAP_FAILED && mprotect(guard, PAGE, PROT_NONE) == 0);
+  EXPECT(mprotect(guard + PAGE, MOST, PROT_READ | PROT_WRITE) == 0);
   EXPECT(rvvk_f32_q4_k_gemm_pack(N, K, (const void *)blocks, NULL, packed) == RVVK_OK);
   void (*const calls[])(void) = {with_scratch, without_scratch, function};
   for (size_t i = 0; i < sizeof calls / sizeof *calls; i++) {

@@ -1,4 +1,5 @@
-// Makes the first call from many threads at once, and then marks one call.
+// Makes the first call from many threads at once. Prints the target, and the status of
+// selecting the K1.
 
 #define _POSIX_C_SOURCE 200809L
 #include <pthread.h>

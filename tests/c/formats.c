@@ -14,12 +14,8 @@ static void nibbles(void) {
   memset(blocks[1].pairs, 0x89, sizeof blocks[1].pairs);
   const float a[64] = {[0] = 1, [31] = 10, [32] = 100, [63] = 1000};
   float c = 0;
-  yardstick_mark();
-  EXPECT(rvvk_f32_nibble_gemm_pack(1, 64, blocks, NULL, packed) == RVVK_OK);
-  yardstick_mark();
-  yardstick_mark();
-  EXPECT(rvvk_f32_nibble_gemm(1, 1, 64, a, 64, packed, &c, 1, NULL) == RVVK_OK);
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(rvvk_f32_nibble_gemm_pack(1, 64, blocks, NULL, packed) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f32_nibble_gemm(1, 1, 64, a, 64, packed, &c, 1, NULL) == RVVK_OK));
   EXPECT(c == 3.5f - 40 + 200);
 }
 
@@ -28,9 +24,8 @@ static void int8_outputs(void) {
   const int32_t zero_point = 2;
   int8_t c[3];
   EXPECT(rvvk_f32_qc8w_gemm_pack(3, 2, b, 1, 2, (float[]){0.5f, 1, 1}, NULL, packed) == RVVK_OK);
-  yardstick_mark();
-  EXPECT(rvvk_requantized_gemm(1, 3, 2, a, 2, packed, &zero_point, c, 3, NULL) == RVVK_OK);
-  yardstick_mark();
+  BETWEEN_MARKS(
+      EXPECT(rvvk_requantized_gemm(1, 3, 2, a, 2, packed, &zero_point, c, 3, NULL) == RVVK_OK));
   EXPECT(c[0] == 4 && c[1] == 127 && c[2] == -128);
 }
 

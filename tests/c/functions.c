@@ -36,9 +36,7 @@ static void check_halves(void) {
   float y[6];
   rvvk_f16_from_f32(6, x, halves);
   EXPECT(halves[0] == 0x3c00 && halves[3] == 0x7c00 && halves[4] == 1);
-  yardstick_mark();
-  rvvk_f16_exp(6, halves, halves);
-  yardstick_mark();
+  BETWEEN_MARKS(rvvk_f16_exp(6, halves, halves));
   rvvk_f16_to_f32(6, halves, y);
   EXPECT(near(y[0], 2.71828, 3e-3) && y[1] == 0 && isnan(y[2]) && y[3] == INFINITY);
   EXPECT(y[4] == 1 && near(y[5], 59874.1, 3e-3));
@@ -52,9 +50,7 @@ int main(int argc, char **argv) {
   for (size_t i = 0; i < sizeof all / sizeof *all; i++) {
     all[i](0, NULL, NULL);
     float value = 2;
-    yardstick_mark();
-    all[i](1, &value, &value);
-    yardstick_mark();
+    BETWEEN_MARKS(all[i](1, &value, &value));
     EXPECT(isnan(at(all[i], NAN)) && isnan(at(all[i], -NAN)));
   }
   EXPECT(near(at(elu, -1), -0.63212056, 5e-7) && at(elu, 2) == 2 && at(elu, -INFINITY) == -1);

@@ -18,12 +18,6 @@ static float *a, *c;
 static void *packed;
 static bool wants_ime;
 
-static void *read_from(FILE *file, size_t bytes) {
-  void *data = malloc(bytes);
-  EXPECT(data && fread(data, 1, bytes, file) == bytes);
-  return data;
-}
-
 static void pack_or_load(const char *path, const void *blocks) {
   const size_t size = type->packed_size(n, k);
   FILE *file = fopen(path, "rb");
@@ -70,9 +64,7 @@ int main(int argc, char **argv) {
     fwrite(c, sizeof *c, k, stdout);
   }
   EXPECT(rvvk_use_ime(wants_ime) == RVVK_OK);
-  yardstick_mark();
-  EXPECT(type->gemm(m, n, k, a, k, packed, c, n, NULL, NULL) == RVVK_OK);
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(type->gemm(m, n, k, a, k, packed, c, n, NULL, NULL) == RVVK_OK));
   fwrite(c, sizeof *c, m * n, stdout);
   memset(c, 0, m * n * sizeof *c);
   on_threads(multiply_part);

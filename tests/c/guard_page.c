@@ -1,21 +1,18 @@
 // guard_page TARGET: calls on a small stack that has a guard page, and live memory behind it.
 
 #define _GNU_SOURCE
-#include <signal.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
+#include "guard.h"
 #include "threads.h"
 
-enum { PAGE = 4096, STACK = 16 * 1024, ALL_BYTES = 256 * 1024, LIVE = 0x5a, FAULTED_ON_GUARD = 77 };
+enum { STACK = 16 * 1024, ALL_BYTES = 256 * 1024, LIVE = 0x5a };
 enum { M = 64, N = 130, K = 700, FEW = 32 };
 
-static unsigned char *memory, *guard;
+static unsigned char *memory;
 static float a[M * K], b[K * N], c[M * N];
 static _Alignas(max_align_t) char packed[1 << 19], scratch[1 << 20];
-static const rvvk_postops SUM = {1, &(const rvvk_postop){.op = RVVK_OP_SUM, .alpha = 1}};
 static const rvvk_convolution CONV = {RVVK_NCHW,           1, 1, 16, N, {6, 6, 3, 1, 1, 1},
                                       {10, 10, 3, 1, 1, 1}};
 static const rvvk_convolution DEPTHWISE = {RVVK_NHWC,           1, N, N, N, {2, 2, 3, 1, 1, 1},
@@ -36,28 +33,21 @@ static rvvk_status one_row(const rvvk_work *work) {
 
 static rvvk_status many_rows(const rvvk_work *work) {
   EXPECT(rvvk_f32_qc8w_gemm_pack(FEW, K, (const int8_t *)b, FEW, 1, a, NULL, packed) == RVVK_OK);
-  return rvvk_f32_qc8w_gemm(M, FEW, K, a, K, packed, c, FEW, &SUM, work);
+  return rvvk_f32_qc8w_gemm(M, FEW, K, a, K, packed, c, FEW, ADD_TO_OUTPUT, work);
 }
 
 static rvvk_status convolution(const rvvk_work *work) {
   EXPECT(rvvk_f32_conv_pack(&CONV, b, NULL, packed) == RVVK_OK);
-  return rvvk_f32_conv(&CONV, a, packed, c, &SUM, work);
+  return rvvk_f32_conv(&CONV, a, packed, c, ADD_TO_OUTPUT, work);
 }
 
 static rvvk_status depthwise(const rvvk_work *work) {
-  return rvvk_f32_conv_depthwise(&DEPTHWISE, a, b, NULL, c, &SUM, work);
-}
-
-static void on_fault(int number, siginfo_t *info, void *context) {
-  (void)number, (void)context;
-  const unsigned char *at = info->si_addr;
-  _exit(guard <= at && at < guard + PAGE ? FAULTED_ON_GUARD : 1);
+  return rvvk_f32_conv_depthwise(&DEPTHWISE, a, b, NULL, c, ADD_TO_OUTPUT, work);
 }
 
 // glibc refuses a stack this small on some machines, so the thread puts a guard page into its own.
 static void *run_above_guard(void *part) {
-  static char signal_stack[1 << 16];
-  EXPECT(sigaltstack(&(stack_t){.ss_sp = signal_stack, .ss_size = sizeof signal_stack}, NULL) == 0);
+  catch_faults();
   const size_t top = (size_t)((unsigned char *)__builtin_frame_address(0) - memory);
   guard = memory + ((top - STACK + PAGE - 1) / PAGE * PAGE) - PAGE;
   EXPECT(mprotect(guard, PAGE, PROT_NONE) == 0);
@@ -69,22 +59,20 @@ static int outcome(part_function *function, size_t scratch_size) {
   memset(memory, LIVE, ALL_BYTES);
   const pid_t child = fork();
   if (child == 0) {
-    const struct sigaction action = {.sa_sigaction = on_fault, .sa_flags = SA_SIGINFO | SA_ONSTACK};
     struct part part = {function, {scratch_size ? scratch : NULL, scratch_size, 0, 1}};
     pthread_attr_t attributes;
     pthread_t thread = 0;
-    EXPECT(sigaction(SIGSEGV, &action, NULL) == 0 && pthread_attr_init(&attributes) == 0);
+    EXPECT(pthread_attr_init(&attributes) == 0);
     EXPECT(pthread_attr_setstack(&attributes, memory, ALL_BYTES) == 0);
     EXPECT(pthread_create(&thread, &attributes, run_above_guard, &part) == 0);
     _exit(pthread_join(thread, NULL));
   }
-  int status = 0;
-  EXPECT(waitpid(child, &status, 0) == child && WIFEXITED(status));
+  const int status = exit_status_of(child);
   // Below the stack, and the few KiB that the thread takes before it starts.
   for (size_t i = 0; i < ALL_BYTES - STACK - (2 * PAGE); i++) {
     EXPECT(memory[i] == LIVE);
   }
-  return WEXITSTATUS(status);
+  return status;
 }
 
 int main(int argc, char **argv) {

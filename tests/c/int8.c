@@ -17,12 +17,6 @@ static rvvk_quantization levels_of(rvvk_qs8_output output) {
   return (rvvk_quantization){output.scale, output.zero_point};
 }
 
-static void *read_from(FILE *file, size_t bytes) {
-  void *data = malloc(bytes);
-  EXPECT(data && fread(data, 1, bytes, file) == bytes);
-  return data;
-}
-
 struct layer {
   int8_t *weights;
   float *scale;
@@ -83,10 +77,7 @@ static rvvk_status convolve_part(const rvvk_work *work) {
   return rvvk_qs8_conv(&dense, tensors[0], packed[0], tensors[1], work);
 }
 
-#define MARKED(call)         \
-  yardstick_mark();          \
-  EXPECT((call) == RVVK_OK); \
-  yardstick_mark()
+#define MARKED(call) BETWEEN_MARKS(EXPECT((call) == RVVK_OK))
 
 int main(int argc, char **argv) {
   EXPECT(argc == 6 && rvvk_select(argv[1]) == RVVK_OK);

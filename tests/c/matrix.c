@@ -21,9 +21,7 @@ static void pack(void) {
 }
 
 static rvvk_status multiply(const rvvk_work *work) {
-  // A part that ran twice would add twice.
-  const rvvk_postop sum = {.op = RVVK_OP_SUM, .alpha = 1};
-  return rvvk_f32_gemm(rows, N, K, a, K, packed, c, N, &(rvvk_postops){1, &sum}, work);
+  return rvvk_f32_gemm(rows, N, K, a, K, packed, c, N, ADD_TO_OUTPUT, work);
 }
 
 // One row also takes another tile than many rows do.
@@ -59,9 +57,8 @@ static void move_weights(const char *action, const char *path) {
 static void clip_keeps_a_nan_in_its_own_row(void) {
   const rvvk_postop clip = {.op = RVVK_OP_CLIP, .alpha = 0, .beta = 6};
   EXPECT(rvvk_f32_gemm_pack(2, 1, (float[]){1, -1}, 2, 1, NULL, packed) == RVVK_OK);
-  yardstick_mark();
-  rvvk_f32_gemm(3, 2, 1, (float[]){7, NAN, -2}, 1, packed, c, 2, &(rvvk_postops){1, &clip}, NULL);
-  yardstick_mark();
+  BETWEEN_MARKS(rvvk_f32_gemm(3, 2, 1, (float[]){7, NAN, -2}, 1, packed, c, 2,
+                              &(rvvk_postops){1, &clip}, NULL));
   EXPECT(c[0] == 6 && c[1] == 0 && isnan(c[2]) && isnan(c[3]) && c[4] == 0 && c[5] == 2);
 }
 

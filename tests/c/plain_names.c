@@ -6,9 +6,6 @@
 #include "expect.h"
 #include "rvvk.h"
 
-// Around each call whose instructions the test looks at.
-#define MARKED(call) (yardstick_mark(), (call), yardstick_mark())
-
 enum { ONES = 4608 };
 
 static rvvk_f16 ones[ONES];
@@ -29,7 +26,7 @@ static float real(rvvk_f16 x) {
 static float dot(size_t k, const rvvk_f16 *a, const rvvk_f16 *b) {
   rvvk_f16 c = 0;
   EXPECT(rvvk_f16_gemm_pack(1, k, b, 1, k, NULL, packed) == RVVK_OK);
-  MARKED(EXPECT(rvvk_f16_gemm(1, 1, k, a, k, packed, &c, 1, NULL, NULL) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f16_gemm(1, 1, k, a, k, packed, &c, 1, NULL, NULL) == RVVK_OK));
   return real(c);
 }
 
@@ -46,10 +43,10 @@ static void check_sums(void) {
   const rvvk_conv_axis three = {3, 1, 3, 1, 1, 0};
   rvvk_convolution conv = {RVVK_NHWC, 1, 1, 512, 1, three, three};
   EXPECT(rvvk_f16_conv_pack(&conv, ones, NULL, packed) == RVVK_OK);
-  MARKED(EXPECT(rvvk_f16_conv(&conv, ones, packed, &y, NULL, NULL) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f16_conv(&conv, ones, packed, &y, NULL, NULL) == RVVK_OK));
   EXPECT(real(y) == 4608);
   conv = (rvvk_convolution){RVVK_NHWC, 1, 1, 1, 1, {1, 1, 1, 1, 1, 0}, {2, 1, 2, 1, 1, 0}};
-  MARKED(EXPECT(rvvk_f16_conv_depthwise(&conv, a, b, NULL, &y, NULL, NULL) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f16_conv_depthwise(&conv, a, b, NULL, &y, NULL, NULL) == RVVK_OK));
   EXPECT(real(y) == 300);
 }
 
@@ -58,12 +55,12 @@ static void check_nan(void) {
   const float other[] = {NAN, 1, 1, 4};
   float y[4];
   const rvvk_pooling pooling = {RVVK_POOL_MAX, RVVK_NCHW, 1, 1, 1, {{4, 1, 4, 1, 1, 0}}};
-  MARKED(EXPECT(rvvk_f32_pool(&pooling, x, y, NULL, NULL) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f32_pool(&pooling, x, y, NULL, NULL) == RVVK_OK));
   EXPECT(isnan(y[0]));
-  MARKED(rvvk_f32_max(4, x, other, y));
+  BETWEEN_MARKS(rvvk_f32_max(4, x, other, y));
   EXPECT(isnan(y[0]) && isnan(y[1]) && y[2] == 3 && y[3] == 4);
   const rvvk_postop least = {.op = RVVK_OP_MIN, .operand = other, .broadcast = RVVK_PER_ELEMENT};
-  MARKED(EXPECT(rvvk_f32_chain(1, 4, x, y, &(rvvk_postops){1, &least}) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f32_chain(1, 4, x, y, &(rvvk_postops){1, &least}) == RVVK_OK));
   EXPECT(isnan(y[0]) && isnan(y[1]) && y[2] == 1 && y[3] == 2);
   EXPECT(rvvk_f32_argmax(4, x) == 1);
 }
@@ -72,7 +69,7 @@ static void check_resizing(void) {
   const float x[] = {1, INFINITY, 3, 4};
   float y[8];
   rvvk_resizing resizing = {RVVK_ASYMMETRIC, RVVK_NCHW, 1, 1, 1, 4, 1, 4};
-  MARKED(EXPECT(rvvk_f32_resize_bilinear(&resizing, x, y, NULL, NULL) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f32_resize_bilinear(&resizing, x, y, NULL, NULL) == RVVK_OK));
   EXPECT(y[0] == 1 && y[1] == INFINITY && y[2] == 3 && y[3] == 4);
   resizing.output_width = 8;
   EXPECT(rvvk_f32_resize_bilinear(&resizing, x, y, NULL, NULL) == RVVK_OK);
@@ -93,9 +90,9 @@ static void expect_level(size_t k, int x, int w, int32_t bias, float scale, int 
   const rvvk_convolution conv = {RVVK_NHWC, 1, 1, 1, 1, {1, 1, 1, 1, 1, 0}, {k, 1, k, 1, 1, 0}};
   if (k <= RVVK_QS8_DEPTHWISE_MAX_TAPS) {
     EXPECT(rvvk_qs8_conv_pack(&conv, weights, &scale, &bias, in, out, packed) == RVVK_OK);
-    MARKED(EXPECT(rvvk_qs8_conv(&conv, inputs, packed, &y, NULL) == RVVK_OK && y == level));
+    BETWEEN_MARKS(EXPECT(rvvk_qs8_conv(&conv, inputs, packed, &y, NULL) == RVVK_OK && y == level));
     EXPECT(rvvk_qs8_conv_depthwise_pack(&conv, weights, &scale, &bias, in, out, packed) == RVVK_OK);
-    MARKED(EXPECT(rvvk_qs8_conv_depthwise(&conv, inputs, packed, &y, NULL) == RVVK_OK));
+    BETWEEN_MARKS(EXPECT(rvvk_qs8_conv_depthwise(&conv, inputs, packed, &y, NULL) == RVVK_OK));
     EXPECT(y == level);
   }
 }
@@ -111,19 +108,19 @@ static void check_int8(void) {
 
 static float function_at(void (*f)(size_t, const rvvk_f16 *, rvvk_f16 *), float x) {
   rvvk_f16 y = half(x);
-  MARKED(f(1, &y, &y));
+  BETWEEN_MARKS(f(1, &y, &y));
   return real(y);
 }
 
 static float step_at(rvvk_postop step, float x) {
   rvvk_f16 y = half(x);
-  MARKED(EXPECT(rvvk_f16_chain(1, 1, &y, &y, &(rvvk_postops){1, &step}) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f16_chain(1, 1, &y, &y, &(rvvk_postops){1, &step}) == RVVK_OK));
   return real(y);
 }
 
 static float with_scalar(void (*f)(size_t, const rvvk_f16 *, float, rvvk_f16 *), float a, float b) {
   rvvk_f16 y = half(a);
-  MARKED(f(1, &y, b, &y));
+  BETWEEN_MARKS(f(1, &y, b, &y));
   return real(y);
 }
 
@@ -144,7 +141,7 @@ static void check_large_key(void) {
   const float value = 2;
   float y = 0;
   EXPECT(rvvk_f16_kv_cache_init(1, 1, 1, packed) == RVVK_OK);
-  MARKED(EXPECT(rvvk_f16_kv_cache_append(packed, 0, 1, &key, 1, &value, 1) == RVVK_OK));
+  BETWEEN_MARKS(EXPECT(rvvk_f16_kv_cache_append(packed, 0, 1, &key, 1, &value, 1) == RVVK_OK));
   const rvvk_attention attention = {1, 1, 1, 1, 1, 1, 0, NULL, 0};
   EXPECT(rvvk_f32_f16_attention(&attention, &value, 1, packed, &y, 1, NULL) == RVVK_OK && y == 2);
 }

@@ -118,9 +118,7 @@ static void check_half_average(void) {
 
 int main(int argc, char **argv) {
   EXPECT(argc >= 2 && rvvk_select(argv[1]) == RVVK_OK);
-  yardstick_mark();
-  check_padding();
-  yardstick_mark();
+  BETWEEN_MARKS(check_padding());
   check_counted_padding();
   check_largest_inputs();
   check_arguments();

@@ -79,9 +79,7 @@ static void check_lowest_halves(void) {
 
 int main(int argc, char **argv) {
   EXPECT(argc >= 2 && rvvk_select(argv[1]) == RVVK_OK);
-  yardstick_mark();
-  EXPECT(stretches(RVVK_HALF_PIXEL, (float[]){0, 3, 9, 12}));
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(stretches(RVVK_HALF_PIXEL, (float[]){0, 3, 9, 12})));
   EXPECT(stretches(RVVK_ALIGN_CORNERS, (float[]){0, 4, 8, 12}));
   EXPECT(stretches(RVVK_ASYMMETRIC, (float[]){0, 6, 12, 12}));
   check_wide_image();

@@ -60,9 +60,7 @@ static void check_ends_of_the_range(void) {
 
 int main(int argc, char **argv) {
   EXPECT(argc >= 2 && rvvk_select(argv[1]) == RVVK_OK);
-  yardstick_mark();
-  check_softmax();
-  yardstick_mark();
+  BETWEEN_MARKS(check_softmax());
   check_long_half_row();
   check_norms();
   check_ends_of_the_range();

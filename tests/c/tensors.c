@@ -85,9 +85,7 @@ int main(int argc, char **argv) {
   void (*const checks[])(void) = {check_copies, check_gathers, check_casts, check_integers,
                                   check_reductions};
   for (size_t i = 0; i < sizeof checks / sizeof *checks; i++) {
-    yardstick_mark();
-    checks[i]();
-    yardstick_mark();
+    BETWEEN_MARKS(checks[i]());
   }
   return 0;
 }

@@ -35,6 +35,9 @@ static inline void on_threads(part_function *function) {
   }
 }
 
+// A chain under which a part that ran twice would add twice.
+#define ADD_TO_OUTPUT (&(rvvk_postops){1, &(rvvk_postop){.op = RVVK_OP_SUM, .alpha = 1}})
+
 static inline void fill_unevenly(float *x, size_t count) {
   for (size_t i = 0; i < count; i++) {
     x[i] = ((float)(i * 7919 % 1009) / 504) - 1;

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "expect.h"
 #include "trace.h"
 
 #define LOOP(setup, body)                                                            \
@@ -60,8 +61,6 @@ static void counts_by_sums(void) {
 
 static void system_call(void) { __asm__ volatile("li a7, 172\necall" ::: "a0", "a7"); }
 
-__attribute__((noinline)) static void yardstick_mark(void) { __asm__ volatile("" ::: "memory"); }
-
 int main(int argc, char **argv) {
 #define NAMED(function) \
   {                     \
@@ -78,9 +77,7 @@ int main(int argc, char **argv) {
       continue;
     }
     if (argc == 2) {
-      yardstick_mark();
-      ALL[i].function();
-      yardstick_mark();
+      BETWEEN_MARKS(ALL[i].function());
     } else if (trace_call(ALL[i].function, argv[2], 1 << 20, true)) {
       return 1;
     }

@@ -25,9 +25,7 @@ static void the_bound_holds_where_magnitudes_differ(size_t tile) {
     x[i] = i % 7 == 0 ? (i % 2 ? -9999.7f : 9999.3f) : 0.001f * (float)i;
   }
   EXPECT(rvvk_f32_conv_winograd_pack(&one, tile, taps, NULL, packed) == RVVK_OK);
-  yardstick_mark();
-  EXPECT(rvvk_f32_conv_winograd(&one, x, packed, y, NULL, NULL) == RVVK_OK);
-  yardstick_mark();
+  BETWEEN_MARKS(EXPECT(rvvk_f32_conv_winograd(&one, x, packed, y, NULL, NULL) == RVVK_OK));
   const double bound = 17 * 0x1p-24 * (tile == 2 ? 16 : 861) * 9999.7 * 0.7;
   for (size_t i = 0; i < 16; i++) {
     EXPECT(fabs(y[i] - ((double)0.7f * x[((i / 4 + 2) * 6) + (i % 4) + 2])) <= bound);
@@ -35,10 +33,8 @@ static void the_bound_holds_where_magnitudes_differ(size_t tile) {
   EXPECT(rvvk_f32_conv(&one, x, packed, y, NULL, NULL) == RVVK_BAD_WEIGHTS);
 }
 
-// A part that ran twice would add twice.
 static rvvk_status add_to_y(const rvvk_work *work) {
-  static const rvvk_postop SUM = {.op = RVVK_OP_SUM, .alpha = 1};
-  return rvvk_f32_conv_winograd(&conv, x, packed, y, &(rvvk_postops){1, &SUM}, work);
+  return rvvk_f32_conv_winograd(&conv, x, packed, y, ADD_TO_OUTPUT, work);
 }
 
 static void agrees_with_direct_convolution_however_it_is_run(rvvk_layout layout, size_t tile) {
