@@ -65,7 +65,7 @@ def test_the_rms_error_and_the_packed_size(program, tmp_path, name, m):
     assert packed.stat().st_size <= 1.1 * problem.blocks.size
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=15)
 @given(
     st.sampled_from(TYPES),
     st.integers(1, 40),

@@ -79,7 +79,7 @@ def test_weights_packed_on_one_core_give_the_same_bits_on_every_other(program, t
             network.check(program, tmp_path / f"packed{first}", target, vlen)
 
 
-@settings(max_examples=12, deadline=None, derandomize=True)
+@settings(max_examples=12)
 @given(st.integers(1, 12), st.integers(1, 70), st.sampled_from([128, 256, 512]))
 def test_any_shape(program, tmp_path_factory, side, channels, vlen):
     Network(side, channels).check(program, tmp_path_factory.mktemp("any") / "packed", vlen=vlen)

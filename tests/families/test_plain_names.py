@@ -1,17 +1,7 @@
 """The plain name gives the right answer: sums in f32, NaN kept, exact int8 and f16 tails."""
 
 import pytest
-from support import (
-    SHARED_WORK,
-    TILE,
-    C,
-    library,
-    marked_instructions,
-    qemu,
-    ran,
-    run,
-    rvvtune,
-)
+from support import TILE, C, library, marked_instructions, qemu, ran, run
 
 KERNELS = (
     *("f16_gemm", "f16_conv", "f16_conv_depthwise", "f16_from_f32", "f16_to_f32", "f16_chain"),
@@ -48,12 +38,3 @@ def test_they_come_from_vector_code(program):
     ]
     for call, function in zip(calls, functions, strict=True):
         assert ran(call, function)
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("lmul", [2, 8])
-def test_a_fused_chain_takes_scalars_that_no_half_holds(tmp_path, lmul):
-    chain = "linear:1e5:0.1+relu:1e-6+sum:70000+elu:1e5+max:f32:common+min:f32:per_tensor"
-    (tmp_path / "rvvtune.toml").write_text(f'[fused.mine]\nbase = "f16_chain"\nchain = "{chain}"')
-    options = ("--where", f"lmul={lmul},unroll=1", "--workload", "rows=1,channels=32", *SHARED_WORK)
-    assert "0 rejected" in rvvtune("tune", "--kernel", "mine", *options, cwd=tmp_path).stdout

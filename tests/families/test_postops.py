@@ -20,6 +20,13 @@ ENDINGS = {"unary": (":-0.5:0.75",), "sum": (":0.5",), "binary": POLICIES, "sele
 STEPS = [op.name + ending for op in POSTOPS.values() for ending in ENDINGS[op.kind]]
 
 
+def assert_fused_chains_pass(folder, base, chains, lmul=2):
+    tables = (f'[fused.mine{i}]\nbase = "{base}"\nchain = "{x}"\n' for i, x in enumerate(chains))
+    (folder / "rvvtune.toml").write_text("".join(tables))
+    options = ("--where", f"lmul={lmul},unroll=1", "--workload", "rows=1,channels=32", *SHARED_WORK)
+    assert "0 rejected" in rvvtune("tune", "--kernel", "mine*", *options, cwd=folder).stdout
+
+
 @pytest.mark.parametrize(("rows", "channels"), [(5, 37), (31, 9)])
 @pytest.mark.parametrize("kernel", ["f32_chain", "f16_chain"])
 def test_every_step_and_random_chains_at_run_time(tmp_path, kernel, rows, channels):
@@ -50,12 +57,7 @@ def test_every_step_fused(tmp_path, element):
         "+".join(f"{x}+sum" for x in steps[first : first + 14])
         for first in range(0, len(steps), 14)
     ]
-    tables = (
-        f'[fused.mine{i}]\nbase = "{element}_chain"\nchain = "{x}"\n' for i, x in enumerate(chains)
-    )
-    (tmp_path / "rvvtune.toml").write_text("".join(tables))
-    options = ("--where", "lmul=2,unroll=1", "--workload", "rows=1,channels=32", *SHARED_WORK)
-    assert "0 rejected" in rvvtune("tune", "--kernel", "mine*", *options, cwd=tmp_path).stdout
+    assert_fused_chains_pass(tmp_path, f"{element}_chain", chains)
 
 
 def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path):
@@ -99,9 +101,14 @@ def test_a_fused_kernel_runs_its_chain_in_registers_and_refuses_another(tmp_path
 def test_a_fused_sum_with_a_factor_of_zero_ignores_nan_in_the_output(tmp_path, base, alpha):
     """The check tries NaN outputs, and inputs that overflow the line's product but not its sum."""
     chain = f"sum:{alpha}+linear:1.5:-{'3e38' if base == 'f32_chain' else '6e4'}"
-    (tmp_path / "rvvtune.toml").write_text(f'[fused.mine]\nbase = "{base}"\nchain = "{chain}"')
-    options = ("--where", "lmul=2,unroll=1", "--workload", "rows=1,channels=32", *SHARED_WORK)
-    assert "0 rejected" in rvvtune("tune", "--kernel", "mine", *options, cwd=tmp_path).stdout
+    assert_fused_chains_pass(tmp_path, base, [chain])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lmul", [2, 8])
+def test_a_fused_chain_takes_scalars_that_no_half_holds(tmp_path, lmul):
+    chain = "linear:1e5:0.1+relu:1e-6+sum:70000+elu:1e5+max:f32:common+min:f32:per_tensor"
+    assert_fused_chains_pass(tmp_path, "f16_chain", [chain], lmul)
 
 
 @pytest.mark.parametrize(
