@@ -107,6 +107,11 @@ class Spec:
         return ", ".join(re.findall(r"\w+", part)[-1] for part in parts)
 
 
+def read_value(text: str) -> Value:
+    """Of an axis. A variant's name cannot tell digits from a number, so nothing else may."""
+    return int(text) if text.isdecimal() else text
+
+
 def matching(pattern: str, kernels: Iterable[str]) -> list[str]:
     glob = pattern.strip().lower().removeprefix("rvvk_")
     return [name for name in kernels if fnmatchcase(name, glob)]
@@ -167,6 +172,7 @@ def build_spec(name: str, scopes: Sequence[Mapping[str, Table]]) -> Spec:
             parameters=text(spec.parameters),
             accuracy=text(spec.accuracy),
             needs=tuple(filter(None, map(text, spec.needs))),
+            axes={axis: tuple(read_value(str(x)) for x in xs) for axis, xs in spec.axes.items()},
             accepts=tuple(map(text, spec.accepts)),
             sources={text(file): template for file, template in spec.sources.items()},
             defines={key: text(str(value)) for key, value in spec.defines.items()},
@@ -204,9 +210,7 @@ def _validate(spec: Spec) -> None:
         raise UserError(f"blocks has {len(spec.blocks)} entries; the limit is {MAX_BLOCKS}")
     if spec.tile and ({*spec.tile} != {*TILE_KEYS} or len(spec.choose_by) != 3):
         raise UserError(f"tile must give {', '.join(TILE_KEYS)}, and choose_by m, n and k")
-    for axis in spec.schedule:
-        if axis not in spec.axes:
-            raise unknown("axis in schedule", axis, spec.axes)
-    for axis in spec.group_axes:
-        if axis not in spec.axes:
-            raise unknown("axis in families", axis, spec.axes)
+    for key, axes in (("schedule", spec.schedule), ("families", spec.group_axes)):
+        for axis in axes:
+            if axis not in spec.axes:
+                raise unknown(f"axis in {key}", axis, spec.axes)
