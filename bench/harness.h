@@ -15,7 +15,7 @@ int64_t job_value(const char *key, int64_t otherwise);
 size_t job_size(const char *key);
 
 enum effort {
-  QUICK,       // every variant, and winners at each VLEN: some tens of milliseconds under qemu
+  QUICK,       // every variant, and winners at each VLEN: a tenth of a second under qemu
   THOROUGH,    // winners, once: a second or two
   EXHAUSTIVE,  // on request
   GIVEN,       // only the job's own workload

@@ -185,7 +185,7 @@ class Assembly:
         """total += factor x, widening if `total` is wider. A string is a scalar operand."""
         is_float, widens = x.element.is_float, total.element.bits > x.element.bits
         form = "v" if isinstance(factor, Group) else "f" if is_float else "x"
-        sign = "u" if widens and x.element.name[0] == "u" else ""
+        sign = "u" if widens and x.element.is_unsigned else ""
         return f"v{'f' * is_float}{'w' * widens}macc{sign}.v{form} {total}, {factor}, {x}"
 
     # The statement

@@ -7,7 +7,7 @@ function then become constants at its top, so that no macro has to know where th
 import re
 from typing import Self
 
-from rvvtune.generator.definitions import without_comments
+from rvvtune.generator.uncommenting import without_comments
 
 # The underscore keeps unrolling from taking the name for that of a variable.
 _MARK = re.compile("\1_(\\w+)\1([^\1]*)\1([^\1]*)\1([^\1]*)\1")

@@ -135,6 +135,10 @@ def check_format(document: dict[str, Any], newest: int) -> None:
         raise UserError(f"format is {found!r}, but this rvvtune reads {newest}; upgrade rvvtune")
 
 
+def drop_optional_format(document: dict[str, Any], newest: int) -> None:
+    check_format({"format": document.pop("format", newest)}, newest)
+
+
 def structure(document: object, shape: type[T]) -> T:
     try:
         return _converter.structure(document, shape)

@@ -43,7 +43,7 @@ def _allocated(families: Path, template: str, options: tuple[tuple[str, object],
 
 @cache
 def _environment(families: Path) -> Environment:
-    environment = Environment(jinja2.FileSystemLoader([BUILT_IN, families]))
+    environment = Environment(jinja2.FileSystemLoader([families, BUILT_IN]))
     environment.auto_reload = False
     environment.globals["assembly"] = _counted
     return environment

@@ -16,8 +16,8 @@ from jinja2.ext import Extension
 from jinja2.parser import Parser
 
 from rvvtune.generator.constants import declare_named
-from rvvtune.generator.definitions import code_of
 from rvvtune.generator.errors import UserError
+from rvvtune.generator.uncommenting import code_of
 
 # A variant is rendered once, under this name, and renamed wherever it is used.
 VARIANT_NAME = "rvvtune_variant"

@@ -14,7 +14,6 @@ import jinja2
 from rvvtune.generator.catalog import Catalog
 from rvvtune.generator.chains import ALIASES, MAX_STEPS, POSTOPS, parse_chain
 from rvvtune.generator.constants import as_literals
-from rvvtune.generator.definitions import code_of
 from rvvtune.generator.documents import read_text
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.errors import UserError
@@ -29,6 +28,7 @@ from rvvtune.generator.gguf_layout import block_layout
 from rvvtune.generator.layout import tidy, without_nothing
 from rvvtune.generator.spec import DISPLACED, Spec
 from rvvtune.generator.templating import Environment
+from rvvtune.generator.uncommenting import code_of
 from rvvtune.generator.variants import Variant, requirements
 
 RUNTIME = Path(__file__).resolve().parents[1] / "runtime"

@@ -4,11 +4,11 @@ import jinja2
 
 from rvvtune.generator.assembly import assembly
 from rvvtune.generator.constants import Named
-from rvvtune.generator.definitions import without_comments
 from rvvtune.generator.elements import ELEMENTS
 from rvvtune.generator.functions import FunctionTag
 from rvvtune.generator.interleave import interleave
 from rvvtune.generator.layout import NOTHING
+from rvvtune.generator.uncommenting import without_comments
 from rvvtune.generator.vector import Scalar, is_scalar, vector
 
 

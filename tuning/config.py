@@ -7,7 +7,13 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rvvtune.generator.catalog import Fusion, load_catalog
-from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
+from rvvtune.generator.documents import (
+    blaming,
+    drop_optional_format,
+    fold_keys,
+    read_toml,
+    structure,
+)
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.retired import drop_retired_keys, with_present_names
 from rvvtune.tuning.records.platforms import built_in_platforms
@@ -100,7 +106,7 @@ def load_config(path: Path | None, options: Mapping[str, Any]) -> Config:
         document = read_toml(path)
         with blaming(path):
             document = fold_keys(document)
-            check_format({"format": document.pop("format", FORMAT)}, FORMAT)
+            drop_optional_format(document, FORMAT)
             drop_retired_keys(document.get("bundle"), "bundle")
             config = _validated(_beside(structure(document, Config), path.parent))
     given = {key: value for key, value in options.items() if value not in (None, ())}

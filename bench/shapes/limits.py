@@ -4,10 +4,8 @@ import statistics
 
 from rvvtune.bench.shapes.draws import Family, Sizes
 from rvvtune.generator.errors import UserError
-from rvvtune.tuning.records.cores import LMULS, find_core
+from rvvtune.tuning.records.cores import LINE_BYTES, LMULS, find_core
 from rvvtune.tuning.records.targets import Target, find_target
-
-_LINE_BYTES = 64
 
 
 def least_cycles(family: Family, sizes: Sizes, target: Target) -> float:
@@ -36,7 +34,7 @@ def _memory(size: float, target: Target) -> float:
     if size > 1024 * target.l1d_kib:
         per_line = figures["memory.dram_read" if size > 1024 * target.l2_kib else "memory.l2_read"]
         assert not isinstance(per_line, tuple)
-        return size / _LINE_BYTES * per_line
+        return size / LINE_BYTES * per_line
     loads = figures["vector.load"]
     per_group = loads[LMULS.index(8)] if isinstance(loads, tuple) else loads
     return size / target.vlen * per_group

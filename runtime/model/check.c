@@ -15,8 +15,9 @@ enum { LINE = 64 };
 
 // A tensor, and what it should hold once so many steps have run. Those values follow.
 typedef struct {
-  uint64_t steps, output, offset,
-      count;            // an output of 0 is the arena, and the others count from 1
+  uint64_t steps;
+  uint64_t output;  // 0 is the arena, and the others count from 1
+  uint64_t offset, count;
   uint64_t kind, size;  // of an element, as numpy has them
   double unit;          // of its error
   uint64_t unused;

@@ -30,7 +30,7 @@ CONVOLUTIONS = [
     "g3ic3oc6_ih5oh8kh3ph3",
     "mb1ic17oc9_ih4oh4kh1",
 ]
-_BINARY = [op.name for op in POSTOPS.values() if op.kind in ("binary", "select")]
+_BINARY = [op.name for op in POSTOPS.values() if op.has_operand]
 _BARE = "relu square abs sqrt linear clip hardsigmoid hardswish exp log tanh logistic elu"
 # No chain feeds a NaN to a later step, where we differ on purpose.
 CHAINS = [

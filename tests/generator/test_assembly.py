@@ -196,10 +196,11 @@ def test_a_vector_needs_a_type():
         rendered("{{ asm.vector() }}", "")
 
 
-def variants_of_family(folder, template, registers="allocated('mine/sums.j2', n=n, lmul=lmul)"):
-    family = folder / "mine"
+def variants_of_family(folder, template, registers="", file="mine/sums.j2"):
+    registers = registers or f"allocated('{file}', n=n, lmul=lmul)"
+    family = (folder / file).parent
     family.mkdir()
-    (family / "sums.j2").write_text(template)
+    (folder / file).write_text(template)
     (family / "spec.toml").write_text(f"""format = 1
       [mine]
       summary = "Sums."
@@ -211,7 +212,8 @@ def variants_of_family(folder, template, registers="allocated('mine/sums.j2', n=
     return enumerate_variants(load_catalog([family]).specs["mine"], MACHINE)[0]
 
 
-def test_the_allocation_prunes_a_users_variants(tmp_path):
+@pytest.mark.parametrize("file", ["mine/sums.j2", "matrix/steps_asm.j2"])  # hides a built-in one
+def test_the_allocation_prunes_a_users_variants(tmp_path, file):
     template = """
       {% macro trial(o) %}
         {% call(asm) assembly(vector("f32", o.lmul)) %}
@@ -219,7 +221,8 @@ def test_the_allocation_prunes_a_users_variants(tmp_path):
         {% endcall %}
       {% endmacro %}
     """
-    fitting = {(x.params["n"], x.params["lmul"]) for x in variants_of_family(tmp_path, template)}
+    variants = variants_of_family(tmp_path, template, file=file)
+    fitting = {(x.params["n"], x.params["lmul"]) for x in variants}
     # 26 sums would fit in the vector registers, but their integers do not.
     assert fitting == {(3, 1), (7, 1), (15, 1), (24, 1), (3, 2), (7, 2), (15, 2), (3, 8)}
 

@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rvvtune.generator.catalog import load_catalog
-from rvvtune.generator.definitions import code_of
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.render import Renderer
+from rvvtune.generator.uncommenting import code_of
 from rvvtune.generator.variants import Variant, conform
 
 BUILT_IN = Renderer(load_catalog())

@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from support import SHARED_WORK, C, library, qemu, report_rows, run, rvvtune
 
+from rvvtune.tuning.bundle.manifest import read_manifest
 from rvvtune.tuning.config import load_config
 from rvvtune.tuning.project import Project
 from rvvtune.tuning.records.cores import find_core
@@ -101,6 +102,13 @@ def test_either_form_for_xnnpack_becomes_the_pull_request(tmp_path, name, wanted
     assert record == wanted | {"format": "xnnpack"}
     assert "PULL_REQUEST.md" in files
     assert any(x.startswith("f32-vabs-rvv-tuned") for x in files)
+
+
+def test_a_variant_is_read_as_it_was_then(tmp_path):
+    record = json.loads((HERE / "bundles/upstream/rvvtune.json").read_text())
+    record["bundle"]["variant"] = "LMUL = 2, lmul=8,unroll"
+    (tmp_path / "rvvtune.json").write_text(json.dumps(record))
+    assert read_manifest(tmp_path).bundle.variant == "lmul=8"
 
 
 @pytest.mark.parametrize("name", ["model", "upstream"])

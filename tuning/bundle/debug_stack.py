@@ -10,8 +10,8 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 
-from rvvtune.generator.definitions import without_comments
 from rvvtune.generator.spec import Spec
+from rvvtune.generator.uncommenting import without_comments
 
 # What scalar frames grow by, beyond those of an optimised build.
 _SCALAR_KIB = 8

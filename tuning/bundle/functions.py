@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rvvtune.generator.definitions import code_of
 from rvvtune.generator.extensions import guard
 from rvvtune.generator.functions import VARIANT_NAME, Definition
 from rvvtune.generator.render import BLOCKS_TABLE, Renderer, digest
 from rvvtune.generator.spec import Spec, Value
+from rvvtune.generator.uncommenting import code_of
 from rvvtune.generator.variants import Variant, requirements
 from rvvtune.tuning.bundle.naming import distinct_names
 

@@ -9,12 +9,13 @@ import json
 import os
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from rvvtune.generator.documents import blaming, check_format, read_json, structure, unstructure
 from rvvtune.generator.errors import UserError
 from rvvtune.generator.retired import drop_retired_keys
+from rvvtune.generator.variants import Variant
 from rvvtune.tuning.bundle.vendoring import BANNER
 from rvvtune.tuning.config import Selection
 from rvvtune.tuning.console import warn
@@ -42,7 +43,17 @@ def read_manifest(folder: Path) -> Manifest | None:
     with blaming(folder / NAME):
         check_format(document, FORMAT)
         drop_retired_keys(document.get("bundle"), "bundle")
-        return structure(document, Manifest)
+        manifest = structure(document, Manifest)
+    return _migrated(manifest) if manifest.format == 1 else manifest
+
+
+def _migrated(manifest: Manifest) -> Manifest:
+    """Format 1 kept a variant as typed, with parts that had no value or were overridden."""
+    if not manifest.bundle.variant:
+        return manifest
+    values = Variant.parse("".join(manifest.bundle.variant.lower().split())).params
+    bundle = replace(manifest.bundle, variant=Variant(tuple(values.items())).name)
+    return replace(manifest, bundle=bundle)
 
 
 def with_manifest(

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 
-from rvvtune.generator.definitions import code_of
 from rvvtune.generator.render import Renderer
+from rvvtune.generator.uncommenting import code_of
 from rvvtune.tuning.records.winners import WinnerSet
 
 # As its --version begins: NAME (VENDOR) 13.3.0

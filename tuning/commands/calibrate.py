@@ -12,7 +12,7 @@ from rvvtune.tuning.commands.probe import describe_core, keep_or_write, name_opt
 from rvvtune.tuning.console import Progress, say, warn
 from rvvtune.tuning.files import locked, replace_files, unused_name
 from rvvtune.tuning.records import cores, targets
-from rvvtune.tuning.records.cores import Basis, CoreFile, core_text
+from rvvtune.tuning.records.cores import LINE_BYTES, Basis, CoreFile, core_text
 from rvvtune.tuning.records.targets import Target, read_target
 from rvvtune.tuning.run.probe import Core
 from rvvtune.tuning.timing.calibration.findings import number_at
@@ -78,7 +78,7 @@ def _summarise(calibration: Calibration, target: Target) -> None:
         f"  Issues {number('pipeline.issue_width'):g} a cycle {order}; "
         f"{4 * target.vlen / 32 / number('vector.float'):.3g} f32 MACs a cycle"
     )
-    l2, dram = (64 / max(number(f"memory.{x}_read"), 0.01) for x in ("l2", "dram"))
+    l2, dram = (LINE_BYTES / max(number(f"memory.{x}_read"), 0.01) for x in ("l2", "dram"))
     say(f"  Reads {l2:.3g} bytes a cycle from L2, and {dram:.3g} from DRAM")
     counts = Counter(figure.basis for figure in calibration.figures.values())
     speed = f" at {calibration.ghz:.2f} GHz" if calibration.ghz else ""

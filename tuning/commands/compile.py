@@ -35,10 +35,11 @@ def compile_command(name: str, prefix: str | None, **given: Any) -> None:
         compiled, arena = compile_model(project, name, model, program)
     emit_compiled(project, asked, compiled)
     out = partial(_quoted, Path(project.config.out))
+    runner = "./run" if out("") == "." else out("run")
     sizes = f"{decimal(compiled.weights_size)} of weights, and an arena of {decimal(arena.size)}"
     say(f"Compiled {model.title}: {len(program.steps):,} calls, {sizes}. To run it:")
-    say(f"  cc -O2 -I{out('')} {out('')}/*.c {out('cli/main.c')} -lm -pthread -o run")
-    say(f"  ./run {out(f'{name}.weights')} INPUT... OUTPUT...")
+    say(f"  cc -O2 -I{out('')} {out('')}/*.c {out('cli/main.c')} -lm -pthread -o {runner}")
+    say(f"  {runner} {out(f'{name}.weights')} INPUT... OUTPUT...")
 
 
 def _quoted(folder: Path, name: str) -> str:

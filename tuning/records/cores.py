@@ -22,6 +22,7 @@ FORMAT = 1
 BUILT_IN, LOCAL = targets.BUILT_IN / "cores", targets.LOCAL / "cores"
 LMULS = (0.5, 1, 2, 4, 8)
 WIDTHS = (8, 16, 32, 64)
+LINE_BYTES = 64  # the unit of the figures for memory, as in the cycle model's memory.h
 
 Basis = Literal["measured", "fitted", "guessed"]
 # Of figures that the evidence leaves open: the other answer, and slow and fast boards of the kind.

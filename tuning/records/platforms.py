@@ -3,7 +3,13 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rvvtune.generator.documents import blaming, check_format, fold_keys, read_toml, structure
+from rvvtune.generator.documents import (
+    blaming,
+    drop_optional_format,
+    fold_keys,
+    read_toml,
+    structure,
+)
 from rvvtune.generator.errors import UserError
 from rvvtune.tuning.records import targets
 
@@ -46,7 +52,7 @@ def find_platform(name: str) -> Platform:
     document = read_toml(path)
     with blaming(path):
         document = fold_keys(document)
-        check_format({"format": document.pop("format", FORMAT)}, FORMAT)
+        drop_optional_format(document, FORMAT)
         memory = _validated(structure(document, Memory))
     return Platform(folder.resolve().name, memory, folder / "machine.c")
 

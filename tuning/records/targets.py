@@ -9,7 +9,7 @@ from pathlib import Path
 
 from rvvtune.generator.documents import (
     blaming,
-    check_format,
+    drop_optional_format,
     fold_keys,
     read_text,
     read_toml,
@@ -111,7 +111,7 @@ def read_target(path: Path) -> Target:
     document = read_toml(path)
     with blaming(path):
         document = {"name": path.stem} | fold_keys(document)
-        check_format({"format": document.pop("format", FORMAT)}, FORMAT)
+        drop_optional_format(document, FORMAT)
         return validated(structure(document, Target))
 
 

@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from rvvtune.tuning.records.cores import CoreFile, find_core
+from rvvtune.tuning.records.cores import LINE_BYTES, CoreFile, find_core
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.report.rows import Row
 
-_LINE_BYTES = 64
 # Traffic that keeps a level busy for less of the call than this would only stretch the plot.
 _LEAST_BUSY = 0.01
 
@@ -81,7 +80,7 @@ def _bandwidths(core: CoreFile) -> dict[str, Bandwidth]:
         for way, lines in (("read", 1), ("write", 1), ("copy", 2)):
             cycles = values[f"memory.{level.lower()}_{way}"]
             if isinstance(cycles, float) and cycles:
-                rates.append(lines * _LINE_BYTES / cycles)
+                rates.append(lines * LINE_BYTES / cycles)
         if rates:
             found[level] = Bandwidth(rates[0], min(rates), max(rates))
     return found

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from rvvtune.generator.render import digest
 from rvvtune.generator.spec import Spec
+from rvvtune.tuning.records.cores import LINE_BYTES
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.timing.cycle_model import CycleModel
 from rvvtune.tuning.toolchain.subjects import Subject
 
-_LINE_BYTES = 64  # as in model/memory.h
 # The names are those of bench/job.h. A call through `kernel` keeps the code as it ships.
 _CALLER = """
 extern size_t harness_thread, harness_threads;
@@ -58,7 +58,7 @@ def on_several_cores(
     model: CycleModel, chip: Target, threads: int, is_in_parts: bool
 ) -> CycleModel:
     """The parts of one call share its operands. Calls that run side by side each have their own."""
-    per_line = chip.dram_gb_per_s and _LINE_BYTES * chip.ghz / chip.dram_gb_per_s
+    per_line = chip.dram_gb_per_s and LINE_BYTES * chip.ghz / chip.dram_gb_per_s
     figures = {
         "memory.threads": threads,
         "memory.threads_share_data": is_in_parts,

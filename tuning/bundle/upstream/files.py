@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from rvvtune.generator.definitions import code_of
 from rvvtune.generator.functions import VARIANT_NAME
 from rvvtune.generator.layout import tidy
 from rvvtune.generator.render import Renderer, digest
 from rvvtune.generator.spec import Spec
+from rvvtune.generator.uncommenting import code_of
 from rvvtune.tuning.bundle.upstream.choice import microkernels
 from rvvtune.tuning.bundle.upstream.comparison import comparisons
 from rvvtune.tuning.bundle.upstream.operators import Microkernel

@@ -3,13 +3,14 @@
 from collections.abc import Sequence
 from itertools import chain
 
+from rvvtune.tuning.records.cores import LINE_BYTES
 from rvvtune.tuning.records.targets import Target
 from rvvtune.tuning.timing.calibration.findings import MIN_DISTINCT_RATIO, Findings, first_where
 from rvvtune.tuning.timing.calibration.runs import Layout, Run
 from rvvtune.tuning.timing.calibration.timer import COARSE, FINE, Timer
 
 # As in bench/calibration.h.
-_LINE_BYTES, _CHASES, _BURST_BYTES, _CHUNK_BYTES = 64, 16, 4096, 256
+_CHASES, _BURST_BYTES, _CHUNK_BYTES = 16, 4096, 256
 _MOVES = {"read": "read_lines", "write": "write_lines", "copy": "copy_lines"}
 SWEEPS = (
     *_MOVES.values(),
@@ -54,7 +55,7 @@ def _sweep(name: str, size: int, knob: int = 1, layout: Layout = Layout.ZEROS) -
 
 def _per_line(timer: Timer, runs: Sequence[Run]) -> list[float]:
     cycles = timer.calls(runs)
-    return [cycles[x] * _LINE_BYTES / x.count for x in runs]
+    return [cycles[x] * LINE_BYTES / x.count for x in runs]
 
 
 def _find_line_costs(timer: Timer, found: Findings, sizes: dict[str, int]) -> float:
@@ -68,9 +69,9 @@ def _find_line_costs(timer: Timer, found: Findings, sizes: dict[str, int]) -> fl
         for move, name in _MOVES.items()
     }
     cycles = timer.calls([*warm.values(), *chain(*pairs.values())], COARSE / 2)
-    from_l1 = {move: cycles[x] * _LINE_BYTES / x.count / passes for move, x in warm.items()}
+    from_l1 = {move: cycles[x] * LINE_BYTES / x.count / passes for move, x in warm.items()}
     for (level, move), (half, whole) in pairs.items():
-        cost = (cycles[whole] - cycles[half]) * _LINE_BYTES / half.count
+        cost = (cycles[whole] - cycles[half]) * LINE_BYTES / half.count
         # Where the instructions take as long from L1, the level may be faster still.
         is_seen = cost > MIN_DISTINCT_RATIO * from_l1[move]
         cost = max(cost, from_l1[move]) * (2 if move == "copy" else 1)
@@ -116,12 +117,12 @@ def _find_lines_ahead(timer: Timer, found: Findings, size: int, from_l1: float, 
     runs = [_sweep(x, size, pause) for x in ("read_bursts", "reread_burst")]
     runs.append(_sweep("read_lines", size))
     cycles = timer.calls(runs, FINE)
-    moving, staying, steady = (cycles[x] * _LINE_BYTES / size for x in runs)
+    moving, staying, steady = (cycles[x] * LINE_BYTES / size for x in runs)
     # From L1, a burst's last load can be used before it has left its unit.
     early = max(found.number("vector.load", lmul) - found.number("vector_latency.load", lmul), 0)
-    burst = moving - (staying - from_l1) - early * _LINE_BYTES / _BURST_BYTES
+    burst = moving - (staying - from_l1) - early * LINE_BYTES / _BURST_BYTES
     if burst > 1.25 * from_l1:
-        lines = _BURST_BYTES / _LINE_BYTES * (1 - burst / steady)
+        lines = _BURST_BYTES / LINE_BYTES * (1 - burst / steady)
         # A call's first burst comes unforeseen.
         found.note("memory.lines_ahead", lines * size / (size - _BURST_BYTES), "fitted")
 

@@ -1,6 +1,6 @@
 """Telling code from comments."""
 
-from rvvtune.generator.definitions import code_of
+from rvvtune.generator.uncommenting import code_of
 
 
 def test_only_comments_and_layout_leave_the_code_the_same():
