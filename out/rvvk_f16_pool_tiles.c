@@ -9,7 +9,7 @@
 #ifdef RVVK_ZVFH
 
 // Elements in a line of input, output columns to a line, and elements in a block of output. These
-// leave room in 8 KiB of stack for what LMUL 8 spills at VLEN 1024.
+// leave room in 8 KiB of stack for what a filler or a post-op spills at VLEN 1024.
 enum { RVVK_F16_POOL_ROOM = 512, RVVK_F16_POOL_COLUMNS = 256, RVVK_F16_POOL_BLOCK = 512 };
 
 typedef union {
@@ -91,6 +91,7 @@ typedef struct {
   unsigned long flag;  // that a sum which overflows raises, or a NaN in a max
   bool watches;  // that flag after each tile
   bool reads_output;  // whether `post` does
+  rvvk_f16 *block;  // if so, room for a piece
 } rvvk_f16_pool_plan;
 
 static float rvvk_f16_pool_max(const rvvk_f16 *x, const size_t counts[3], const size_t steps[3]) {
@@ -147,16 +148,15 @@ RVVK_NOINLINE static void rvvk_f16_pool_fill_by_scalars(const rvvk_f16_pool_tile
 
 // Fills a tile, whose outputs are consecutive, and applies the chain if the filler has not. If the
 // flag is raised, a tile that parts might divide is left as it was, and this returns false.
-RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
-    rvvk_f16 *block) {
-  rvvk_f16 *out = plan->y + tile->index, *values = plan->reads_output ? block : out;
+RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile) {
+  rvvk_f16 *out = plan->y + tile->index, *values = plan->reads_output ? plan->block : out;
   const size_t bytes = tile->columns * tile->channels * sizeof *out;
   const bool may_undo = plan->reads_output && !plan->finishes;
   tile->y = plan->finishes ? values : out;
   tile->y_step = tile->channels;
   if (plan->watches) {
     if (may_undo) {
-      memcpy(block, out, bytes);
+      memcpy(plan->block, out, bytes);
     }
     rvvk_take_flag(plan->flag);
   }
@@ -164,7 +164,7 @@ RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
   bool finishes = plan->finishes;
   if (plan->watches && RVVK_UNLIKELY(rvvk_take_flag(plan->flag))) {
     if (may_undo) {
-      memcpy(out, block, bytes);
+      memcpy(out, plan->block, bytes);
     }
     if (tile->channels > RVVK_CHANNELS_TOGETHER) {
       return false;
@@ -184,7 +184,6 @@ RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
 // Some columns of the output row that starts at `index`, whose first channel is `channel`.
 RVVK_NOINLINE static void rvvk_f16_pool_row_in_pieces(const rvvk_f16_pool_plan *plan,
     rvvk_f16_pool_tile *tile, const rvvk_f16 *x, size_t index, size_t channel, rvvk_range columns) {
-  rvvk_f16 block[RVVK_F16_POOL_BLOCK];
   const size_t channels = plan->image_channels;
   const rvvk_range own = plan->own;
   size_t piece = plan->piece, most_columns = channels == 1 ? piece : RVVK_MAX(piece / channels, 1);
@@ -196,7 +195,7 @@ RVVK_NOINLINE static void rvvk_f16_pool_row_in_pieces(const rvvk_f16_pool_plan *
       tile->channel = channel + done;
       tile->x = x + done * tile->channel_step;
       tile->index = index + tile->column * channels + done;
-      if (rvvk_f16_pool_piece(plan, tile, block)) {
+      if (rvvk_f16_pool_piece(plan, tile)) {
         done += tile->channels;
       } else {
         // Scalars round differently, so they take pieces that are the same in any split.
@@ -265,14 +264,21 @@ static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_til
 }
 
 // Not inlined, so that the fillers which have no line may spill into its room.
-RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(const rvvk_f16_pool_plan *plan,
+RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(rvvk_f16_pool_plan *plan,
     rvvk_f16_pool_tile tile, rvvk_range rows) {
   const rvvk_axis *width = &plan->shape.width;
   rvvk_f16_pool_line line;
   tile.line = &line;
+  size_t most_columns = RVVK_F16_POOL_COLUMNS;
+  if (plan->reads_output) {
+    // The stack has no room for a block as well, so it takes the place of half the columns.
+    plan->piece = most_columns /= 2;
+    plan->block = (rvvk_f16 *)&line.sums[RVVK_F16_POOL_ROOM + most_columns];
+  }
   const size_t span = plan->by_lines ?
       RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM - rvvk_window_reach(width)) / width->stride + 1,
-      RVVK_F16_POOL_COLUMNS) : width->output;
+      most_columns) :
+  width->output;
   for (size_t column = 0; column < width->output; column += span) {
     const rvvk_range columns = {column, RVVK_MIN(column + span, width->output)};
     if (plan->by_lines) {
@@ -282,10 +288,20 @@ RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(const rvvk_f16_pool_pl
   }
 }
 
-static void rvvk_f16_pool_columns(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+RVVK_NOINLINE static void rvvk_f16_pool_columns_with_block(rvvk_f16_pool_plan *plan,
+    rvvk_f16_pool_tile *tile, rvvk_range rows) {
+  rvvk_f16 block[RVVK_F16_POOL_BLOCK];
+  plan->piece = RVVK_F16_POOL_BLOCK;
+  plan->block = block;
+  rvvk_f16_pool_rows(plan, tile, rows, (rvvk_range){0, plan->shape.width.output});
+}
+
+static void rvvk_f16_pool_columns(rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
     rvvk_range rows) {
   if (plan->by_lines || plan->by_windows) {
     rvvk_f16_pool_columns_with_line(plan, *tile, rows);
+  } else if (plan->reads_output) {
+    rvvk_f16_pool_columns_with_block(plan, tile, rows);
   } else {
     rvvk_f16_pool_rows(plan, tile, rows, (rvvk_range){0, plan->shape.width.output});
   }
@@ -335,8 +351,7 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   plan.by_windows = !channels_last && !by_pairs && !plan.by_lines;
   plan.reads_output = rvvk_reads_output(post);
   // A piece that needs neither the block nor the line has only to stay in cache.
-  const size_t free_piece = plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
-  plan.piece = plan.reads_output ? RVVK_F16_POOL_BLOCK : free_piece;
+  plan.piece = plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
   const size_t average = pooling->mode != RVVK_POOL_MAX;
   if (channels_last) {
     plan.fill = fillers->by_channels[average];

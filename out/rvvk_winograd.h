@@ -16,7 +16,7 @@ typedef void rvvk_line_transform(size_t n, const float *in, size_t in_step, floa
 
 typedef struct {
   rvvk_line_transform *inputs[2], *outputs[2];  // for tiles of 2 and of 4
-  // Channels last, stores outputs through `steps` unless that is NULL. Portable C has none.
+  // Channels last, stores outputs through `tail` unless that is NULL. Portable C has none.
   void (*store_pixels)(const rvvk_conv_call *call, const rvvk_conv_outputs *outputs,
                        const rvvk_tail *tail);
   rvvk_applies applies;

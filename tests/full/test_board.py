@@ -10,8 +10,10 @@ from base64 import b64decode
 from contextlib import closing
 from pathlib import Path
 
+import onnx
 import pytest
 from gguf_problems import Problem, build
+from graph_builder import Builder
 from support import ROOT, RVVTUNE, C, compile_bundle, refusal, rvvtune, script, stored, wait_until
 
 from rvvtune.tuning.records.cores import read_core
@@ -74,6 +76,17 @@ def test_vmadot_is_emulated_where_the_signal_frame_holds_the_vector_state(board,
     board.put(tmp_path / "input", "/opt/input")
     arguments = " ".join(problem.arguments("auto", "/opt/packed", "ime"))
     problem.judged(b64decode(board.run(f"/opt/gguf {arguments} </opt/input | base64").stdout))
+
+
+def test_a_compiled_model_is_verified_on_the_boards_threads(owner, tmp_path):
+    g = Builder()
+    x = g.add("Conv", g.input(g.normal(1, 3, 12, 12)), g.normal(8, 3, 3, 3))
+    y = g.add("Gemm", g.add("Flatten", g.add("Relu", x)), g.normal(800, 500))
+    onnx.save(g.model(y), tmp_path / "net.onnx")
+    output = owner("verify", "--model", "net.onnx", "--threads", 2).stdout
+    assert "as spacemit-k1, with 2 threads" in output
+    assert "ms, which means nothing on an emulator" in output
+    assert "No layer strays" in output
 
 
 def test_a_host_name_is_never_an_option_or_a_command(board, tmp_path):
