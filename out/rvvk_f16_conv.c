@@ -3544,9 +3544,9 @@ RVVK_ZVFH static rvvk_status f16_conv_rows3_lmul8_unroll4(const rvvk_convolution
 static rvvk_status f16_conv_for_spacemit_k1(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 16, 8, 486.0f, 0.893f, 2.28f, 0.0959f, 0.0f, 0.846f, 0.41f},
-    {5, 5, 32, 8, 285.0f, 3.79f, 3.96f, 0.076f, 0.0409f, 0.554f, 0.233f},
-    {7, 7, 32, 8, 367.0f, 8.24f, 3.17f, 0.0803f, 0.134f, 0.396f, 0.15f},
+    {14, 14, 16, 8, 486.0f, 0.899f, 2.28f, 0.096f, 0.0f, 0.846f, 0.409f},
+    {5, 5, 32, 8, 285.0f, 3.8f, 3.93f, 0.076f, 0.0411f, 0.554f, 0.233f},
+    {7, 7, 32, 8, 367.0f, 8.25f, 3.16f, 0.0803f, 0.134f, 0.395f, 0.15f},
   };
   switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3561,8 +3561,8 @@ static rvvk_status f16_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
 static rvvk_status f16_conv_for_spacemit_k3(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 16, 8, 202.0f, 9.1f, 5.2f, 0.0943f, 0.0113f, 0.908f, 0.0f},
-    {7, 7, 32, 8, 175.0f, 7.7f, 5.37f, 0.0826f, 0.0278f, 0.749f, 0.0f},
+    {14, 14, 16, 8, 202.0f, 9.1f, 5.21f, 0.0943f, 0.0111f, 0.908f, 0.0f},
+    {7, 7, 32, 8, 175.0f, 7.72f, 5.38f, 0.0825f, 0.0278f, 0.747f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3575,9 +3575,9 @@ static rvvk_status f16_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
 static rvvk_status f16_conv_for_sifive_x280(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 32, 16, 557.0f, 6.46f, 7.5f, 0.0484f, 0.0f, 0.509f, 0.00824f},
-    {3, 3, 128, 16, 166.0f, 7.66f, 27.6f, 0.0327f, 0.0f, 0.0f, 0.0f},
-    {7, 7, 64, 16, 270.0f, 8.57f, 6.17f, 0.0223f, 0.0f, 0.333f, 0.121f},
+    {14, 14, 32, 16, 556.0f, 6.46f, 7.5f, 0.0483f, 0.0f, 0.51f, 0.00886f},
+    {3, 3, 128, 16, 166.0f, 7.65f, 27.6f, 0.0326f, 0.0f, 0.0f, 0.0f},
+    {7, 7, 64, 16, 270.0f, 8.58f, 6.18f, 0.0222f, 0.0f, 0.333f, 0.121f},
   };
   switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3592,8 +3592,8 @@ static rvvk_status f16_conv_for_sifive_x280(const rvvk_convolution *conv, const 
 static rvvk_status f16_conv_for_generic(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {7, 7, 32, 8, 354.0f, 4.34f, 2.39f, 0.0832f, 0.0927f, 1.17f, 0.136f},
-    {8, 8, 16, 8, 189.0f, 6.62f, 7.14f, 0.0844f, 0.0222f, 1.1f, 0.0202f},
+    {7, 7, 32, 8, 355.0f, 4.35f, 2.37f, 0.0831f, 0.0931f, 1.17f, 0.137f},
+    {8, 8, 16, 8, 189.0f, 6.63f, 7.14f, 0.0843f, 0.0225f, 1.11f, 0.021f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3606,10 +3606,10 @@ static rvvk_status f16_conv_for_generic(const rvvk_convolution *conv, const rvvk
 static rvvk_status f16_conv_for_k230(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 4, 4, 275.0f, 0.0f, 4.95f, 0.351f, 0.0f, 0.579f, 0.0f},
-    {3, 3, 32, 4, 146.0f, 1.77f, 8.46f, 0.335f, 0.0f, 0.817f, 0.0f},
-    {5, 5, 16, 4, 194.0f, 2.77f, 0.0f, 0.164f, 0.122f, 0.788f, 0.583f},
-    {7, 7, 16, 4, 188.0f, 6.39f, 1.85f, 0.168f, 0.052f, 0.588f, 0.534f},
+    {14, 14, 4, 4, 275.0f, 0.0f, 4.95f, 0.351f, 0.0f, 0.578f, 0.0f},
+    {3, 3, 32, 4, 146.0f, 1.76f, 8.46f, 0.335f, 0.0f, 0.817f, 0.0f},
+    {5, 5, 16, 4, 194.0f, 2.76f, 0.0f, 0.164f, 0.121f, 0.787f, 0.583f},
+    {7, 7, 16, 4, 188.0f, 6.38f, 1.84f, 0.168f, 0.0519f, 0.587f, 0.534f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3626,8 +3626,8 @@ static rvvk_status f16_conv_for_k230(const rvvk_convolution *conv, const rvvk_f1
 static rvvk_status f16_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const rvvk_f16 *x,
     const void *packed, rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 64, 32, 829.0f, 14.6f, 0.0f, 0.0671f, 0.0f, 0.254f, 0.512f},
-    {5, 5, 128, 32, 379.0f, 6.85f, 0.0f, 0.0895f, 0.217f, 0.0f, 0.112f},
+    {14, 14, 64, 32, 828.0f, 14.9f, 0.0f, 0.0669f, 0.0f, 0.245f, 0.513f},
+    {5, 5, 128, 32, 380.0f, 6.9f, 0.0f, 0.089f, 0.217f, 0.0f, 0.114f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:

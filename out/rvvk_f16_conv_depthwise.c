@@ -196,8 +196,7 @@ static inline void rvvk_f16_run_slabs(const rvvk_f16_depthwise_call *call, rvvk_
 static inline rvvk_status rvvk_f16_run_depthwise(const rvvk_f16_depthwise *variant,
     const rvvk_convolution *conv, const rvvk_f16 *x, const rvvk_f16 *weights, const rvvk_f16 *bias,
     rvvk_f16 *y, const rvvk_postops *post, const rvvk_work *work) {
-  const rvvk_status status = rvvk_bad_work(work) ? RVVK_INVALID_ARGUMENT :
-      rvvk_check_call(conv, x, weights, y);
+  const rvvk_status status = rvvk_check_call(conv, x, weights, y, work);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;
   }

@@ -1872,8 +1872,8 @@ RVVK_V static rvvk_status f32_conv_rows7_lmul4_asm(const rvvk_convolution *conv,
 static rvvk_status f32_conv_for_spacemit_k1(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 16, 8, 480.0f, 6.81f, 6.94f, 0.0915f, 0.0f, 0.636f, 0.342f},
-    {7, 7, 32, 8, 371.0f, 6.87f, 14.2f, 0.0807f, 0.0f, 0.128f, 0.373f},
+    {14, 14, 16, 8, 480.0f, 6.8f, 6.95f, 0.0916f, 0.0f, 0.637f, 0.342f},
+    {7, 7, 32, 8, 371.0f, 6.86f, 14.2f, 0.0805f, 0.0f, 0.129f, 0.374f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -1886,8 +1886,8 @@ static rvvk_status f32_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
 static rvvk_status f32_conv_for_spacemit_k3(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 16, 8, 221.0f, 6.12f, 5.69f, 0.122f, 0.0355f, 0.254f, 0.0f},
-    {5, 5, 32, 8, 92.3f, 0.33f, 1.15f, 0.0535f, 0.13f, 1.27f, 0.319f},
+    {14, 14, 16, 8, 221.0f, 6.13f, 5.71f, 0.122f, 0.0356f, 0.253f, 0.0f},
+    {5, 5, 32, 8, 92.3f, 0.346f, 1.21f, 0.0533f, 0.129f, 1.26f, 0.319f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -1900,7 +1900,7 @@ static rvvk_status f32_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
 static rvvk_status f32_conv_for_sifive_x280(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 32, 16, 728.0f, 1.55f, 5.56f, 0.103f, 0.0f, 0.0133f, 0.0913f},
+    {14, 14, 32, 16, 728.0f, 1.57f, 5.61f, 0.103f, 0.0f, 0.0128f, 0.0898f},
     {7, 7, 64, 16, 449.0f, 3.3f, 0.0f, 0.0716f, 0.169f, 0.0f, 0.154f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
@@ -1914,8 +1914,8 @@ static rvvk_status f32_conv_for_sifive_x280(const rvvk_convolution *conv, const 
 static rvvk_status f32_conv_for_generic(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 16, 8, 347.0f, 8.11f, 9.12f, 0.103f, 0.0f, 0.781f, 0.0372f},
-    {7, 7, 32, 8, 346.0f, 4.3f, 4.87f, 0.0623f, 0.0f, 0.84f, 0.385f},
+    {14, 14, 16, 8, 347.0f, 8.11f, 9.1f, 0.103f, 0.0f, 0.781f, 0.037f},
+    {7, 7, 32, 8, 346.0f, 4.3f, 4.77f, 0.0619f, 0.0f, 0.841f, 0.388f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -1928,9 +1928,9 @@ static rvvk_status f32_conv_for_generic(const rvvk_convolution *conv, const floa
 static rvvk_status f32_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, const float *x,
     const void *packed, float *y, const rvvk_postops *post, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 14, 64, 32, 743.0f, 9.58f, 9.02f, 0.0636f, 0.389f, 0.0f, 0.0f},
-    {5, 5, 128, 32, 316.0f, 3.19f, 3.34f, 0.0194f, 0.029f, 0.345f, 0.26f},
-    {7, 7, 128, 32, 384.0f, 6.48f, 0.0f, 0.0218f, 0.0f, 0.0f, 0.309f},
+    {14, 14, 64, 32, 743.0f, 9.59f, 9.02f, 0.0636f, 0.389f, 0.0f, 0.0f},
+    {5, 5, 128, 32, 316.0f, 3.18f, 3.37f, 0.0193f, 0.0285f, 0.346f, 0.261f},
+    {7, 7, 128, 32, 384.0f, 6.49f, 0.0f, 0.0217f, 0.0f, 0.0f, 0.31f},
   };
   switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:

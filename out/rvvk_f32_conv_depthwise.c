@@ -196,8 +196,7 @@ static inline void rvvk_f32_run_slabs(const rvvk_f32_depthwise_call *call, rvvk_
 static inline rvvk_status rvvk_f32_run_depthwise(const rvvk_f32_depthwise *variant,
     const rvvk_convolution *conv, const float *x, const float *weights, const float *bias,
     float *y, const rvvk_postops *post, const rvvk_work *work) {
-  const rvvk_status status = rvvk_bad_work(work) ? RVVK_INVALID_ARGUMENT :
-      rvvk_check_call(conv, x, weights, y);
+  const rvvk_status status = rvvk_check_call(conv, x, weights, y, work);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;
   }

@@ -216,17 +216,6 @@ static void ime_conv_plan_item(rvvk_plan *plan) {
   p->a_depth = rvvk_plan_ime_blocks(plan, RVVK_IME_GATHERED_BYTES);
 }
 
-static rvvk_range ime_conv_outputs_inside(const rvvk_conv_axis *axis) {
-  const size_t begin = rvvk_first_reaching(axis, 0, 0, 0, axis->output);
-  return (rvvk_range){
-      begin, rvvk_first_reaching(axis, axis->kernel - 1, axis->input, begin, axis->output)};
-}
-
-static bool ime_conv_is_identity(const rvvk_conv_axis *axis) {
-  return axis->kernel == 1 && axis->stride == 1 && axis->padding == 0 &&
-         axis->output == axis->input;
-}
-
 // Runs this part's share of `shared`, whose items may be several groups, a group at a time.
 static void ime_conv_run_share(ime_conv_plan *p, const rvvk_conv_plan *shared) {
   const rvvk_pieces *split = &shared->plan.split;
@@ -269,10 +258,10 @@ rvvk_status rvvk_run_ime_convolution(const rvvk_conv_call *call, const rvvk_tili
       .group = group,
       .joins_taps = joins_taps,
       .has_whole_runs = joins_taps && w->kernel * conv->in_channels % operand_steps == 0,
-      .is_pointwise = channels_last && conv->in_channels > 0 && ime_conv_is_identity(h) &&
-                      ime_conv_is_identity(w),
-      .rows_inside = ime_conv_outputs_inside(h),
-      .columns_inside = ime_conv_outputs_inside(w),
+      .is_pointwise =
+          channels_last && conv->in_channels > 0 && rvvk_is_pointwise(h) && rvvk_is_pointwise(w),
+      .rows_inside = rvvk_outputs_inside(h),
+      .columns_inside = rvvk_outputs_inside(w),
   };
   ime_conv_run_share(&p, &shared);
   return RVVK_OK;

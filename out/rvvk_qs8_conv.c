@@ -2531,13 +2531,13 @@ RVVK_V static void qs8_conv_rows24_lmul1_store_exactly(const int64_t *totals,
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
+} qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
 };
 
 // rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Checked
 // with vmadot emulated.
-RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes98304(const rvvk_convolution *conv,
+RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes24576(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact = {qs8_conv_rows24_lmul1_any_beyond,
       qs8_conv_rows24_lmul1_add_exactly, qs8_conv_rows24_lmul1_store_exactly};
@@ -2551,9 +2551,9 @@ RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes98304(const rvvk_conv
     .tiles = {
       .whole = qs8_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
       .edge = qs8_rows24_lmul1_tile, .edge_rows = 24,
-      .block_bytes = qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+      .block_bytes = qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes,
-      .block_rows = qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
+      .block_rows = qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows24_lmul1_widen,
     },
@@ -3277,13 +3277,13 @@ RVVK_V static rvvk_status qs8_conv_rows14_lmul1(const rvvk_convolution *conv, co
 
 static const struct {
   size_t block_bytes, block_rows;
-} qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[RVVK_TARGET_COUNT] = {
-  [RVVK_TARGET_SPACEMIT_K3_A100] = {24576, 128},
+} qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[RVVK_TARGET_COUNT] = {
+  [RVVK_TARGET_SPACEMIT_K3_A100] = {98304, 128},
 };
 
 // rows=24, lmul=1, vectors=2, unroll=1, loads=in_turn, edge=1, via=ime1024. Checked
 // with vmadot emulated.
-RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes24576(const rvvk_convolution *conv,
+RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes98304(const rvvk_convolution *conv,
     const int8_t *x, const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_qs8_exact exact = {qs8_conv_rows24_lmul1_any_beyond,
       qs8_conv_rows24_lmul1_add_exactly, qs8_conv_rows24_lmul1_store_exactly};
@@ -3297,9 +3297,9 @@ RVVK_V static rvvk_status qs8_conv_rows24_lmul1_block_bytes24576(const rvvk_conv
     .tiles = {
       .whole = qs8_rows24_lmul1_tile, .rows = 24, .vectors = 1, .lanes = 64,
       .edge = qs8_rows24_lmul1_tile, .edge_rows = 24,
-      .block_bytes = qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+      .block_bytes = qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_bytes,
-      .block_rows = qs8_conv_rows24_lmul1_block_bytes24576_cache_blocks[rvvk_selected(
+      .block_rows = qs8_conv_rows24_lmul1_block_bytes98304_cache_blocks[rvvk_selected(
           RVVK_EXTENSION_V)].block_rows,
       .applies = RVVK_APPLIES_NOTHING, .widen = qs8_conv_rows24_lmul1_widen,
     },
@@ -3317,8 +3317,8 @@ static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
 #if defined(RVVK_IME)
   if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {12, 4, 16, 8, 495.0f, 1.03f, 0.0f, 0.00336f, 0.413f, 1.15f, 0.0f},
-      {2, 1, 64, 8, 158.0f, 9.85f, 10.6f, 0.076f, 0.0347f, 0.748f, 0.00601f},
+      {12, 4, 16, 8, 494.0f, 1.04f, 0.0f, 0.00333f, 0.413f, 1.15f, 0.0f},
+      {2, 1, 64, 8, 157.0f, 9.82f, 10.6f, 0.0762f, 0.0344f, 0.758f, 0.00596f},
     };
     switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
     case 0:
@@ -3329,10 +3329,10 @@ static rvvk_status qs8_conv_for_spacemit_k1(const rvvk_convolution *conv, const 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 8, 8, 531.0f, 20.0f, 7.71f, 0.00137f, 0.0212f, 0.769f, 0.0f},
-    {2, 1, 64, 8, 158.0f, 9.85f, 10.6f, 0.076f, 0.0347f, 0.748f, 0.00601f},
-    {3, 3, 32, 8, 190.0f, 11.3f, 12.8f, 0.0153f, 0.0356f, 1.07f, 0.0f},
-    {4, 3, 32, 8, 233.0f, 15.3f, 12.4f, 0.0113f, 0.0427f, 0.985f, 0.00155f},
+    {10, 3, 8, 8, 532.0f, 19.9f, 7.72f, 0.00182f, 0.0209f, 0.766f, 0.0f},
+    {2, 1, 64, 8, 157.0f, 9.82f, 10.6f, 0.0762f, 0.0344f, 0.758f, 0.00596f},
+    {3, 3, 32, 8, 190.0f, 11.3f, 12.8f, 0.0155f, 0.0371f, 1.08f, 0.0f},
+    {4, 3, 32, 8, 232.0f, 15.3f, 12.5f, 0.0115f, 0.0421f, 0.993f, 0.00151f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3351,8 +3351,8 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
 #if defined(RVVK_IME)
   if (rvvk_ime_vlen == 256) {
     static const rvvk_tile_cost tiles[] = {
-      {12, 4, 16, 8, 366.0f, 0.982f, 0.0f, 0.00314f, 0.251f, 0.64f, 0.0f},
-      {2, 1, 64, 8, 106.0f, 9.67f, 11.3f, 0.0537f, 0.0f, 0.0f, 0.00968f},
+      {12, 4, 16, 8, 366.0f, 0.96f, 0.0f, 0.00327f, 0.251f, 0.642f, 0.0f},
+      {2, 1, 64, 8, 105.0f, 9.68f, 11.3f, 0.0541f, 0.0f, 0.0f, 0.00956f},
     };
     switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
     case 0:
@@ -3363,9 +3363,9 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 8, 8, 260.0f, 29.4f, 7.63f, 0.0155f, 0.0998f, 0.433f, 0.0f},
-    {2, 1, 64, 8, 106.0f, 9.67f, 11.3f, 0.0537f, 0.0f, 0.0f, 0.00968f},
-    {3, 3, 32, 8, 118.0f, 10.7f, 10.0f, 0.00988f, 0.0772f, 0.766f, 0.0f},
+    {10, 3, 8, 8, 261.0f, 29.4f, 7.63f, 0.015f, 0.0998f, 0.435f, 0.0f},
+    {2, 1, 64, 8, 105.0f, 9.68f, 11.3f, 0.0541f, 0.0f, 0.0f, 0.00956f},
+    {3, 3, 32, 8, 118.0f, 10.7f, 10.0f, 0.00972f, 0.0772f, 0.756f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 3, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3380,10 +3380,10 @@ static rvvk_status qs8_conv_for_spacemit_k3(const rvvk_convolution *conv, const 
 static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 16, 16, 825.0f, 13.6f, 1.36f, 0.00588f, 0.194f, 0.607f, 0.0f},
-    {2, 1, 128, 16, 238.0f, 4.78f, 7.92f, 0.027f, 0.0501f, 2.28f, 0.0f},
-    {3, 3, 64, 16, 200.0f, 5.94f, 11.4f, 0.0292f, 0.0424f, 0.0f, 0.0f},
-    {4, 3, 64, 16, 252.0f, 6.93f, 8.62f, 0.0298f, 0.0734f, 0.0f, 0.00477f},
+    {10, 3, 16, 16, 826.0f, 13.6f, 1.37f, 0.00579f, 0.193f, 0.605f, 0.0f},
+    {2, 1, 128, 16, 239.0f, 4.76f, 7.91f, 0.0271f, 0.0499f, 2.28f, 0.0f},
+    {3, 3, 64, 16, 200.0f, 5.94f, 11.4f, 0.0292f, 0.0425f, 0.0f, 0.0f},
+    {4, 3, 64, 16, 252.0f, 6.93f, 8.61f, 0.0298f, 0.0734f, 0.0f, 0.00474f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3400,8 +3400,8 @@ static rvvk_status qs8_conv_for_sifive_x280(const rvvk_convolution *conv, const 
 static rvvk_status qs8_conv_for_generic(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {14, 1, 16, 8, 744.0f, 23.7f, 0.0f, 0.0192f, 0.316f, 1.52f, 0.0f},
-    {2, 1, 64, 8, 228.0f, 5.41f, 10.2f, 0.0642f, 0.00127f, 3.71f, 0.00359f},
+    {14, 1, 16, 8, 745.0f, 23.7f, 0.0f, 0.0192f, 0.315f, 1.52f, 0.0f},
+    {2, 1, 64, 8, 228.0f, 5.41f, 10.2f, 0.0642f, 0.00107f, 3.71f, 0.00359f},
   };
   switch (rvvk_cheapest(tiles, 2, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3414,10 +3414,10 @@ static rvvk_status qs8_conv_for_generic(const rvvk_convolution *conv, const int8
 static rvvk_status qs8_conv_for_k230(const rvvk_convolution *conv, const int8_t *x,
     const void *packed, int8_t *y, const rvvk_work *work) {
   static const rvvk_tile_cost tiles[] = {
-    {10, 3, 4, 4, 531.0f, 19.5f, 7.79f, 0.014f, 0.0f, 0.59f, 0.102f},
-    {2, 1, 32, 4, 247.0f, 9.54f, 11.5f, 0.103f, 0.0658f, 3.19f, 0.0f},
-    {3, 3, 16, 4, 203.0f, 9.63f, 11.0f, 0.0442f, 0.0694f, 1.34f, 0.0f},
-    {4, 3, 16, 4, 257.0f, 13.0f, 10.6f, 0.0409f, 0.0739f, 1.28f, 4.49e-05f},
+    {10, 3, 4, 4, 531.0f, 19.5f, 7.79f, 0.0143f, 0.0f, 0.59f, 0.0985f},
+    {2, 1, 32, 4, 247.0f, 9.54f, 11.5f, 0.103f, 0.0652f, 3.19f, 0.0f},
+    {3, 3, 16, 4, 203.0f, 9.63f, 11.0f, 0.0442f, 0.0686f, 1.34f, 0.0f},
+    {4, 3, 16, 4, 257.0f, 13.0f, 10.6f, 0.0409f, 0.0734f, 1.28f, 4.52e-05f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:
@@ -3436,10 +3436,10 @@ static rvvk_status qs8_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, c
 #if defined(RVVK_IME1024)
   if (rvvk_ime_vlen == 1024) {
     static const rvvk_tile_cost tiles[] = {
-      {14, 3, 32, 32, 840.0f, 19.9f, 1.03f, 0.0207f, 0.341f, 0.653f, 0.0f},
-      {2, 1, 256, 32, 402.0f, 2.6f, 1.63f, 0.0346f, 0.0363f, 2.2f, 0.0361f},
-      {24, 8, 64, 32, 3170.0f, 7.52f, 0.151f, 0.0011f, 0.235f, 0.59f, 0.0f},
-      {24, 8, 64, 32, 3150.0f, 8.74f, 2.11f, 0.00198f, 0.229f, 0.477f, 0.0f},
+      {14, 3, 32, 32, 885.0f, 19.9f, 0.221f, 0.0188f, 0.362f, 0.69f, 0.0f},
+      {2, 1, 256, 32, 413.0f, 2.84f, 0.797f, 0.0357f, 0.0401f, 2.11f, 0.0346f},
+      {24, 8, 64, 32, 3210.0f, 7.04f, 0.0f, 0.00112f, 0.242f, 0.605f, 0.0f},
+      {24, 8, 64, 32, 3200.0f, 6.93f, 0.336f, 0.00245f, 0.258f, 0.526f, 0.0f},
     };
     switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
     case 0:
@@ -3454,10 +3454,10 @@ static rvvk_status qs8_conv_for_spacemit_k3_a100(const rvvk_convolution *conv, c
   }
 #endif
   static const rvvk_tile_cost tiles[] = {
-    {14, 3, 32, 32, 840.0f, 19.9f, 1.03f, 0.0207f, 0.341f, 0.653f, 0.0f},
-    {2, 1, 256, 32, 402.0f, 2.6f, 1.63f, 0.0346f, 0.0363f, 2.2f, 0.0361f},
-    {3, 3, 128, 32, 233.0f, 25.2f, 12.8f, 0.00333f, 0.124f, 0.0f, 0.0f},
-    {4, 3, 64, 32, 190.0f, 18.5f, 13.9f, 0.0f, 0.049f, 0.0f, 0.0f},
+    {14, 3, 32, 32, 885.0f, 19.9f, 0.221f, 0.0188f, 0.362f, 0.69f, 0.0f},
+    {2, 1, 256, 32, 413.0f, 2.84f, 0.797f, 0.0357f, 0.0401f, 2.11f, 0.0346f},
+    {3, 3, 128, 32, 234.0f, 25.1f, 12.8f, 0.00344f, 0.124f, 0.0f, 0.0f},
+    {4, 3, 64, 32, 190.0f, 18.4f, 13.9f, 0.0f, 0.049f, 0.0f, 0.0f},
   };
   switch (rvvk_cheapest(tiles, 4, rvvk_conv_m(conv), rvvk_conv_n(conv), rvvk_conv_k(conv))) {
   case 0:

@@ -207,14 +207,12 @@ RVVK_NOINLINE static void depthwise_down_columns(const depthwise_part *part, siz
   const size_t most_pixels =
       RVVK_MIN((RVVK_QS8_FOLDED_INPUTS - windows.taps) / windows.step + 1, BAND);
   // Columns whose windows reach the padding go singly.
-  const size_t first_whole = rvvk_first_reaching(w, 0, 0, 0, w->output);
-  const size_t past_whole = rvvk_first_reaching(w, w->kernel - 1, w->input, first_whole, w->output);
+  const rvvk_range whole = rvvk_outputs_inside(w);
   for (size_t row = part->rows.begin; row < part->rows.end; row += windows.pixels) {
     const size_t item = row / h->output, own_row = row % h->output;
     windows.pixels = RVVK_MIN(RVVK_MIN(h->output - own_row, part->rows.end - row), most_pixels);
     for (size_t column = 0, count; column < w->output; column += count) {
-      count = first_whole <= column && column < past_whole ?
-          RVVK_MIN(past_whole - column, fold) : 1;
+      count = whole.begin <= column && column < whole.end ? RVVK_MIN(whole.end - column, fold) : 1;
       windows.channels = count * channels;
       windows.y = part->y + (row * w->output + column) * channels;
       depthwise_find_below(table, &windows, part, item, own_row, column);
@@ -226,8 +224,8 @@ RVVK_NOINLINE static void depthwise_down_columns(const depthwise_part *part, siz
 rvvk_status rvvk_qs8_run_depthwise(const rvvk_convolution *conv, const int8_t *x,
     const void *packed,
     int8_t *y, const rvvk_work *work, const rvvk_qs8_depthwise *variant) {
-  rvvk_status status = rvvk_bad_work(work) ? RVVK_INVALID_ARGUMENT : rvvk_qs8_check_depthwise(conv);
-  status = status == RVVK_OK ? rvvk_check_call(conv, x, packed, y) : status;
+  rvvk_status status = rvvk_qs8_check_depthwise(conv);
+  status = status == RVVK_OK ? rvvk_check_call(conv, x, packed, y, work) : status;
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;
   }

@@ -12,13 +12,9 @@ static band_lines band_lines_of(const rvvk_convolution *conv) {
              : (band_lines){&conv->height, conv->width.input, conv->width.output};
 }
 
-static size_t band_span(const rvvk_conv_axis *axis) {
-  return (axis->kernel - 1) * axis->dilation + 1;
-}
-
 bool rvvk_plan_band(rvvk_conv_band *band, const rvvk_conv_call *call, size_t pixels, size_t bytes) {
   const band_lines lines = band_lines_of(call->conv);
-  const size_t size = call->format->activation_size, span = band_span(lines.axis);
+  const size_t size = call->format->activation_size, span = (size_t)rvvk_window_reach(lines.axis);
   band->stride = band->channels * band->repeats;
   band->stride += rvvk_crowds(band->stride * size) ? RVVK_CACHE_LINE / size : 0;
   band->serves = (rvvk_range){0, 0};
@@ -77,7 +73,7 @@ rvvk_conv_view rvvk_fill_band(rvvk_conv_band *band, const rvvk_conv_call *call, 
   band->serves = (rvvk_range){first * lines.outputs, past * lines.outputs};
   const int64_t begin = RVVK_MAX(rvvk_window_start(lines.axis, first), 0);
   const int64_t end =
-      RVVK_MIN(rvvk_window_start(lines.axis, past - 1) + (int64_t)band_span(lines.axis),
+      RVVK_MIN(rvvk_window_start(lines.axis, past - 1) + rvvk_window_reach(lines.axis),
                (int64_t)lines.axis->input);
   if (begin < end) {
     band_copy(band, call, (size_t)begin * lines.inputs, (size_t)(end - begin) * lines.inputs, room);

@@ -173,15 +173,9 @@ bool rvvk_split_convolution(rvvk_conv_plan *p, const rvvk_conv_call *call,
   return true;
 }
 
-static bool conv_is_pointwise(const rvvk_conv_axis *axis) {
-  return axis->kernel == 1 && axis->stride == 1 && axis->padding == 0 &&
-         axis->input == axis->output;
-}
-
 rvvk_status rvvk_run_convolution(const rvvk_conv_call *given, const rvvk_tiling *tiling) {
-  const rvvk_status status = rvvk_bad_work(given->work)
-                                 ? RVVK_INVALID_ARGUMENT
-                                 : rvvk_check_call(given->conv, given->x, given->packed, given->y);
+  const rvvk_status status =
+      rvvk_check_call(given->conv, given->x, given->packed, given->y, given->work);
   if (status != RVVK_OK || rvvk_output_size(given->conv) == 0) {
     return status;
   }
@@ -190,7 +184,7 @@ rvvk_status rvvk_run_convolution(const rvvk_conv_call *given, const rvvk_tiling 
   call.conv = &conv;
   const size_t pixels = conv.height.output * conv.width.output;
   // One long row has fewer edges.
-  if (conv_is_pointwise(&conv.height) && conv_is_pointwise(&conv.width) && pixels <= INT32_MAX) {
+  if (rvvk_is_pointwise(&conv.height) && rvvk_is_pointwise(&conv.width) && pixels <= INT32_MAX) {
     conv.width.input = conv.width.output = pixels;
     conv.height.input = conv.height.output = 1;
   }

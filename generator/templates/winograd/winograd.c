@@ -239,9 +239,7 @@ static bool winograd_open_weights(winograd_plan *p) {
 rvvk_status rvvk_run_winograd(const rvvk_conv_call *call, const rvvk_tiling *tiling,
                               const rvvk_winograd_functions *functions) {
   const rvvk_convolution *conv = call->conv;
-  rvvk_status status = rvvk_bad_work(call->work)
-                           ? RVVK_INVALID_ARGUMENT
-                           : rvvk_check_call(conv, call->x, call->packed, call->y);
+  rvvk_status status = rvvk_check_call(conv, call->x, call->packed, call->y, call->work);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;
   }

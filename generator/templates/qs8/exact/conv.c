@@ -85,9 +85,7 @@ RVVK_NOINLINE static void exact_conv_run(const rvvk_conv_call *call, const rvvk_
 rvvk_status rvvk_qs8_run_convolution(const rvvk_conv_call *call, rvvk_conv_runner *usual,
                                      const rvvk_tiling *tiling, const rvvk_qs8_exact *exact) {
   const rvvk_convolution *conv = call->conv;
-  const rvvk_status status = rvvk_bad_work(call->work)
-                                 ? RVVK_INVALID_ARGUMENT
-                                 : rvvk_check_call(conv, call->x, call->packed, call->y);
+  const rvvk_status status = rvvk_check_call(conv, call->x, call->packed, call->y, call->work);
   if (status != RVVK_OK || rvvk_output_size(conv) == 0) {
     return status;
   }
