@@ -91,7 +91,6 @@ typedef struct {
   unsigned long flag;  // that a sum which overflows raises, or a NaN in a max
   bool watches;  // that flag after each tile
   bool reads_output;  // whether `post` does
-  rvvk_f16 *block;  // if so, room for a piece
 } rvvk_f16_pool_plan;
 
 static float rvvk_f16_pool_max(const rvvk_f16 *x, const size_t counts[3], const size_t steps[3]) {
@@ -149,14 +148,14 @@ RVVK_NOINLINE static void rvvk_f16_pool_fill_by_scalars(const rvvk_f16_pool_tile
 // Fills a tile, whose outputs are consecutive, and applies the chain if the filler has not. If the
 // flag is raised, a tile that parts might divide is left as it was, and this returns false.
 RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile) {
-  rvvk_f16 *out = plan->y + tile->index, *values = plan->reads_output ? plan->block : out;
+  rvvk_f16 *out = plan->y + tile->index, *values = plan->reads_output ? tile->block : out;
   const size_t bytes = tile->columns * tile->channels * sizeof *out;
   const bool may_undo = plan->reads_output && !plan->finishes;
   tile->y = plan->finishes ? values : out;
   tile->y_step = tile->channels;
   if (plan->watches) {
     if (may_undo) {
-      memcpy(plan->block, out, bytes);
+      memcpy(tile->block, out, bytes);
     }
     rvvk_take_flag(plan->flag);
   }
@@ -164,7 +163,7 @@ RVVK_INLINE bool rvvk_f16_pool_piece(const rvvk_f16_pool_plan *plan, rvvk_f16_po
   bool finishes = plan->finishes;
   if (plan->watches && RVVK_UNLIKELY(rvvk_take_flag(plan->flag))) {
     if (may_undo) {
-      memcpy(out, plan->block, bytes);
+      memcpy(out, tile->block, bytes);
     }
     if (tile->channels > RVVK_CHANNELS_TOGETHER) {
       return false;
@@ -264,7 +263,7 @@ static void rvvk_f16_pool_rows(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_til
 }
 
 // Not inlined, so that the fillers which have no line may spill into its room.
-RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(rvvk_f16_pool_plan *plan,
+RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(const rvvk_f16_pool_plan *plan,
     rvvk_f16_pool_tile tile, rvvk_range rows) {
   const rvvk_axis *width = &plan->shape.width;
   rvvk_f16_pool_line line;
@@ -272,8 +271,8 @@ RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(rvvk_f16_pool_plan *pl
   size_t most_columns = RVVK_F16_POOL_COLUMNS;
   if (plan->reads_output) {
     // The stack has no room for a block as well, so it takes the place of half the columns.
-    plan->piece = most_columns /= 2;
-    plan->block = (rvvk_f16 *)&line.sums[RVVK_F16_POOL_ROOM + most_columns];
+    most_columns /= 2;
+    tile.block = (rvvk_f16 *)&line.sums[RVVK_F16_POOL_ROOM + most_columns];
   }
   const size_t span = plan->by_lines ?
       RVVK_MIN((size_t)(RVVK_F16_POOL_ROOM - rvvk_window_reach(width)) / width->stride + 1,
@@ -288,20 +287,19 @@ RVVK_NOINLINE static void rvvk_f16_pool_columns_with_line(rvvk_f16_pool_plan *pl
   }
 }
 
-RVVK_NOINLINE static void rvvk_f16_pool_columns_with_block(rvvk_f16_pool_plan *plan,
-    rvvk_f16_pool_tile *tile, rvvk_range rows) {
+RVVK_NOINLINE static void rvvk_f16_pool_columns_with_block(const rvvk_f16_pool_plan *plan,
+    rvvk_f16_pool_tile tile, rvvk_range rows) {
   rvvk_f16 block[RVVK_F16_POOL_BLOCK];
-  plan->piece = RVVK_F16_POOL_BLOCK;
-  plan->block = block;
-  rvvk_f16_pool_rows(plan, tile, rows, (rvvk_range){0, plan->shape.width.output});
+  tile.block = block;
+  rvvk_f16_pool_rows(plan, &tile, rows, (rvvk_range){0, plan->shape.width.output});
 }
 
-static void rvvk_f16_pool_columns(rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
+static void rvvk_f16_pool_columns(const rvvk_f16_pool_plan *plan, rvvk_f16_pool_tile *tile,
     rvvk_range rows) {
   if (plan->by_lines || plan->by_windows) {
     rvvk_f16_pool_columns_with_line(plan, *tile, rows);
   } else if (plan->reads_output) {
-    rvvk_f16_pool_columns_with_block(plan, tile, rows);
+    rvvk_f16_pool_columns_with_block(plan, *tile, rows);
   } else {
     rvvk_f16_pool_rows(plan, tile, rows, (rvvk_range){0, plan->shape.width.output});
   }
@@ -351,7 +349,10 @@ rvvk_status rvvk_f16_pool_by_tiles(const rvvk_f16_pool_fillers *fillers,
   plan.by_windows = !channels_last && !by_pairs && !plan.by_lines;
   plan.reads_output = rvvk_reads_output(post);
   // A piece that needs neither the block nor the line has only to stay in cache.
-  plan.piece = plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
+  const size_t free_piece = plan.by_windows ? RVVK_F16_POOL_ROOM : 4 * RVVK_F16_POOL_ROOM;
+  const size_t block = plan.by_lines || plan.by_windows ? RVVK_F16_POOL_COLUMNS / 2 :
+      RVVK_F16_POOL_BLOCK;
+  plan.piece = plan.reads_output ? block : free_piece;
   const size_t average = pooling->mode != RVVK_POOL_MAX;
   if (channels_last) {
     plan.fill = fillers->by_channels[average];

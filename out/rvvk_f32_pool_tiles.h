@@ -37,6 +37,7 @@ typedef struct {
   size_t before, inside, skipped;
   // For `by_lines`, each column's max before any tap, or the reciprocal of its divisor.
   const void *by_column;
+  float *block;  // room for a piece, where the chain reads the output
 } rvvk_f32_pool_tile;
 
 typedef void rvvk_f32_pool_filler(const rvvk_f32_pool_tile *tile);
