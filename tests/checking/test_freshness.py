@@ -55,7 +55,7 @@ CLAMP = 'v.max(x, scalar("low")), scalar("high")'
         ("f16_gemm", PRODUCT, CLAMP, 'v.max(x, scalar("high")), scalar("low")'),
         ("f32_ppmm", PRODUCT, "a_stride = {{ o.rows }}", "a_stride = 1 + {{ o.rows }}"),
         ("f32_gemm", PRODUCT, '"a_offset") }}', '"0 * a_offset") }}'),
-        ("qd8_f32_qc8w_gemm", PRODUCT, 'i if kind == "gemm" else 0', "0"),
+        ("qd8_f32_qc8w_gemm", PRODUCT, 'if i and kind == "gemm"', "if false"),
         ("f16_elu", "tuning/bundle/upstream/files.py", '"xnn_float16_to_float"', '"-(float)"'),
     ],
     ids=["hardswish", "ibilinear", "clamp", "ppmm", "igemm", "qd8", "respelling"],
