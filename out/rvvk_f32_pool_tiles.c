@@ -268,15 +268,15 @@ RVVK_NOINLINE static void rvvk_f32_pool_columns_with_line(const rvvk_f32_pool_pl
   const rvvk_axis *width = &plan->shape.width;
   rvvk_f32_pool_line line;
   tile.line = &line;
-  size_t most_columns = RVVK_F32_POOL_COLUMNS;
+  size_t room = RVVK_F32_POOL_ROOM;
   if (plan->reads_output) {
-    // The stack has no room for a block as well, so it takes the place of half the columns.
-    most_columns /= 2;
-    tile.block = (float *)&line.sums[RVVK_F32_POOL_ROOM + most_columns];
+    // The stack cannot hold a block as well, so that takes the end of the line.
+    room -= plan->piece;
+    tile.block = tile.mode == RVVK_POOL_MAX ? (void *)&line.maxima[room] : &line.sums[room];
   }
   const size_t span = plan->by_lines ?
-      RVVK_MIN((size_t)(RVVK_F32_POOL_ROOM - rvvk_window_reach(width)) / width->stride + 1,
-      most_columns) :
+      RVVK_MIN((room - (size_t)rvvk_window_reach(width)) / width->stride + 1,
+      RVVK_F32_POOL_COLUMNS) :
   width->output;
   for (size_t column = 0; column < width->output; column += span) {
     const rvvk_range columns = {column, RVVK_MIN(column + span, width->output)};
@@ -350,7 +350,7 @@ rvvk_status rvvk_f32_pool_by_tiles(const rvvk_f32_pool_fillers *fillers,
   plan.reads_output = rvvk_reads_output(post);
   // A piece that needs neither the block nor the line has only to stay in cache.
   const size_t free_piece = plan.by_windows ? RVVK_F32_POOL_ROOM : 4 * RVVK_F32_POOL_ROOM;
-  const size_t block = plan.by_lines || plan.by_windows ? RVVK_F32_POOL_COLUMNS / 2 :
+  const size_t block = plan.by_lines || plan.by_windows ? RVVK_F32_POOL_COLUMNS :
       RVVK_F32_POOL_BLOCK;
   plan.piece = plan.reads_output ? block : free_piece;
   const size_t average = pooling->mode != RVVK_POOL_MAX;
